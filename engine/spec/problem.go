@@ -1,0 +1,53 @@
+package spec
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Problem is a fault in the input, or a warning about it.
+type Problem struct {
+	Pos Pos `json:"position,omitzero"`
+	// Resource is the id or key concerned, if there is one.
+	Resource string `json:"resource,omitempty"`
+	// Message gives the cause and the way out.
+	Message string `json:"message"`
+}
+
+func (p Problem) Error() string {
+	var b strings.Builder
+	for _, part := range []string{p.Pos.String(), p.Resource} {
+		if part != "" {
+			b.WriteString(part + ": ")
+		}
+	}
+	return b.String() + p.Message
+}
+
+// Problems is every fault that one pass found.
+type Problems []Problem
+
+// Addf adds a problem.
+func (ps *Problems) Addf(pos Pos, resource, format string, args ...any) {
+	*ps = append(*ps, Problem{Pos: pos, Resource: resource, Message: fmt.Sprintf(format, args...)})
+}
+
+// Err returns ps as an error, or nil if it is empty.
+func (ps Problems) Err() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	return ps
+}
+
+func (ps Problems) Error() string {
+	if len(ps) == 1 {
+		return ps[0].Error()
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d problems:", len(ps))
+	for _, p := range ps {
+		b.WriteString("\n  " + strings.ReplaceAll(p.Error(), "\n", "\n    "))
+	}
+	return b.String()
+}

@@ -1,0 +1,69 @@
+package events
+
+import (
+	"fmt"
+
+	"github.com/reckon/reckon/journal"
+)
+
+// FromEntry returns the event for a journal entry of the given stack.
+func FromEntry(stack string, e journal.Entry) Event {
+	return Event{
+		Stack: stack, Journal: e.Journal, Run: e.Run, Seq: e.Seq,
+		Hash: e.Hash, Prev: e.Prev, Time: e.Time.UTC(), Data: dataOf(e.Payload),
+	}
+}
+
+func dataOf(payload journal.Payload) Data {
+	switch p := payload.(type) {
+	case journal.RunStarted:
+		return RunStarted{Command: p.Command, Actor: p.Actor, Settings: p.Settings, Versions: p.Versions, Planned: p.Planned}
+	case journal.Begin:
+		return StepStarted{Step: p.Step, Diff: p.Diff, Forces: p.Forces}
+	case journal.Success:
+		d := StepFinished{Step: p.Step, Op: p.Op, Recovered: p.Recovered}
+		for _, effect := range p.Effects {
+			if effect.Kind == journal.PutEffect {
+				d.ID, d.Status = effect.Object.ID, effect.Object.Status
+			}
+		}
+		return d
+	case journal.Failure:
+		return StepFailed{Step: p.Step, Op: p.Op, Error: p.Error, Uncertain: p.Uncertain, InDoubt: p.InDoubt, Recovered: p.Recovered}
+	case journal.Outputs:
+		return Outputs{Step: p.Step, Status: p.Status, Message: p.Message, Failed: p.Failed, Diff: p.Diff}
+	case journal.Note:
+		return noteData(p)
+	case journal.RunFinished:
+		return RunFinished{
+			Command: p.Command, Result: p.Result, Error: p.Error, Milliseconds: p.Milliseconds,
+			Counts: p.Counts, Skipped: p.Skipped, Doubts: p.Doubts,
+		}
+	case journal.Keys:
+		return info("secrets are sealed with data key %d, for %d recipient(s)", p.Generation, len(p.Recipients))
+	case journal.Setting:
+		if p.Value.IsZero() {
+			return info("%s was removed from the stack", p.Name)
+		}
+		return info("%s was set on the stack", p.Name)
+	case journal.Base:
+		return info("the history through entry %d was compacted", p.Through.Seq)
+	}
+	return info("an entry of kind %s was written", payload.Kind())
+}
+
+func noteData(n journal.Note) Data {
+	switch {
+	case n.Violation != nil:
+		return PolicyViolation{Violation: *n.Violation, Key: n.Key, Message: n.Message}
+	case n.Topic == journal.Cancellation:
+		return Cancelled{Reason: n.Message}
+	case n.Topic == journal.Refusal:
+		return StepFailed{Step: journal.Step{Key: n.Key}, Error: n.Message}
+	}
+	return Diagnostic{Severity: "warning", Key: n.Key, Message: n.Message}
+}
+
+func info(format string, args ...any) Diagnostic {
+	return Diagnostic{Severity: "info", Message: fmt.Sprintf(format, args...)}
+}

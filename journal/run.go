@@ -1,0 +1,122 @@
+package journal
+
+import "github.com/reckon/reckon/journal/resource"
+
+// RunKind is the command that a run carries out.
+type RunKind string
+
+// The kinds of run.
+const (
+	ApplyRun    RunKind = "apply"
+	DestroyRun  RunKind = "destroy"
+	RollbackRun RunKind = "rollback"
+	TestRun     RunKind = "test"
+	RefreshRun  RunKind = "refresh"
+	ImportRun   RunKind = "import"
+	ForgetRun   RunKind = "forget"
+	ResolveRun  RunKind = "resolve"
+	KeysRun     RunKind = "keys"
+	PolicyRun   RunKind = "policy"
+	CompactRun  RunKind = "compact"
+)
+
+// Actor says who ran a command, and from what.
+type Actor struct {
+	// Operator is the name that the client claimed. Nothing has checked it.
+	Operator string `msgpack:"operator,omitempty" json:"operator,omitempty"`
+	// Authenticated is who a target took the client to be.
+	Authenticated string `msgpack:"authenticated,omitempty" json:"authenticated,omitempty"`
+	Host          string `msgpack:"host,omitempty" json:"host,omitempty"`
+	// Revision is the commit of the input; JobURL, the CI job.
+	Revision string `msgpack:"revision,omitempty" json:"revision,omitempty"`
+	JobURL   string `msgpack:"jobURL,omitempty" json:"jobURL,omitempty"`
+	Message  string `msgpack:"message,omitempty" json:"message,omitempty"`
+}
+
+// RunStarted opens a run. A run that was still open is thereby interrupted.
+type RunStarted struct {
+	Command RunKind `msgpack:"command"`
+	Actor   Actor   `msgpack:"actor"`
+	// Settings holds the options that differ from their defaults, by flag name.
+	Settings map[string]string `msgpack:"settings,omitempty"`
+	// Versions holds the version of reckon and of each provider.
+	Versions map[string]string `msgpack:"versions,omitempty"`
+	// Planned counts the plan's steps by action.
+	Planned map[string]int `msgpack:"planned,omitempty"`
+	// Input is set by a run that converges on an input.
+	Input *Input `msgpack:"input,omitempty"`
+}
+
+// Input is what a run converges on, as a change to the input before it.
+type Input struct {
+	Rollout Rollout                `msgpack:"rollout"`
+	Set     []resource.Declaration `msgpack:"set,omitempty"`
+	Remove  []resource.Key         `msgpack:"remove,omitempty"`
+}
+
+// Rollout is the series of runs that work on one input until it succeeds.
+type Rollout struct {
+	// Number is that of the rollout's first run.
+	Number int `msgpack:"number"`
+	// Fingerprint is a keyed digest of the input before it was rendered.
+	Fingerprint string `msgpack:"fingerprint"`
+	// Releases says where each source stands, by the source's name.
+	Releases map[string]resource.Release `msgpack:"releases,omitempty"`
+	// Bindings are choices that the stack remembers, such as its namespace.
+	Bindings map[string]string `msgpack:"bindings,omitempty"`
+	// Restores is the run whose input a rollback goes back to.
+	Restores int `msgpack:"restores,omitempty"`
+	// Undoes is the fingerprint of the input whose failure set off an unattended rollback.
+	Undoes string `msgpack:"undoes,omitempty"`
+}
+
+// Result is how a run ended.
+type Result string
+
+// The results of a run. Running and Interrupted are never written: they are what
+// a run with no RunFinished is taken to be.
+const (
+	Succeeded   Result = "succeeded"
+	Failed      Result = "failed"
+	InDoubt     Result = "in-doubt"
+	Cancelled   Result = "cancelled"
+	Running     Result = "running"
+	Interrupted Result = "interrupted"
+)
+
+// RunFinished closes a run.
+type RunFinished struct {
+	Command RunKind `msgpack:"command"`
+	Result  Result  `msgpack:"result"`
+	Error   string  `msgpack:"error,omitempty"`
+	// Milliseconds is how long the run took.
+	Milliseconds int64  `msgpack:"milliseconds"`
+	Counts       Counts `msgpack:"counts"`
+	Skipped      []Hold `msgpack:"skipped,omitempty"`
+	Doubts       []Hold `msgpack:"doubts,omitempty"`
+	// Converged says that the whole input is in place, which ends the rollout.
+	Converged bool `msgpack:"converged,omitempty"`
+}
+
+// Counts says how a run's steps ended.
+type Counts struct {
+	Succeeded int `msgpack:"succeeded,omitempty" json:"succeeded"`
+	Failed    int `msgpack:"failed,omitempty" json:"failed"`
+	Skipped   int `msgpack:"skipped,omitempty" json:"skipped"`
+	InDoubt   int `msgpack:"inDoubt,omitempty" json:"inDoubt"`
+	Unchanged int `msgpack:"unchanged,omitempty" json:"unchanged"`
+	// Actions counts the steps that succeeded, by action.
+	Actions map[string]int `msgpack:"actions,omitempty" json:"actions,omitempty"`
+}
+
+// Hold is a step that was not carried out, and why.
+type Hold struct {
+	Key   resource.Key `msgpack:"key" json:"key"`
+	Cause string       `msgpack:"cause" json:"cause"`
+}
+
+// Kind implements [Payload].
+func (RunStarted) Kind() string { return "run-started" }
+
+// Kind implements [Payload].
+func (RunFinished) Kind() string { return "run-finished" }

@@ -1,0 +1,84 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"sync"
+)
+
+// Writer chains entries onto a log. Adding an entry costs no I/O, and one sync
+// serves every entry added before it. It is safe for concurrent use.
+type Writer struct {
+	log Log
+
+	mu       sync.Mutex
+	synced   sync.Cond // signalled when a write ends
+	head     Position
+	queue    []Frame
+	durable  uint64
+	flushing bool
+	err      error
+}
+
+// NewWriter returns a writer for a log whose last entry is head.
+func NewWriter(log Log, head Position) *Writer {
+	w := &Writer{log: log, head: head, durable: head.Seq}
+	w.synced.L = &w.mu
+	return w
+}
+
+// Add numbers e, chains it and queues it. If check is not nil, it sees the
+// finished entry first and can refuse it.
+func (w *Writer) Add(e Entry, check func(Entry) error) (Entry, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil {
+		return Entry{}, w.err
+	}
+	e.Seq, e.Prev = w.head.Seq+1, w.head.Hash
+	frame, err := Encode(e)
+	if err != nil {
+		return Entry{}, err
+	}
+	e.Hash = frame.Hash()
+	if check != nil {
+		if err := check(e); err != nil {
+			return Entry{}, err
+		}
+	}
+	w.head, w.queue = e.Position(), append(w.queue, frame)
+	return e, nil
+}
+
+// Sync returns once the entries up to seq are durable. After one write fails,
+// every later Add and Sync fails too.
+func (w *Writer) Sync(ctx context.Context, seq uint64) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.durable < min(seq, w.head.Seq) {
+		switch {
+		case w.err != nil:
+			return w.err
+		case w.flushing:
+			w.synced.Wait()
+		default:
+			w.flush(ctx)
+		}
+	}
+	return nil
+}
+
+// flush writes the queue on behalf of every waiter, with the lock released.
+func (w *Writer) flush(ctx context.Context) {
+	batch := w.queue
+	w.queue, w.flushing = nil, true
+	w.mu.Unlock()
+	err := w.log.Append(ctx, batch)
+	w.mu.Lock()
+	if w.flushing = false; err != nil {
+		w.err = fmt.Errorf("write the journal: %w", err)
+	} else {
+		w.durable = batch[len(batch)-1].Seq
+	}
+	w.synced.Broadcast()
+}

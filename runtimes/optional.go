@@ -1,0 +1,93 @@
+package runtimes
+
+import (
+	"context"
+
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Preparer checks and completes a runtime's share of the input before planning.
+type Preparer interface {
+	// Prepare sets fields of each draft. A fault in one draft goes in its
+	// Problem, so that all are reported together.
+	Prepare(ctx context.Context, drafts []*Draft) error
+}
+
+// Draft is a resource as it was loaded. Its references are still text, of the
+// form "${reckon:...}". Its bodies may be replaced, but not changed in place.
+type Draft struct {
+	// Key starts as the resource's id.
+	Key  resource.Key
+	Type string
+	// Names are other names by which the input may refer to it.
+	Names          []string
+	Inputs, Config resource.Body
+	Rules          resource.Rules
+	// Needs are the dependencies that the runtime infers, on other drafts.
+	Needs   []resource.Need
+	Problem error
+}
+
+// Identifier is a runtime whose objects have names that no two can share.
+type Identifier interface {
+	// Identify returns the Identity of a wanted resource, without I/O. It is
+	// empty if there is none, or if it is not known yet.
+	Identify(wanted Instance) string
+}
+
+// Waiter is a runtime whose calls return before their work is done. A wait ends
+// with ctx, and its error then says what it was waiting for.
+type Waiter interface {
+	// AwaitReady waits until the object is ready. With an error, a Live whose
+	// Status is Tainted says that it never will be, and must be replaced.
+	AwaitReady(ctx context.Context, o Instance) (Live, error)
+	// AwaitGone waits until a deleted object is gone.
+	AwaitGone(ctx context.Context, o Instance) error
+}
+
+// Finisher is a runtime that holds part of a write back until the object's
+// result is safe in the journal.
+type Finisher interface {
+	// Unfinished reports, without I/O, whether o needs Finish.
+	Unfinished(o Instance) bool
+	// Finish sends what was held back. It is safe to repeat.
+	Finish(ctx context.Context, o Instance) (Live, error)
+}
+
+// DeleteChecker is a runtime in which deleting one object can take others along.
+type DeleteChecker interface {
+	// CheckDeletes refuses a plan that would delete doomed and thereby harm one
+	// of kept, or something that is not the stack's.
+	CheckDeletes(ctx context.Context, doomed, kept []Instance) error
+}
+
+// Importer is a runtime that can take in an object that it did not make.
+type Importer interface {
+	// Import finds the object that o.ID names, given o.Type and o.Config. If
+	// o.Outputs is set, it is a state that another tool recorded.
+	Import(ctx context.Context, o Instance) (Imported, error)
+}
+
+// Imported is an object that was found.
+type Imported struct {
+	Live
+	// Key and Type are set by a runtime that decides them.
+	Key  resource.Key
+	Type string
+	// Inputs would leave the object as it is.
+	Inputs resource.Body
+}
+
+// Describer is a runtime with something to add to the record of a run.
+type Describer interface {
+	// Describe is called once planning is done, and leaves out what it cannot learn.
+	Describe(ctx context.Context) Description
+}
+
+// Description is what a runtime knows of a run.
+type Description struct {
+	// Authenticated is who the target takes the client to be.
+	Authenticated string
+	// Versions holds the version and hash of each provider, by address.
+	Versions map[string]string
+}

@@ -1,0 +1,227 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// InvariantError reports an entry that makes no sense after those before it.
+type InvariantError struct {
+	Seq  uint64
+	Kind string
+	Err  error
+}
+
+func (e *InvariantError) Error() string {
+	return fmt.Sprintf("entry %d (%s) does not fit the entries before it: %v", e.Seq, e.Kind, e.Err)
+}
+
+func (e *InvariantError) Unwrap() error { return e.Err }
+
+// Apply folds e into s, at a cost that depends on e alone. After an error s may
+// be half changed, and must be thrown away.
+func (s *State) Apply(e journal.Entry) error {
+	if err := s.apply(e); err != nil {
+		return &InvariantError{Seq: e.Seq, Kind: e.Payload.Kind(), Err: err}
+	}
+	return nil
+}
+
+func (s *State) apply(e journal.Entry) error {
+	at := s.head.Position
+	switch {
+	case e.Seq != at.Seq+1 || e.Prev != at.Hash:
+		return fmt.Errorf("it does not follow entry %d", at.Seq)
+	case at.Seq > 0 && e.Journal != s.head.Journal:
+		return fmt.Errorf("it belongs to journal %s, not %s", e.Journal, s.head.Journal)
+	}
+	// Every body that the entry names is held while it is folded, so that one
+	// can pass from an old record to a new one.
+	named := journal.Digests(e.Payload)
+	if err := s.admit(e.Bodies, named); err != nil {
+		return err
+	}
+	if err := s.foldRun(e); err != nil {
+		return err
+	}
+	if err := s.foldPayload(e); err != nil {
+		return err
+	}
+	for _, effect := range journal.Effects(e.Payload) {
+		if err := s.effect(effect, e.Seq); err != nil {
+			return err
+		}
+	}
+	s.release(named...)
+	s.head.Journal, s.head.Position = e.Journal, e.Position()
+	return nil
+}
+
+func (s *State) foldRun(e journal.Entry) error {
+	run := &s.head.Run
+	if p, ok := e.Payload.(journal.RunStarted); ok {
+		if e.Run != run.Number+1 {
+			return fmt.Errorf("run %d starts after run %d", e.Run, run.Number)
+		}
+		*run = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Result: journal.Running, Started: e.Time, First: e.Seq}
+	}
+	if e.Run != run.Number || run.Result != journal.Running {
+		return fmt.Errorf("run %d is not open", e.Run)
+	}
+	run.Ended, run.Last = e.Time, e.Position()
+	switch p := e.Payload.(type) {
+	case journal.Success: // a run that never finishes is counted by its calls
+		if !p.Recovered {
+			run.Counts.Succeeded++
+		}
+	case journal.Failure:
+		if !p.Recovered {
+			run.Counts.Failed++
+		}
+	case journal.RunFinished:
+		run.Result, run.Error, run.Counts = p.Result, p.Error, p.Counts
+		if p.Converged {
+			s.head.Converged, s.head.LastGood = true, e.Run
+		}
+	}
+	return nil
+}
+
+func (s *State) foldPayload(e journal.Entry) error {
+	switch p := e.Payload.(type) {
+	case journal.RunStarted:
+		if p.Input != nil {
+			s.foldInput(*p.Input)
+		}
+	case journal.Begin:
+		return s.begin(e, p)
+	case journal.Success:
+		return s.end(p.Op, p.Step)
+	case journal.Failure:
+		op, ok := s.pending[p.Op]
+		if !ok || !p.Uncertain {
+			return s.end(p.Op, p.Step)
+		}
+		op.Error, op.InDoubt = p.Error, p.InDoubt
+		s.pending[p.Op] = op
+	case journal.Keys:
+		s.head.Keys = p
+	case journal.Setting:
+		s.retain(p.Value)
+		s.release(s.settings[p.Name])
+		if s.settings[p.Name] = p.Value; p.Value.IsZero() {
+			delete(s.settings, p.Name)
+		}
+	}
+	return nil
+}
+
+func (s *State) foldInput(in journal.Input) {
+	if in.Rollout.Number != s.head.Rollout.Number {
+		s.head.Converged = false
+		clear(s.marks)
+	}
+	s.head.Rollout, s.head.Run.Rollout = in.Rollout, in.Rollout.Number
+	for _, key := range in.Remove {
+		s.release(s.input[key].Inputs, s.input[key].Config)
+		delete(s.input, key)
+	}
+	for _, d := range in.Set {
+		s.retain(d.Inputs, d.Config)
+		s.release(s.input[d.Key].Inputs, s.input[d.Key].Config)
+		s.input[d.Key] = d
+	}
+}
+
+func (s *State) begin(e journal.Entry, p journal.Begin) error {
+	o := p.Object
+	if o.OID == 0 {
+		o.OID = resource.OID(e.Seq)
+	} else if _, ok := s.objects[o.OID]; !ok {
+		return fmt.Errorf("%s: object %d does not exist", o.Key, o.OID)
+	}
+	if s.busy[o.OID] {
+		return fmt.Errorf("%s already has a call pending", o.Key)
+	}
+	s.retain(o.Bodies()...)
+	s.busy[o.OID] = true
+	s.pending[e.Seq] = Op{Seq: e.Seq, Run: e.Run, Time: e.Time, Step: p.Step, Object: o}
+	return nil
+}
+
+func (s *State) end(seq uint64, step journal.Step) error {
+	op, ok := s.pending[seq]
+	if !ok || op.Step.Key != step.Key {
+		return fmt.Errorf("%s has no call pending from entry %d", step.Key, seq)
+	}
+	s.release(op.Object.Bodies()...)
+	delete(s.busy, op.Object.OID)
+	delete(s.pending, seq)
+	return nil
+}
+
+func (s *State) effect(e journal.Effect, seq uint64) error {
+	if (e.Kind == journal.PutEffect || e.Kind == journal.WatchEffect) &&
+		(e.Object == nil || e.Object.OID == 0 || uint64(e.Object.OID) >= seq) {
+		return errors.New("an effect names an object that no Begin made")
+	}
+	switch e.Kind {
+	case journal.PutEffect:
+		return s.put(*e.Object)
+	case journal.DropEffect:
+		return s.drop(e.OID)
+	case journal.BindEffect:
+		if o, ok := s.objects[e.OID]; !ok || o.Key != e.Key {
+			return fmt.Errorf("%s cannot stand for object %d", e.Key, e.OID)
+		}
+		s.current[e.Key] = e.OID
+	case journal.WatchEffect:
+		s.retain(e.Object.Bodies()...)
+		s.release(s.watched[e.Object.OID].Object.Bodies()...)
+		s.watched[e.Object.OID] = Watched{Object: *e.Object, Until: e.Until}
+	case journal.UnwatchEffect:
+		s.release(s.watched[e.OID].Object.Bodies()...)
+		delete(s.watched, e.OID)
+	case journal.MarkEffect:
+		s.marks[e.Mark] = true
+	default:
+		return fmt.Errorf("unknown effect %q", e.Kind)
+	}
+	return nil
+}
+
+func (s *State) put(o resource.Object) error {
+	if other, ok := s.Holder(o.Runtime, o.Identity); ok && other.OID != o.OID {
+		return fmt.Errorf("%s and %s would both be %s", o.Key, other.Key, o.Identity)
+	}
+	s.retain(o.Bodies()...)
+	if old, ok := s.objects[o.OID]; ok {
+		s.unindex(old, old.Key != o.Key)
+	}
+	s.objects[o.OID] = &o
+	if o.Identity != "" {
+		s.identities[identity{o.Runtime, o.Identity}] = o.OID
+	}
+	return nil
+}
+
+func (s *State) drop(oid resource.OID) error {
+	old, ok := s.objects[oid]
+	if !ok || s.busy[oid] {
+		return fmt.Errorf("object %d does not exist, or has a call pending", oid)
+	}
+	s.unindex(old, true)
+	delete(s.objects, oid)
+	return nil
+}
+
+func (s *State) unindex(o *resource.Object, unbind bool) {
+	s.release(o.Bodies()...)
+	delete(s.identities, identity{o.Runtime, o.Identity})
+	if unbind && s.current[o.Key] == o.OID {
+		delete(s.current, o.Key)
+	}
+}
