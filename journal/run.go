@@ -43,6 +43,8 @@ type RunStarted struct {
 	Versions map[string]string `msgpack:"versions,omitempty"`
 	// Planned counts the plan's steps by action.
 	Planned map[string]int `msgpack:"planned,omitempty"`
+	// Keys is set by a stack's first run, whose input it already seals.
+	Keys *Keys `msgpack:"keys,omitempty"`
 	// Input is set by a run that converges on an input.
 	Input *Input `msgpack:"input,omitempty"`
 }
@@ -68,6 +70,12 @@ type Rollout struct {
 	Restores int `msgpack:"restores,omitempty"`
 	// Undoes is the fingerprint of the input whose failure set off an unattended rollback.
 	Undoes string `msgpack:"undoes,omitempty"`
+	// Saved identifies the saved plan that the latest run carried out.
+	Saved string `msgpack:"saved,omitempty"`
+	// Replace holds the patterns of a forced replacement until a run succeeds.
+	// Objects made after entry ReplaceSince are its result, and are not replaced again.
+	Replace      []string `msgpack:"replace,omitempty"`
+	ReplaceSince uint64   `msgpack:"replaceSince,omitempty"`
 }
 
 // Result is how a run ended.

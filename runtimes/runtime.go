@@ -134,6 +134,9 @@ type Live struct {
 	// Managers says who last set each field of Outputs, by path. It is only
 	// needed for a Refreshed probe.
 	Managers map[string]string
+	// Volatile lists the paths of Outputs that change by themselves, such as a
+	// status. A refresh records them and does not call them drift.
+	Volatile []string
 }
 
 // Change is a resource on its way from what is to what is wanted.

@@ -83,6 +83,9 @@ func (s *State) foldRun(e journal.Entry) error {
 		}
 	case journal.RunFinished:
 		run.Result, run.Error, run.Counts = p.Result, p.Error, p.Counts
+		if p.Result == journal.Succeeded && run.Rollout != 0 {
+			s.head.Rollout.Replace, s.head.Rollout.ReplaceSince = nil, 0
+		}
 		if p.Converged {
 			s.head.Converged, s.head.LastGood = true, e.Run
 		}
@@ -93,6 +96,9 @@ func (s *State) foldRun(e journal.Entry) error {
 func (s *State) foldPayload(e journal.Entry) error {
 	switch p := e.Payload.(type) {
 	case journal.RunStarted:
+		if p.Keys != nil {
+			s.head.Keys = *p.Keys
+		}
 		if p.Input != nil {
 			s.foldInput(*p.Input)
 		}

@@ -68,6 +68,9 @@ type Object struct {
 // Bodies lists the digests that o refers to, zero ones included.
 func (o Object) Bodies() []Digest { return []Digest{o.Config, o.Inputs, o.Outputs, o.Private} }
 
+// Equal reports whether o and other would be stored the same.
+func (o Object) Equal(other Object) bool { return storedEqual(o, other) }
+
 // Needs reports whether o has an edge to the object oid.
 func (o Object) Needs(oid OID) bool {
 	return slices.ContainsFunc(o.Edges, func(e Edge) bool { return e.OID == oid })
@@ -78,6 +81,9 @@ func (o Object) Needs(oid OID) bool {
 type Edge struct {
 	OID OID `msgpack:"oid"`
 	Key Key `msgpack:"key"`
+	// Since is the entry after which it was first recorded. In a cycle the
+	// newest edge wins.
+	Since uint64 `msgpack:"since,omitempty"`
 }
 
 // Declaration is one resource of a run's input, as the journal keeps it.

@@ -28,6 +28,9 @@ type Rules struct {
 	// Repeatable says that making it twice does no harm, so a create with an
 	// unknown outcome is tried again without a question.
 	Repeatable bool `msgpack:"repeatable,omitempty"`
+	// Irreversible marks an action, such as a command, whose effects stay when
+	// it is deleted or rolled back.
+	Irreversible bool `msgpack:"irreversible,omitempty"`
 	// DeclaredID is the id that the object has, or will have, in its target.
 	DeclaredID string `msgpack:"declaredID,omitempty"`
 
@@ -167,7 +170,7 @@ type LogFilter struct {
 }
 
 // storedEqual compares stored forms, in which a nil and an empty list are one.
-func storedEqual[T Rules | Declaration](a, b T) bool {
+func storedEqual[T Rules | Declaration | Object](a, b T) bool {
 	if reflect.DeepEqual(&a, &b) {
 		return true
 	}

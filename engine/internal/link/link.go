@@ -1,0 +1,251 @@
+// Package link turns loaded resources into declarations: names become keys, text
+// becomes references, and every dependency is checked. It does no I/O, and reports
+// all the problems that it finds together.
+package link
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/engine/internal/graph"
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+)
+
+// Resource is a declaration with its bodies. Link leaves the digests to its caller.
+type Resource struct {
+	resource.Declaration
+	Body, ConfigBody resource.Body
+	// Refers lists the keys that its bodies refer to.
+	Refers []resource.Key
+	Pos    spec.Pos
+}
+
+// ambiguous stands in the table of names for a name that several resources have.
+const ambiguous resource.Key = "\x00"
+
+// maxSuggestions bounds the work spent on "did you mean" in a badly broken input.
+const maxSuggestions = 20
+
+type linker struct {
+	names     map[string]resource.Key
+	byKey     map[resource.Key]*Resource
+	problems  spec.Problems
+	suggested int
+}
+
+// Link joins each loaded resource to its prepared draft, which has the same index.
+func Link(loaded []spec.Resource, drafts []*runtimes.Draft) ([]*Resource, error) {
+	l := &linker{names: map[string]resource.Key{}, byKey: make(map[resource.Key]*Resource, len(loaded))}
+	var resources []*Resource
+	var origins []int
+	for i, d := range drafts {
+		if r := l.declare(loaded[i], d); r != nil {
+			resources, origins = append(resources, r), append(origins, i)
+		}
+	}
+	for _, r := range resources {
+		l.names[string(r.Key)] = r.Key
+	}
+	for n, r := range resources {
+		l.connect(r, loaded[origins[n]], drafts[origins[n]])
+	}
+	if len(l.problems) == 0 {
+		l.untangle(resources)
+	}
+	return resources, l.problems.Err()
+}
+
+func (l *linker) declare(in spec.Resource, d *runtimes.Draft) *Resource {
+	if d.Problem != nil {
+		l.problems.Addf(in.Pos, in.ID, "%v", d.Problem)
+	}
+	if d.Key == "" {
+		l.problems.Addf(in.Pos, "", "a resource has no id; give it one")
+		return nil
+	}
+	for _, name := range append([]string{in.ID}, d.Names...) {
+		if key, taken := l.names[name]; taken && key != d.Key {
+			l.names[name] = ambiguous
+		} else {
+			l.names[name] = d.Key
+		}
+	}
+	if first, twice := l.byKey[d.Key]; twice {
+		same := first.Runtime == in.Runtime && first.Type == d.Type && len(in.DependsOn) == 0 &&
+			resource.Equal(first.Body, d.Inputs) && resource.Equal(first.ConfigBody, d.Config)
+		if !same {
+			l.problems.Addf(in.Pos, string(d.Key), "is also declared, differently, at %s; remove or rename one of them", cmp.Or(first.Pos.String(), "another place"))
+		}
+		return nil
+	}
+	r := &Resource{
+		Declaration: resource.Declaration{Key: d.Key, Runtime: in.Runtime, Type: d.Type, Rules: d.Rules, Rendered: in.Rendered},
+		Body:        d.Inputs, ConfigBody: d.Config, Pos: in.Pos,
+	}
+	for _, id := range in.Formerly {
+		r.Formerly = append(r.Formerly, resource.Key(id))
+	}
+	l.byKey[r.Key] = r
+	return r
+}
+
+// connect parses the references of r and gathers its needs.
+func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
+	complain := func(format string, args ...any) { l.problems.Addf(in.Pos, in.ID, format, args...) }
+	needs := slices.DeleteFunc(slices.Clone(d.Needs), func(n resource.Need) bool { return n.Key == r.Key || l.byKey[n.Key] == nil })
+	for i := range needs {
+		needs[i].Inferred = true
+	}
+	for _, dep := range in.DependsOn {
+		if key, err := l.lookup(dep.ID); err != nil {
+			complain("depends on %v; declare it, or remove it from dependsOn", err)
+		} else {
+			needs = append(needs, resource.Need{Key: key, Present: dep.Present})
+		}
+	}
+	if parent := string(r.Rules.Parent); parent != "" {
+		var err error
+		if r.Rules.Parent, err = l.lookup(parent); err != nil {
+			complain("has the parent %v; declare it, or remove the parent", err)
+		} else {
+			needs = append(needs, resource.Need{Key: r.Rules.Parent, Present: true})
+		}
+	}
+	names := func(expression string) (resource.Part, error) {
+		part, err := l.part(expression)
+		if err == nil {
+			r.Refers, needs = append(r.Refers, part.Key), append(needs, resource.Need{Key: part.Key})
+		}
+		return part, err
+	}
+	for _, body := range []*resource.Body{&r.Body, &r.ConfigBody} {
+		var err error
+		if *body, err = Parse(*body, names); err != nil {
+			complain("%v", err)
+		}
+	}
+	r.Needs = merge(needs)
+}
+
+// merge sorts needs, and makes one of those on the same key.
+func merge(needs []resource.Need) (merged []resource.Need) {
+	slices.SortFunc(needs, func(a, b resource.Need) int { return cmp.Compare(a.Key, b.Key) })
+	for _, n := range needs {
+		if last := len(merged) - 1; last >= 0 && merged[last].Key == n.Key {
+			merged[last].Present = merged[last].Present && n.Present
+			merged[last].Inferred = merged[last].Inferred && n.Inferred
+		} else {
+			merged = append(merged, n)
+		}
+	}
+	return merged
+}
+
+func (l *linker) lookup(name string) (resource.Key, error) {
+	switch key, ok := l.names[name]; {
+	case !ok:
+		return "", fmt.Errorf("%q, which is not declared%s", name, l.suggest(name))
+	case key == ambiguous:
+		return "", fmt.Errorf("%q, which names more than one resource", name)
+	default:
+		return key, nil
+	}
+}
+
+func (l *linker) suggest(name string) string {
+	if l.suggested++; l.suggested > maxSuggestions {
+		return ""
+	}
+	var names []resource.Key
+	for known := range maps.Keys(l.names) {
+		names = append(names, resource.Key(known))
+	}
+	return keys.Suggest(name, names)
+}
+
+// part splits an expression after the longest name that it starts with, so ids
+// may contain dots.
+func (l *linker) part(expression string) (resource.Part, error) {
+	for end := len(expression); end > 0; end = strings.LastIndexAny(expression[:end], ".[") {
+		if _, ok := l.names[expression[:end]]; !ok {
+			continue
+		}
+		key, err := l.lookup(expression[:end])
+		if err != nil {
+			return resource.Part{}, fmt.Errorf("refers to %w; use its key", err)
+		}
+		if l.byKey[key].Rules.Hook != nil {
+			return resource.Part{}, fmt.Errorf("refers to the hook %s, which does not last; refer to an ordinary resource", key)
+		}
+		if end == len(expression) {
+			return resource.Part{}, fmt.Errorf("${reckon:%s} names no field; write ${reckon:%[1]s.<path>}", expression)
+		}
+		path, err := resource.ParsePath(strings.TrimPrefix(expression[end:], "."))
+		return resource.Part{Key: key, Path: path}, err
+	}
+	id, _, _ := strings.Cut(expression, ".")
+	return resource.Part{}, fmt.Errorf(`${reckon:%s} refers to no declared resource%s; declare it, or write "$${reckon:" for the literal text`, expression, l.suggest(id))
+}
+
+// untangle reports a cycle of declared needs, drops the inferred needs that would
+// make one, and hands protection down from parents.
+func (l *linker) untangle(resources []*Resource) {
+	g, cycle := Graph(resources)
+	if cycle != nil {
+		names := make([]string, len(cycle))
+		for i, n := range cycle {
+			names[len(cycle)-1-i] = string(resources[n].Key)
+		}
+		first := resources[cycle[0]]
+		l.problems.Addf(first.Pos, string(first.Key), "is in a dependency cycle: %s; remove one of these dependencies", strings.Join(names, " -> "))
+		return
+	}
+	kept := map[[2]resource.Key]bool{}
+	for _, edges := range g.Out {
+		for _, e := range edges {
+			if e.Strength != graph.Hard {
+				kept[[2]resource.Key{resources[e.To].Key, resources[e.From].Key}] = true
+			}
+		}
+	}
+	for _, n := range g.Sorted {
+		r := resources[n]
+		r.Needs = slices.DeleteFunc(r.Needs, func(need resource.Need) bool {
+			return need.Inferred && !kept[[2]resource.Key{r.Key, need.Key}]
+		})
+		if parent := l.byKey[r.Rules.Parent]; parent != nil && parent.Rules.Protect {
+			r.Rules.Protect = true
+		}
+	}
+}
+
+// Graph orders resources by their needs, with a node for each index.
+func Graph(resources []*Resource) (g *graph.Graph, cycle []int) {
+	index := make(map[resource.Key]int, len(resources))
+	for i, r := range resources {
+		index[r.Key] = i
+	}
+	var edges []graph.Edge
+	for i, r := range resources {
+		for _, need := range r.Needs {
+			if from, ok := index[need.Key]; ok {
+				edges = append(edges, graph.Edge{From: from, To: i, Strength: Strength(need)})
+			}
+		}
+	}
+	return graph.New(len(resources), edges)
+}
+
+// Strength says how firmly a need orders its two resources.
+func Strength(need resource.Need) graph.Strength {
+	if need.Inferred {
+		return graph.Inferred
+	}
+	return graph.Hard
+}
