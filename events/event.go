@@ -10,6 +10,7 @@
 package events
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/reckon/reckon/journal"
@@ -28,6 +29,9 @@ type Event struct {
 	Hash, Prev journal.Hash
 	Time       time.Time
 	Data       Data
+	// Shortened says that Data was cut down to fit a server's message limit. The
+	// journal has all of it.
+	Shortened bool
 }
 
 // Data is what an event says. Its kinds are the types below.
@@ -126,6 +130,20 @@ type Progress struct {
 	Key     resource.Key `json:"key"`
 	Waiting string       `json:"waiting"`
 }
+
+// Unknown is an event of a type that a newer version of reckon wrote. It keeps
+// its place in the sequence, and is written out again as it came.
+type Unknown struct {
+	// Name is the whole CloudEvents type, such as "reckon.step-paused.v1".
+	Name string
+	JSON json.RawMessage
+}
+
+// Type implements [Data].
+func (u Unknown) Type() string { return u.Name }
+
+// MarshalJSON gives the data as it was received.
+func (u Unknown) MarshalJSON() ([]byte, error) { return u.JSON.MarshalJSON() }
 
 // Type implements [Data].
 func (RunStarted) Type() string { return "run-started" }
