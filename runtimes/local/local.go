@@ -1,0 +1,134 @@
+// Package local is the runtime for what lives on the machine that runs reckon:
+// files, commands, and the groups and values that exist only in the journal.
+//
+// A file is written under a temporary name, synced and renamed, so it is never
+// seen half written. A command leaves no trace that reckon could look for, so one
+// whose end was not seen is in doubt, unless it is repeatable or has a check.
+// Either way, no answer is given while its process is still alive.
+package local
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+)
+
+// New returns the factory of the local runtime.
+func New() runtimes.Factory {
+	return func(env runtimes.Env) (runtimes.Runtime, error) {
+		return router{"File": file{env}, "Command": command{env}, "Group": group{}, "Value": value{}}, nil
+	}
+}
+
+// kind is the runtime's work for one type of resource.
+type kind interface {
+	// prepare checks a draft, whose references are still text, and sets its rules.
+	prepare(d *runtimes.Draft) error
+	observe(ctx context.Context, p runtimes.Probe) (runtimes.Live, error)
+	plan(c runtimes.Change) (runtimes.Verdict, error)
+	apply(ctx context.Context, c runtimes.Change) (runtimes.Live, error)
+	remove(old runtimes.Instance) error
+}
+
+// router hands each call to the kind that the resource's type names.
+type router map[string]kind
+
+func (r router) kind(name string) (kind, error) {
+	if k, ok := r[name]; ok {
+		return k, nil
+	}
+	if name == "" {
+		return nil, fmt.Errorf("it has no kind; set attributes.kind to one of %s", listOf(r))
+	}
+	return nil, fmt.Errorf("there is no local kind %q%s", name, nearest(name, r))
+}
+
+// Prepare implements [runtimes.Preparer].
+func (r router) Prepare(_ context.Context, drafts []*runtimes.Draft) error {
+	for _, d := range drafts {
+		if d.Type == "" {
+			d.Type, _ = d.Inputs["kind"].(string)
+		}
+		k, err := r.kind(d.Type)
+		if err == nil {
+			err = k.prepare(d)
+		}
+		d.Problem = err
+	}
+	return nil
+}
+
+// Identify implements [runtimes.Identifier]. A file's identity is its absolute path.
+func (r router) Identify(wanted runtimes.Instance) string {
+	if _, ok := r[wanted.Type].(file); ok {
+		return wantedPath(wanted)
+	}
+	return ""
+}
+
+// Observe implements [runtimes.Runtime].
+func (r router) Observe(ctx context.Context, probes []runtimes.Probe) ([]runtimes.Live, error) {
+	lives := make([]runtimes.Live, len(probes))
+	for i, p := range probes {
+		k, err := r.kind(p.Type)
+		if err == nil {
+			lives[i], err = k.observe(ctx, p)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p.Key, err)
+		}
+	}
+	return lives, nil
+}
+
+// Plan implements [runtimes.Runtime].
+func (r router) Plan(_ context.Context, c runtimes.Change) (runtimes.Verdict, error) {
+	k, err := r.kind(c.New.Type)
+	if err != nil {
+		return runtimes.Verdict{}, err
+	}
+	if c.Old != nil && c.Old.Type != c.New.Type {
+		return runtimes.Verdict{Action: runtimes.Replace, Forces: []string{"kind"}, CreateFirst: true}, nil
+	}
+	return k.plan(c)
+}
+
+// Apply implements [runtimes.Runtime].
+func (r router) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, error) {
+	k, err := r.kind(c.New.Type)
+	if err != nil {
+		return runtimes.Live{}, runtimes.Refused(err)
+	}
+	return k.apply(ctx, c)
+}
+
+// Delete implements [runtimes.Runtime].
+func (r router) Delete(_ context.Context, old runtimes.Instance) error {
+	k, err := r.kind(old.Type)
+	if err != nil {
+		return runtimes.Refused(err)
+	}
+	return k.remove(old)
+}
+
+// Import implements [runtimes.Importer]. A file's id is its path.
+func (r router) Import(_ context.Context, o runtimes.Instance) (runtimes.Imported, error) {
+	if _, ok := r[o.Type].(file); !ok {
+		return runtimes.Imported{}, fmt.Errorf("of the local kinds only File can be imported, not %q", o.Type)
+	}
+	return importFile(o)
+}
+
+// absolute resolves a path against the folder of the Spec, or without one against
+// the working folder. It is empty if that cannot be found.
+func absolute(config resource.Body, path string) string {
+	if !filepath.IsAbs(path) {
+		dir, _ := resource.Reveal(config["dir"]).(string)
+		path = filepath.Join(dir, path)
+	}
+	path, _ = filepath.Abs(path)
+	return path
+}
