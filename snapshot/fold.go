@@ -62,27 +62,17 @@ func (s *State) apply(e journal.Entry) error {
 
 func (s *State) foldRun(e journal.Entry) error {
 	run := &s.head.Run
-	if p, ok := e.Payload.(journal.RunStarted); ok {
-		if e.Run != run.Number+1 {
-			return fmt.Errorf("run %d starts after run %d", e.Run, run.Number)
-		}
-		*run = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Result: journal.Running, Started: e.Time, First: e.Seq}
-	}
-	if e.Run != run.Number || run.Result != journal.Running {
+	_, starts := e.Payload.(journal.RunStarted)
+	switch {
+	case starts && e.Run != run.Number+1:
+		return fmt.Errorf("run %d starts after run %d", e.Run, run.Number)
+	case starts:
+		s.head.Previous = run.closed()
+	case e.Run != run.Number || run.Result != journal.Running:
 		return fmt.Errorf("run %d is not open", e.Run)
 	}
-	run.Ended, run.Last = e.Time, e.Position()
-	switch p := e.Payload.(type) {
-	case journal.Success: // a run that never finishes is counted by its calls
-		if !p.Recovered {
-			run.Counts.Succeeded++
-		}
-	case journal.Failure:
-		if !p.Recovered {
-			run.Counts.Failed++
-		}
-	case journal.RunFinished:
-		run.Result, run.Error, run.Counts = p.Result, p.Error, p.Counts
+	run.fold(e)
+	if p, ok := e.Payload.(journal.RunFinished); ok {
 		if p.Result == journal.Succeeded && run.Rollout != 0 {
 			s.head.Rollout.Replace, s.head.Rollout.ReplaceSince = nil, 0
 		}
@@ -91,6 +81,36 @@ func (s *State) foldRun(e journal.Entry) error {
 		}
 	}
 	return nil
+}
+
+// fold sums up e, which starts a run or belongs to r.
+func (r *Run) fold(e journal.Entry) {
+	switch p := e.Payload.(type) {
+	case journal.RunStarted:
+		*r = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Result: journal.Running, Started: e.Time.UTC(), First: e.Seq}
+		if p.Input != nil {
+			r.Rollout, r.Restores = p.Input.Rollout.Number, p.Input.Rollout.Restores
+		}
+	case journal.Success: // a run that never finishes is counted by its calls
+		if !p.Recovered {
+			r.Counts.Succeeded++
+		}
+	case journal.Failure:
+		if !p.Recovered {
+			r.Counts.Failed++
+		}
+	case journal.RunFinished:
+		r.Result, r.Error, r.Counts = p.Result, p.Error, p.Counts
+	}
+	r.Ended, r.Last = e.Time.UTC(), e.Position()
+}
+
+// closed returns r as it stands once nothing more can be added to it.
+func (r Run) closed() Run {
+	if r.Result == journal.Running {
+		r.Result = journal.Interrupted
+	}
+	return r
 }
 
 func (s *State) foldPayload(e journal.Entry) error {
@@ -113,6 +133,11 @@ func (s *State) foldPayload(e journal.Entry) error {
 		}
 		op.Error, op.InDoubt = p.Error, p.InDoubt
 		s.pending[p.Op] = op
+	case journal.Base:
+		if p.Through.Seq >= e.Seq {
+			return fmt.Errorf("a base cannot stand for entry %d", p.Through.Seq)
+		}
+		s.head.Compacted = max(s.head.Compacted, p.Through.Seq)
 	case journal.Keys:
 		s.head.Keys = p
 	case journal.Setting:
@@ -130,7 +155,7 @@ func (s *State) foldInput(in journal.Input) {
 		s.head.Converged = false
 		clear(s.marks)
 	}
-	s.head.Rollout, s.head.Run.Rollout = in.Rollout, in.Rollout.Number
+	s.head.Rollout = in.Rollout
 	for _, key := range in.Remove {
 		s.release(s.input[key].Inputs, s.input[key].Config)
 		delete(s.input, key)
@@ -154,7 +179,7 @@ func (s *State) begin(e journal.Entry, p journal.Begin) error {
 	}
 	s.retain(o.Bodies()...)
 	s.busy[o.OID] = true
-	s.pending[e.Seq] = Op{Seq: e.Seq, Run: e.Run, Time: e.Time, Step: p.Step, Object: o}
+	s.pending[e.Seq] = Op{Seq: e.Seq, Run: e.Run, Time: e.Time.UTC(), Step: p.Step, Object: o}
 	return nil
 }
 
@@ -176,7 +201,7 @@ func (s *State) effect(e journal.Effect, seq uint64) error {
 	}
 	switch e.Kind {
 	case journal.PutEffect:
-		return s.put(*e.Object)
+		return s.put(*e.Object, seq)
 	case journal.DropEffect:
 		return s.drop(e.OID)
 	case journal.BindEffect:
@@ -187,7 +212,7 @@ func (s *State) effect(e journal.Effect, seq uint64) error {
 	case journal.WatchEffect:
 		s.retain(e.Object.Bodies()...)
 		s.release(s.watched[e.Object.OID].Object.Bodies()...)
-		s.watched[e.Object.OID] = Watched{Object: *e.Object, Until: e.Until}
+		s.watched[e.Object.OID] = Watched{Object: *e.Object, Until: e.Until.UTC()}
 	case journal.UnwatchEffect:
 		s.release(s.watched[e.OID].Object.Bodies()...)
 		delete(s.watched, e.OID)
@@ -199,13 +224,17 @@ func (s *State) effect(e journal.Effect, seq uint64) error {
 	return nil
 }
 
-func (s *State) put(o resource.Object) error {
+func (s *State) put(o resource.Object, seq uint64) error {
 	if other, ok := s.Holder(o.Runtime, o.Identity); ok && other.OID != o.OID {
 		return fmt.Errorf("%s and %s would both be %s", o.Key, other.Key, o.Identity)
 	}
 	s.retain(o.Bodies()...)
-	if old, ok := s.objects[o.OID]; ok {
+	old, ok := s.objects[o.OID]
+	if ok {
 		s.unindex(old, old.Key != o.Key)
+	}
+	if !ok || old.Inputs != o.Inputs {
+		s.changed[o.OID] = seq
 	}
 	s.objects[o.OID] = &o
 	if o.Identity != "" {
@@ -221,6 +250,7 @@ func (s *State) drop(oid resource.OID) error {
 	}
 	s.unindex(old, true)
 	delete(s.objects, oid)
+	delete(s.changed, oid)
 	return nil
 }
 

@@ -23,6 +23,8 @@ type State struct {
 	marks    map[string]bool
 	settings map[string]resource.Digest
 	bodies   map[resource.Digest]body
+	// changed is the entry that last gave each object other inputs.
+	changed map[resource.OID]uint64
 
 	// Indexes, which follow from the maps above.
 	identities map[identity]resource.OID
@@ -38,6 +40,10 @@ type header struct {
 	Rollout   journal.Rollout  `msgpack:"rollout"`
 	Converged bool             `msgpack:"converged"`
 	LastGood  int              `msgpack:"lastGood"`
+	// Previous is the run before Run, kept so that an interrupted one is indexed.
+	Previous Run `msgpack:"previous"`
+	// Compacted is the last entry that a base snapshot stands in for.
+	Compacted uint64 `msgpack:"compacted"`
 }
 
 // body is an encoded body, kept for as long as something refers to it.
@@ -85,6 +91,11 @@ type Run struct {
 	Ended   time.Time        `msgpack:"ended" json:"ended"`
 	First   uint64           `msgpack:"first" json:"firstEntry"`
 	Last    journal.Position `msgpack:"last" json:"lastEntry"`
+	// Restores is the run whose input a rollback went back to.
+	Restores int `msgpack:"restores,omitempty" json:"restores,omitempty"`
+	// FinishedBy is the run that finished an interrupted run's work. Only
+	// [History] fills it in.
+	FinishedBy int `msgpack:"-" json:"finishedBy,omitempty"`
 }
 
 // New returns the state before the first entry.
@@ -95,6 +106,7 @@ func New() *State {
 		input: map[resource.Key]resource.Declaration{}, marks: map[string]bool{},
 		settings: map[string]resource.Digest{}, bodies: map[resource.Digest]body{},
 		identities: map[identity]resource.OID{}, busy: map[resource.OID]bool{},
+		changed: map[resource.OID]uint64{},
 	}
 }
 
@@ -106,6 +118,7 @@ func (s *State) Clone() *State {
 		input: maps.Clone(s.input), marks: maps.Clone(s.marks),
 		settings: maps.Clone(s.settings), bodies: maps.Clone(s.bodies),
 		identities: maps.Clone(s.identities), busy: maps.Clone(s.busy),
+		changed: maps.Clone(s.changed),
 	}
 }
 

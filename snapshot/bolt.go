@@ -1,0 +1,77 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// lockWait is how long an operation waits for another process to finish its
+// own. After that it does without the file.
+const lockWait = 2 * time.Second
+
+// view runs read in a transaction. It creates nothing.
+func (f *File) view(read func(*bbolt.Tx) error) error {
+	return f.open(true, func(db *bbolt.DB) error { return db.View(read) })
+}
+
+// update runs write in a transaction, on a new file if this one is damaged.
+func (f *File) update(write func(*bbolt.Tx) error) error {
+	if f.readOnly {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return err
+	}
+	use := func(db *bbolt.DB) error { return db.Update(write) }
+	err := f.open(false, use)
+	if isDamage(err) {
+		if err = os.Remove(f.path); err == nil {
+			err = f.open(false, use)
+		}
+	}
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil
+	}
+	return err
+}
+
+// open holds the file for the length of use. bbolt trusts what it has mapped, so
+// damage can show as a panic or a memory fault; both become errors.
+func (f *File) open(readOnly bool, use func(*bbolt.DB) error) (err error) {
+	var file *os.File
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			_ = file.Close()
+			err = fmt.Errorf("its pages make no sense: %v", cause)
+		}
+	}()
+	db, err := bbolt.Open(f.path, 0o600, &bbolt.Options{
+		ReadOnly: readOnly, Timeout: lockWait, NoGrowSync: true, NoStatistics: true,
+		OpenFile: func(name string, flag int, mode os.FileMode) (opened *os.File, err error) {
+			file, err = os.OpenFile(name, flag, mode) //nolint:gosec // the caller chose the path
+			return file, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	return use(db)
+}
+
+// isDamage tells a fault in the file's content from one in reaching it.
+func isDamage(err error) bool {
+	_, system := errors.AsType[syscall.Errno](err)
+	_, newer := errors.AsType[*FormatError](err)
+	return err != nil && !system && !newer && !errors.Is(err, bolterrors.ErrTimeout) && !errors.Is(err, fs.ErrNotExist)
+}

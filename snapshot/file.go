@@ -1,0 +1,180 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"go.etcd.io/bbolt"
+)
+
+// The buckets of a file.
+var (
+	metaBucket      = []byte("meta")       // one record, under the same name
+	stateBucket     = []byte("state")      // the rows of the latest state
+	runBucket       = []byte("runs")       // journal id and run number: Run
+	milestoneBucket = []byte("milestones") // journal id and sequence number: a whole state, in S2
+)
+
+// meta vouches for the rows, among which are the state's sequence and hash.
+type meta struct {
+	Journal string `msgpack:"journal"`
+	Sum     uint32 `msgpack:"sum"`
+}
+
+// File keeps checkpoints in a bbolt file, with the run index and the milestones
+// that make [History] quick. All of it can be rebuilt from the journal.
+//
+// The file is open only during an operation, and an operation that cannot get it
+// does without, so no process makes another fail. There is nothing to close.
+type File struct {
+	path     string
+	readOnly bool
+}
+
+// NewFile returns the checkpoints at path, which the first Save creates.
+func NewFile(path string) *File { return &File{path: path} }
+
+// ReadOnlyFile is like [NewFile], but never creates or changes anything.
+func ReadOnlyFile(path string) *File { return &File{path: path, readOnly: true} }
+
+// String returns the file's path.
+func (f *File) String() string { return f.path }
+
+// Latest implements [Checkpoints]. Its only error is a [FormatError].
+func (f *File) Latest(context.Context) (*State, error) {
+	s, err := f.latest()
+	if _, newer := errors.AsType[*FormatError](err); newer {
+		return nil, fmt.Errorf("%s: %w", f.path, err)
+	}
+	return s, nil
+}
+
+func (f *File) latest() (s *State, err error) {
+	err = f.view(func(tx *bbolt.Tx) error {
+		_, rows, err := storedRows(tx)
+		if err == nil && rows != nil {
+			s, err = fromRows(rows)
+		}
+		return err
+	})
+	return s, err
+}
+
+// Save implements [Checkpoints]. It writes the rows that changed, and their
+// checksum, in one transaction.
+func (f *File) Save(_ context.Context, s *State) error {
+	if f.readOnly {
+		return nil
+	}
+	rows, err := s.rows()
+	if err == nil {
+		err = f.update(func(tx *bbolt.Tx) error { return save(tx, s, rows) })
+	}
+	if err != nil {
+		return fmt.Errorf("save a checkpoint in %s: %w", f.path, err)
+	}
+	return nil
+}
+
+func save(tx *bbolt.Tx, s *State, rows []row) error {
+	m, old, err := storedRows(tx)
+	if err != nil {
+		return err
+	}
+	if old != nil && m.Journal != s.Journal() {
+		return errors.New("it belongs to another journal")
+	}
+	b, err := tx.CreateBucketIfNotExists(stateBucket)
+	if err != nil {
+		return err
+	}
+	if err := writeChanges(b, old, rows); err != nil {
+		return err
+	}
+	if err := putRecord(tx, metaBucket, metaBucket, meta{s.Journal(), checksum(rows)}); err != nil {
+		return err
+	}
+	return indexState(tx, s)
+}
+
+// writeChanges turns the rows old into the rows next. Both are in key order.
+func writeChanges(b *bbolt.Bucket, old, next []row) (err error) {
+	b.FillPercent = 0.9 // most rows are added in key order
+	for err == nil && len(old)+len(next) > 0 {
+		switch {
+		case len(next) == 0 || len(old) > 0 && bytes.Compare(old[0].key, next[0].key) < 0:
+			err, old = b.Delete(old[0].key), old[1:]
+		case len(old) == 0 || !bytes.Equal(old[0].key, next[0].key):
+			err, next = b.Put(next[0].key, next[0].value), next[1:]
+		default:
+			if !bytes.Equal(old[0].value, next[0].value) {
+				err = b.Put(next[0].key, next[0].value)
+			}
+			old, next = old[1:], next[1:]
+		}
+	}
+	return err
+}
+
+// storedRows returns the checked rows, which live as long as tx, or nil if no
+// state was saved.
+func storedRows(tx *bbolt.Tx) (m meta, rows []row, err error) {
+	metas, state := tx.Bucket(metaBucket), tx.Bucket(stateBucket)
+	if metas == nil && state == nil {
+		return m, nil, nil
+	}
+	if metas != nil {
+		if m, err = readRecord[meta](metas.Get(metaBucket)); err != nil {
+			return m, nil, err
+		}
+	}
+	if metas == nil || state == nil {
+		return m, nil, errors.New("a bucket is missing")
+	}
+	c := state.Cursor()
+	for k, v := c.First(); k != nil; k, v = c.Next() {
+		if n := len(rows); n > 0 && bytes.Compare(rows[n-1].key, k) >= 0 {
+			return m, nil, errors.New("its rows are out of order")
+		}
+		rows = append(rows, row{k, v})
+	}
+	if checksum(rows) != m.Sum {
+		return m, nil, errChecksum
+	}
+	return m, rows, nil
+}
+
+func checksum(rows []row) (sum uint32) {
+	for _, r := range rows {
+		sum = crc32.Update(crc32.Update(sum, castagnoli, r.key), castagnoli, r.value)
+	}
+	return sum
+}
+
+func putRecord[T meta | Run](tx *bbolt.Tx, bucket, key []byte, record T) error {
+	content, err := msgpack.Marshal(&record)
+	if err != nil {
+		return err
+	}
+	return put(tx, bucket, key, content)
+}
+
+func put(tx *bbolt.Tx, bucket, key, content []byte) error {
+	b, err := tx.CreateBucketIfNotExists(bucket)
+	if err != nil {
+		return err
+	}
+	return b.Put(key, wrap(content))
+}
+
+func readRecord[T meta | Run](data []byte) (record T, err error) {
+	content, err := unwrap(data)
+	if err != nil {
+		return record, err
+	}
+	return unmarshal[T](content)
+}

@@ -1,0 +1,133 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/reckon/reckon/journal"
+)
+
+// runPage is how many runs are looked up at a time.
+const runPage = 25
+
+// Runs yields the runs from the given number, or from the last if it is zero,
+// back to the first. An error is the last thing it yields.
+func (h *History) Runs(ctx context.Context, from int) iter.Seq2[Run, error] {
+	return func(yield func(Run, error) bool) {
+		if from <= 0 || from > h.head.Run {
+			from = h.head.Run
+		}
+		for n := from; n >= h.firstRun; n-- {
+			var run Run
+			err := h.need(ctx, n, n-runPage+1, n)
+			if err == nil {
+				run, err = h.Run(ctx, n)
+			}
+			if !yield(run, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Run returns one run. If it was interrupted, it is linked to the first later
+// run that succeeded at the same command, or at putting an input in place.
+func (h *History) Run(ctx context.Context, number int) (Run, error) {
+	if number > h.head.Run || number < 1 {
+		return Run{}, fmt.Errorf("run %d is %w, which ends with run %d", number, ErrNotInHistory, h.head.Run)
+	}
+	if number < h.firstRun {
+		return Run{}, h.compacted(Point{Run: number})
+	}
+	if err := h.need(ctx, number, number, number); err != nil {
+		return Run{}, err
+	}
+	run := h.known[number]
+	if !h.Live {
+		run = run.closed()
+	}
+	for n := number + 1; run.Result == journal.Interrupted && run.FinishedBy == 0 && n <= h.head.Run; n++ {
+		if err := h.need(ctx, n, n, n+(n-number-1)); err != nil {
+			return Run{}, err
+		}
+		if later := h.known[n]; later.Result == journal.Succeeded && (later.Command == run.Command || converges(later) && converges(run)) {
+			run.FinishedBy = n
+		}
+	}
+	return run, nil
+}
+
+func converges(r Run) bool {
+	return slices.Contains([]journal.RunKind{journal.ApplyRun, journal.DestroyRun, journal.RollbackRun}, r.Command)
+}
+
+// need makes one run known. If it is not yet, those from first to last are looked
+// up with it: in the index, and failing that in the log.
+func (h *History) need(ctx context.Context, number, first, last int) error {
+	if _, ok := h.known[number]; ok {
+		return nil
+	}
+	first, last = max(first, h.firstRun), min(last, h.head.Run)
+	err := h.recall(ctx, first, last)
+	for n := first; n <= last && err == nil; n++ {
+		gap := n
+		for n <= last && h.known[n].Number == 0 {
+			n++
+		}
+		if gap < n {
+			err = h.scan(ctx, gap, n-1)
+		}
+	}
+	return err
+}
+
+// recall takes runs from the index, if the journal bears out the newest of them.
+func (h *History) recall(ctx context.Context, first, last int) error {
+	runs := h.index.runs(h.head.Journal, first, last)
+	if len(runs) == 0 {
+		return nil
+	}
+	held, err := h.holds(ctx, runs[len(runs)-1].Last)
+	if held {
+		for _, run := range runs {
+			h.known[run.Number] = run
+		}
+	}
+	return err
+}
+
+// scan sums up runs from their entries, which needs no state.
+func (h *History) scan(ctx context.Context, first, last int) error {
+	after, err := h.endOf(ctx, first-1)
+	if err != nil {
+		return err
+	}
+	var runs []Run
+	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: after}) {
+		if err != nil {
+			return err
+		}
+		if e.Run > last || e.Seq > h.last {
+			break
+		}
+		if len(runs) == 0 || runs[len(runs)-1].Number != e.Run {
+			runs = append(runs, Run{})
+		}
+		runs[len(runs)-1].fold(e)
+	}
+	for i, run := range runs {
+		if run.Number < h.head.Run {
+			runs[i] = run.closed()
+		}
+		h.known[run.Number] = runs[i]
+	}
+	if len(runs) != last-first+1 {
+		return &journal.DamageError{Seq: after + 1, Problem: fmt.Sprintf("runs %d to %d do not start there", first, last)}
+	}
+	if runs[0].Result != journal.Running {
+		h.index.remember(h.head.Journal, runs, nil)
+	}
+	return nil
+}
