@@ -1,0 +1,152 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/terraform/internal/plugin"
+)
+
+// Apply creates or updates an object, or reads a data source.
+func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (_ runtimes.Live, err error) {
+	ctx, done := r.about(ctx, c.New.Key)
+	defer done(&err)
+	if c.New.Rules.ReadOnly {
+		live, err := r.readData(ctx, c.New)
+		return live, refused(err)
+	}
+	k, err := r.kindOf(ctx, c.New)
+	if err != nil {
+		return runtimes.Live{}, refused(err)
+	}
+	m, ok := r.plans.take(c.New.Key)
+	if !ok || !m.covers(k, c) {
+		if m.plan, err = k.planChange(ctx, c); err != nil {
+			return runtimes.Live{}, refused(err)
+		}
+	}
+	switch plan := m.plan; {
+	case !plan.Config.IsWhollyKnown():
+		return runtimes.Live{}, refused(errors.New("an argument is not known yet"))
+	case plan.Forces != nil:
+		return runtimes.Live{}, refused(fmt.Errorf("%s can no longer be changed in place; plan again", plan.Forces[0]))
+	case plan.Idle():
+		return k.live(plan.Planned, c.New.Inputs, c.Old.Outputs)
+	}
+	return r.write(ctx, c.New.Key, func(ctx context.Context) (runtimes.Live, error) { return k.apply(ctx, c, m.plan) })
+}
+
+func (k kind) apply(ctx context.Context, c runtimes.Change, plan plugin.Plan) (runtimes.Live, error) {
+	state, failure := k.process.Apply(ctx, k.Type, plan)
+	switch {
+	case failure != nil && !answered(failure):
+		return runtimes.Live{}, failure
+	case failure == nil && state.Value.IsNull():
+		return runtimes.Live{}, errors.New("the provider reported success and returned no object")
+	}
+	var earlier resource.Body
+	if c.Old != nil {
+		earlier = c.Old.Outputs
+	}
+	live, err := k.live(state, c.New.Inputs, earlier)
+	switch {
+	case err != nil:
+		return runtimes.Live{}, errors.Join(failure, err)
+	case failure != nil && c.Old == nil && live.Presence == runtimes.Present:
+		live.Status = resource.Tainted
+	}
+	return live, refused(failure)
+}
+
+// Delete has the provider destroy an object.
+func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error) {
+	ctx, done := r.about(ctx, old.Key)
+	defer done(&err)
+	k, err := r.kindOf(ctx, old)
+	if err != nil {
+		return refused(err)
+	}
+	prior, err := k.recorded(ctx, old)
+	if err != nil {
+		return refused(err)
+	}
+	plan := plugin.Plan{Prior: prior.Value, Config: k.Null(), Planned: plugin.State{Value: k.Null(), Private: prior.Private}}
+	if k.process.Schema.PlansDeletes && !k.provider.stateOnly() {
+		if plan, err = k.process.Plan(ctx, k.Type, prior, k.Null()); err != nil {
+			return refused(err)
+		}
+	}
+	_, err = r.write(ctx, old.Key, func(ctx context.Context) (runtimes.Live, error) {
+		left, err := k.process.Apply(ctx, k.Type, plan)
+		if answered(err) { // some providers fail on an object that is already gone
+			if now, unread := k.process.Read(ctx, k.Type, prior); unread == nil && now.Value.IsNull() {
+				err = nil
+			}
+		} else if err == nil && !left.Value.IsNull() {
+			err = errors.New("the provider reported success and kept the object")
+		}
+		return runtimes.Live{}, err
+	})
+	return err
+}
+
+func refused(err error) error {
+	if err == nil {
+		return nil
+	}
+	return runtimes.Refused(err)
+}
+
+// write is a call that may change the target.
+type write struct {
+	done chan struct{}
+	live runtimes.Live
+	err  error
+}
+
+// write makes a call that ctx stops waiting for, but does not cancel. A provider
+// may carry on with a cancelled call, and would then never say when it had
+// stopped, or what it had made.
+func (r *runtime) write(ctx context.Context, key resource.Key, call func(context.Context) (runtimes.Live, error)) (runtimes.Live, error) {
+	if ctx.Err() != nil {
+		return runtimes.Live{}, refused(context.Cause(ctx))
+	}
+	r.writes.take(key)
+	w, release := &write{done: make(chan struct{})}, r.log.hold()
+	go func() {
+		defer close(w.done)
+		defer release()
+		w.live, w.err = call(context.WithoutCancel(ctx))
+	}()
+	select {
+	case <-w.done:
+		return w.live, w.err
+	case <-ctx.Done():
+		r.writes.keep(key, w)
+		return runtimes.Live{}, context.Cause(ctx)
+	}
+}
+
+// abandonedGrace is how long a look waits for a write that the engine gave up on.
+const abandonedGrace = 10 * time.Second
+
+// abandoned answers a probe from a write of this run that was not waited for, if
+// that write tells more than a look would.
+func (r *runtime) abandoned(ctx context.Context, probe runtimes.Probe) (live runtimes.Live, settled bool) {
+	w, ok := r.writes.get(probe.Key)
+	if !ok {
+		return live, false
+	}
+	select {
+	case <-w.done:
+		known := w.err == nil || runtimes.IsRefused(w.err)
+		return w.live, known && (probe.Why == runtimes.Begun || w.live.Presence == runtimes.Present)
+	case <-ctx.Done():
+	case <-time.After(abandonedGrace):
+	}
+	return cannotTell("the provider was still at work on it"), true
+}

@@ -1,0 +1,79 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zclconf/go-cty/cty/json"
+
+	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
+)
+
+func (p *Process) readSchema(ctx context.Context) (*schema.Provider, error) {
+	reply, err := p.call(ctx, "GetProviderSchema", nil)
+	if err != nil {
+		return nil, err
+	}
+	var r schemaReader
+	s := &schema.Provider{
+		Settings:     r.schema(reply.child("provider")),
+		Resources:    map[string]*schema.Block{},
+		DataSources:  map[string]*schema.Block{},
+		PlansDeletes: reply.child("server_capabilities").get("plan_destroy").Bool(),
+	}
+	if reply.has("provider_meta") {
+		s.Meta = r.schema(reply.child("provider_meta"))
+	}
+	for name, m := range reply.entries("resource_schemas") {
+		s.Resources[name] = r.schema(m)
+	}
+	for name, m := range reply.entries("data_source_schemas") {
+		s.DataSources[name] = r.schema(m)
+	}
+	return s, r.err
+}
+
+type schemaReader struct{ err error }
+
+func (r *schemaReader) schema(m message) *schema.Block {
+	b := r.block(m.child("block"))
+	b.Version = m.get("version").Int()
+	return b
+}
+
+func (r *schemaReader) block(m message) *schema.Block {
+	fields := r.attributes(m)
+	for nested := range m.list("block_types") {
+		fields[nested.get("type_name").String()] = &schema.Field{
+			IsBlock:    true,
+			Nested:     r.block(nested.child("block")),
+			Nesting:    schema.Nesting(nested.get("nesting").Enum()),
+			MinItems:   int(nested.get("min_items").Int()),
+			MaxItems:   int(nested.get("max_items").Int()),
+			Deprecated: nested.child("block").get("deprecated").Bool(),
+		}
+	}
+	return schema.NewBlock(fields)
+}
+
+func (r *schemaReader) attributes(m message) map[string]*schema.Field {
+	fields := map[string]*schema.Field{}
+	for a := range m.list("attributes") {
+		name := a.get("name").String()
+		f := &schema.Field{
+			Required: a.get("required").Bool(), Optional: a.get("optional").Bool(), Computed: a.get("computed").Bool(),
+			Sensitive: a.get("sensitive").Bool(), WriteOnly: a.get("write_only").Bool(), Deprecated: a.get("deprecated").Bool(),
+		}
+		var err error
+		if a.has("nested_type") {
+			nested := a.child("nested_type")
+			f.Nested, f.Nesting = schema.NewBlock(r.attributes(nested)), schema.Nesting(nested.get("nesting").Enum())
+		} else if f.Type, err = json.UnmarshalType(a.get("type").Bytes()); err != nil {
+			r.err = errors.Join(r.err, fmt.Errorf("the provider's schema gives %s no valid type: %w", name, err))
+			continue
+		}
+		fields[name] = f
+	}
+	return fields
+}

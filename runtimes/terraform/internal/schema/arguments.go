@@ -1,0 +1,65 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Arguments returns the part of a state, with no secret marked, that the input
+// could have given. With tidy, it leaves out what is deprecated or empty.
+func (b *Block) Arguments(state resource.Body, tidy bool) resource.Body {
+	out := resource.Body{}
+	for name, v := range state {
+		f := b.Fields[name]
+		switch {
+		case f == nil || v == nil || !f.Settable():
+		case !f.Required && f.MinItems == 0 && tidy && (f.Deprecated || empty(v)):
+		case f.Nested != nil:
+			out[name] = f.eachObject(v, func(object resource.Body) resource.Body { return f.Nested.Arguments(object, tidy) })
+		default:
+			out[name] = v
+		}
+	}
+	return out
+}
+
+func empty(v any) bool {
+	switch t := v.(type) {
+	case []any:
+		return len(t) == 0
+	case map[string]any:
+		return len(t) == 0
+	}
+	return v == ""
+}
+
+// Overlay returns v with what from has at path, or without that if from has
+// nothing there. v is unchanged if it has no place for the path to end in.
+func Overlay(v, from any, path resource.Path) any {
+	if len(path) == 0 {
+		return from
+	}
+	inner, _ := resource.Lookup(from, path[:1])
+	switch t := v.(type) {
+	case nil:
+		if _, isMap := from.(map[string]any); isMap && inner != nil {
+			return Overlay(map[string]any{}, from, path)
+		}
+	case map[string]any:
+		out := maps.Clone(t)
+		if out[path[0]] = Overlay(t[path[0]], inner, path[1:]); out[path[0]] == nil {
+			delete(out, path[0])
+		}
+		return out
+	case []any:
+		if i, err := strconv.Atoi(path[0]); err == nil && i >= 0 && i < len(t) {
+			out := slices.Clone(t)
+			out[i] = Overlay(t[i], inner, path[1:])
+			return out
+		}
+	}
+	return v
+}

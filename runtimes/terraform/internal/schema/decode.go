@@ -1,0 +1,151 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Decode turns arguments into a configuration of the block's type. It reports
+// every fault, each with its path, and never quotes a value.
+func (b *Block) Decode(arguments resource.Body) (cty.Value, error) {
+	var d decoder
+	v := d.object(b, resource.RevealBody(arguments), nil)
+	return v, errors.Join(d.faults...)
+}
+
+type decoder struct{ faults []error }
+
+func (d *decoder) fail(path resource.Path, format string, args ...any) {
+	d.faults = append(d.faults, fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...)))
+}
+
+func (d *decoder) object(b *Block, v any, path resource.Path) cty.Value {
+	given, ok := v.(map[string]any)
+	if !ok {
+		if _, unknown := v.(resource.Unknown); !unknown {
+			d.fail(path, "a map of arguments is required")
+		}
+		return cty.UnknownVal(b.Type)
+	}
+	names := slices.Sorted(maps.Keys(b.Fields))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if b.Fields[name] == nil {
+			d.fail(append(path, name), "there is no such argument%s", Suggest(name, names))
+		}
+	}
+	values := make(map[string]cty.Value, len(names))
+	for _, name := range names {
+		values[name] = d.field(b.Fields[name], given[name], append(path, name))
+	}
+	return cty.ObjectVal(values)
+}
+
+func (d *decoder) field(f *Field, v any, path resource.Path) cty.Value {
+	_, unknown := v.(resource.Unknown)
+	switch {
+	case v == nil:
+		if f.Required || f.MinItems > 0 {
+			d.fail(path, "this argument is required")
+		}
+		return f.omitted()
+	case !f.Settable():
+		d.fail(path, "the provider sets this attribute; remove it")
+		return f.omitted()
+	case unknown:
+		return cty.UnknownVal(f.Type)
+	case f.Nested != nil:
+		return d.nested(f, v, path)
+	}
+	value, err := literal(complete(v, f.Type))
+	if err == nil {
+		value, err = convert.Convert(value, f.Type)
+	}
+	if err != nil {
+		d.fail(path, "%v", err)
+		return cty.UnknownVal(f.Type)
+	}
+	return value
+}
+
+func (d *decoder) nested(f *Field, v any, path resource.Path) cty.Value {
+	list, isList := v.([]any)
+	switch f.Nesting {
+	case Single, Group:
+		if f.IsBlock && len(list) == 1 {
+			v = list[0]
+		}
+		return d.object(f.Nested, v, path)
+	case Map:
+		given, ok := v.(map[string]any)
+		if !ok {
+			d.fail(path, "a map is required")
+		}
+		elements := make(map[string]cty.Value, len(given))
+		for _, k := range slices.Sorted(maps.Keys(given)) {
+			elements[k] = d.object(f.Nested, given[k], append(path, k))
+		}
+		return f.mapOf(elements)
+	}
+	if !isList {
+		list = []any{v} // one block may be written without its list
+	}
+	if len(list) < f.MinItems {
+		d.fail(path, "at least %d of these are required", f.MinItems)
+	} else if f.MaxItems > 0 && len(list) > f.MaxItems {
+		d.fail(path, "at most %d of these are allowed", f.MaxItems)
+	}
+	elements := make([]cty.Value, len(list))
+	for i, element := range list {
+		elements[i] = d.object(f.Nested, element, append(path, strconv.Itoa(i)))
+	}
+	return f.sequenceOf(elements)
+}
+
+// complete gives a null to each attribute that an object in v leaves out. Older
+// providers declare some blocks as lists of objects, whose type cannot say that an
+// attribute is optional.
+func complete(v any, t cty.Type) any {
+	switch given := v.(type) {
+	case []any:
+		if t.IsListType() || t.IsSetType() {
+			out := make([]any, len(given))
+			for i, element := range given {
+				out[i] = complete(element, t.ElementType())
+			}
+			return out
+		}
+	case map[string]any:
+		if !t.IsObjectType() {
+			break
+		}
+		for name := range given {
+			if !t.HasAttribute(name) {
+				return v // a misspelt name must fail, not vanish
+			}
+		}
+		out := map[string]any{}
+		for name, inner := range t.AttributeTypes() {
+			out[name] = complete(given[name], inner)
+		}
+		return out
+	}
+	return v
+}
+
+// Suggest names the nearest of names, as a phrase to end a message with.
+func Suggest(name string, names []string) string {
+	among := make([]resource.Key, len(names))
+	for i, n := range names {
+		among[i] = resource.Key(n)
+	}
+	return keys.Suggest(name, among)
+}

@@ -1,0 +1,107 @@
+package terraform
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/terraform/internal/plugin"
+	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
+)
+
+// kind is a resource type, with the running provider that serves it.
+type kind struct {
+	plugin.Type
+	provider *provider
+	process  *plugin.Process
+}
+
+// stateOnly lists the providers whose resources make nothing outside the state.
+var stateOnly = []string{"hashicorp/random", "hashicorp/tls", "hashicorp/null", "hashicorp/time"}
+
+// publicHosts are the registries on which those names mean those providers.
+var publicHosts = []string{"registry.terraform.io", "registry.opentofu.org"}
+
+func (p *provider) stateOnly() bool {
+	return slices.Contains(publicHosts, p.address.Host) && slices.Contains(stateOnly, p.address.Namespace+"/"+p.address.Name)
+}
+
+// kindOf returns the kind of o, with its provider configured.
+func (r *runtime) kindOf(ctx context.Context, o runtimes.Instance) (kind, error) {
+	r.secrets.Learn([]any{o.Inputs, o.Outputs})
+	p, err := r.provider(o.Config)
+	if err != nil {
+		return kind{}, err
+	}
+	process, err := p.running(ctx, true)
+	if err != nil {
+		return kind{}, err
+	}
+	return p.kind(process, o.Type, o.Rules.ReadOnly)
+}
+
+func (p *provider) kind(process *plugin.Process, name string, data bool) (kind, error) {
+	types, others, noun, otherNoun := process.Schema.Resources, process.Schema.DataSources, "resource type", "data source"
+	if data {
+		types, others, noun, otherNoun = others, types, otherNoun, noun
+	}
+	if block := types[name]; block != nil {
+		return kind{Type: plugin.Type{Name: name, Data: data, Block: block}, provider: p, process: process}, nil
+	}
+	hint := schema.Suggest(name, slices.Sorted(maps.Keys(types)))
+	if others[name] != nil {
+		hint = "; it has a " + otherNoun + " of that name"
+	}
+	return kind{}, fmt.Errorf("the provider %s has no %s %q%s", p.address, noun, name, hint)
+}
+
+// configuration decodes arguments and has the provider check them, unless it has
+// accepted the same ones before.
+func (k kind) configuration(ctx context.Context, arguments resource.Body) (cty.Value, error) {
+	config, err := k.Decode(arguments)
+	if err != nil {
+		return config, err
+	}
+	digest, err := resource.Sum(resource.Body{"type": k.Name, "data": k.Data, "arguments": resource.Reveal(arguments)}, nil)
+	if err != nil {
+		return config, err
+	}
+	if _, ok := k.provider.valid.get(digest); ok {
+		return config, nil
+	}
+	if err := k.process.Validate(ctx, k.Type, config); err != nil {
+		return config, err
+	}
+	k.provider.valid.keep(digest, struct{}{})
+	return config, nil
+}
+
+// about starts work on one resource. The context sends warnings to the user, each
+// once, and done masks the secrets in the work's error.
+func (r *runtime) about(ctx context.Context, key resource.Key) (_ context.Context, done func(*error)) {
+	release := r.log.hold()
+	ctx = plugin.WithWarnings(ctx, func(d plugin.Diagnostic) {
+		if _, first := r.warned.keep(d.String(), struct{}{}); first {
+			r.env.Warn(key, r.secrets.Redact(d.String()))
+		}
+	})
+	return ctx, func(err *error) {
+		release()
+		if *err != nil {
+			*err = &maskedError{*err, r.secrets.Redact((*err).Error())}
+		}
+	}
+}
+
+type maskedError struct {
+	cause error
+	text  string
+}
+
+func (e *maskedError) Error() string { return e.text }
+func (e *maskedError) Unwrap() error { return e.cause }

@@ -1,0 +1,102 @@
+package terraform
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/terraform/internal/plugin"
+	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
+)
+
+// remembered is a plan whose arguments were all known, kept for the Apply of the
+// same change. That saves a call, and applies exactly what was shown.
+type remembered struct {
+	provider *provider
+	change   runtimes.Change
+	plan     plugin.Plan
+}
+
+func (m remembered) covers(k kind, c runtimes.Change) bool {
+	was := m.change
+	if m.provider != k.provider || was.New.Type != c.New.Type || (was.Old == nil) != (c.Old == nil) || !resource.Equal(was.New.Inputs, c.New.Inputs) {
+		return false
+	}
+	return c.Old == nil || resource.Equal(was.Old.Outputs, c.Old.Outputs) && resource.Equal(was.Old.Private, c.Old.Private)
+}
+
+// Plan has the provider plan a change.
+func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (_ runtimes.Verdict, err error) {
+	ctx, done := r.about(ctx, c.New.Key)
+	defer done(&err)
+	if c.Old != nil && c.Old.Type != c.New.Type {
+		return runtimes.Verdict{Action: runtimes.Replace, Note: "it was a " + c.Old.Type}, nil
+	}
+	k, err := r.kindOf(ctx, c.New)
+	if err != nil {
+		return runtimes.Verdict{}, err
+	}
+	plan, err := k.planChange(ctx, c)
+	if err != nil {
+		return runtimes.Verdict{}, err
+	}
+	r.plans.take(c.New.Key)
+	v := k.verdict(c, plan)
+	if v.Action == runtimes.Write && plan.Config.IsWhollyKnown() {
+		r.plans.keep(c.New.Key, remembered{k.provider, c, plan})
+	}
+	return v, nil
+}
+
+func (k kind) verdict(c runtimes.Change, plan plugin.Plan) runtimes.Verdict {
+	if c.Old == nil {
+		return runtimes.Verdict{Action: runtimes.Write, Outputs: k.Outputs(plan.Planned.Value, c.New.Inputs, nil)}
+	}
+	v := runtimes.Verdict{Action: runtimes.None, Outputs: k.Outputs(plan.Planned.Value, c.New.Inputs, c.Old.Outputs)}
+	if plan.Idle() {
+		return v
+	}
+	v.Action, v.Before, v.After = runtimes.Write, k.Outputs(plan.Prior, c.Old.Inputs, c.Old.Outputs), v.Outputs
+	for _, path := range plan.Forces {
+		v.Action, v.Forces = runtimes.Replace, append(v.Forces, path.String())
+	}
+	slices.Sort(v.Forces)
+	v.Forces = slices.Compact(v.Forces)
+	return v
+}
+
+func (k kind) planChange(ctx context.Context, c runtimes.Change) (plan plugin.Plan, err error) {
+	prior := plugin.State{Value: k.Null()}
+	if c.Old != nil {
+		k.provider.runtime.secrets.Learn(c.Old.Outputs)
+		if prior, err = k.recorded(ctx, *c.Old); err != nil {
+			return plan, err
+		}
+	}
+	return k.plan(ctx, prior, c.New)
+}
+
+func (k kind) plan(ctx context.Context, prior plugin.State, wanted runtimes.Instance) (plugin.Plan, error) {
+	config, err := k.configuration(ctx, wanted.Inputs)
+	if err != nil {
+		return plugin.Plan{}, err
+	}
+	if ignored := slices.Concat(wanted.Rules.IgnoreFields, wanted.Rules.CreateOnlyFields); len(ignored) > 0 && !prior.Value.IsNull() {
+		// An ignored field is asked to be what it already is.
+		var arguments any = k.Arguments(schema.Body(config), false)
+		present := k.Arguments(schema.Body(prior.Value), false)
+		for _, text := range ignored {
+			path, err := resource.ParsePath(text)
+			if err != nil {
+				return plugin.Plan{}, err
+			}
+			arguments = schema.Overlay(arguments, present, path)
+		}
+		body, _ := arguments.(resource.Body)
+		if config, err = k.Decode(body); err != nil {
+			return plugin.Plan{}, err
+		}
+	}
+	return k.process.Plan(ctx, k.Type, prior, config)
+}
