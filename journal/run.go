@@ -70,6 +70,8 @@ type Rollout struct {
 	Restores int `msgpack:"restores,omitempty"`
 	// Undoes is the fingerprint of the input whose failure set off an unattended rollback.
 	Undoes string `msgpack:"undoes,omitempty"`
+	// Rerun says that it was started only to run the hooks again.
+	Rerun bool `msgpack:"rerun,omitempty"`
 	// Saved identifies the saved plan that the latest run carried out.
 	Saved string `msgpack:"saved,omitempty"`
 	// Replace holds the patterns of a forced replacement until a run succeeds.

@@ -49,6 +49,9 @@ type Object struct {
 	Location string `msgpack:"location,omitempty"`
 	// Version is the live version at which Inputs were known to be satisfied.
 	Version string `msgpack:"version,omitempty"`
+	// Unverified says that Inputs may not be what the target holds, after a
+	// recovery or a drift. Even a run that trusts the state then checks.
+	Unverified bool `msgpack:"unverified,omitempty"`
 
 	// Config says how to reach the target. Its references are kept, so that
 	// credentials are resolved afresh in each run.

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// SetKeys makes recipients the only ones who can open the stack's key ring from
+// now on. With rotate, new secrets are sealed with a new data key.
+func (s *Stack) SetKeys(ctx context.Context, recipients []string, rotate bool, actor journal.Actor) (Result, error) {
+	if len(recipients) == 0 {
+		return Result{}, errors.New("a stack needs at least one recipient, or nobody could deploy it")
+	}
+	return s.record(ctx, journal.KeysRun, actor, func(*session) (finding, error) {
+		ring := s.ring
+		if rotate {
+			ring = ring.Rotate()
+		}
+		keys, err := wrap(ring, slices.Compact(slices.Sorted(slices.Values(recipients))))
+		if err == nil {
+			s.ring = ring
+		}
+		return finding{payload: keys}, err
+	})
+}
+
+// Set stores a value that binds every later run. A nil value removes it.
+func (s *Stack) Set(ctx context.Context, name string, value resource.Body, actor journal.Actor) (Result, error) {
+	return s.record(ctx, journal.PolicyRun, actor, func(sess *session) (finding, error) {
+		digest, err := sess.sum(value)
+		return finding{journal.Setting{Name: name, Value: digest}, bodies{digest: value}}, err
+	})
+}
+
+// record makes a run of one entry.
+func (s *Stack) record(ctx context.Context, command journal.RunKind, actor journal.Actor, build func(*session) (finding, error)) (Result, error) {
+	if !s.config.Exclusive {
+		return Result{}, fmt.Errorf("stack %s was opened without its lock: %w", s.config.Name, journal.ErrReadOnly)
+	}
+	p, err := s.plan(Options{Actor: actor}, func(sess *session) (*Plan, error) {
+		f, err := build(sess)
+		return &Plan{goal: goal{command: command}, findings: []finding{f}, direct: func(*recorder) {}}, err
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	return p.run(ctx)
+}

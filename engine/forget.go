@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// PlanForget works out how to let go of what the options target, without deleting
+// it. It contacts no target, so it works when the target has vanished.
+func (s *Stack) PlanForget(_ context.Context, options Options) (*Plan, error) {
+	if len(options.Targets) == 0 {
+		return nil, errors.New("name what to forget, or forget everything with --all")
+	}
+	return s.plan(options, func(*session) (*Plan, error) {
+		targets, last := options.targets(), s.state.LastRun()
+		targets.MayBeGone = last.Command == journal.ForgetRun && last.Result == journal.Running
+		selection, err := planner.Select(targets, s.state, nil)
+		if err != nil {
+			return nil, err
+		}
+		return forgetting(s.state, selection, nil), nil
+	})
+}
+
+// PlanForgetAll is like [Stack.PlanForget] for the whole stack. Its history stays.
+func (s *Stack) PlanForgetAll(_ context.Context, options Options) (*Plan, error) {
+	return s.plan(options, func(*session) (*Plan, error) {
+		rollout := planner.NextRollout(s.state, destroyed, false)
+		rollout.Bindings = nil
+		return forgetting(s.state, planner.Selection{}, &rollout), nil
+	})
+}
+
+func forgetting(state *snapshot.State, selection planner.Selection, rollout *planner.Rollout) *Plan {
+	p := &Plan{goal: goal{command: journal.ForgetRun, rollout: rollout}}
+	objects := slices.DeleteFunc(state.Objects(), func(o resource.Object) bool { return !selection.Covers(o.Key) })
+	for _, o := range objects {
+		p.Steps = append(p.Steps, planner.ItemOf(o, plan.Forget).Step)
+	}
+	for _, op := range state.Pending() {
+		recorded, exists := state.Object(op.Object.OID)
+		if !selection.Covers(op.Object.Key) && (!exists || !selection.Covers(recorded.Key)) {
+			continue
+		}
+		p.findings = append(p.findings, finding{payload: journal.Failure{Op: op.Seq, Step: op.Step, Error: "it was forgotten", Recovered: true}})
+		if !exists {
+			step := planner.ItemOf(op.Object, plan.Forget).Step
+			step.Note = "it may or may not have been made"
+			p.Steps = append(p.Steps, step)
+		}
+	}
+	p.direct = func(r *recorder) {
+		for _, o := range objects {
+			r.forget(o)
+		}
+		for _, w := range r.state.Watched() {
+			if selection.Covers(w.Object.Key) {
+				r.add(journal.Outputs{Step: planner.Label("", w.Object), Message: "it was forgotten", Effects: []journal.Effect{journal.Unwatch(w.Object.OID)}}, nil)
+			}
+		}
+	}
+	return p
+}

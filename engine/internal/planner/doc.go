@@ -1,0 +1,15 @@
+// Package planner decides. It does no I/O and knows no kind of resource: the
+// engine looks at the targets, and hands over what it saw.
+//
+// The passes, in order:
+//
+//	Settle   what a look says about a call whose outcome was not seen
+//	Select   which keys a targeted run covers
+//	Matcher  which recorded object each resource continues
+//	Decide   what each resource needs
+//	Hooks    a step for each moment at which a hook is due
+//	Prune    what is deleted, and whether it may be
+//	Order    the graph that the run walks
+//
+// One [Item] per resource carries all that the passes know of it.
+package planner

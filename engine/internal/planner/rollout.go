@@ -1,0 +1,95 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/reckon/reckon/engine/internal/link"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// Rollout is the rollout that a run belongs to.
+type Rollout struct {
+	journal.Rollout
+	// Continued says that an earlier run began it; Converged, that one finished it.
+	Continued, Converged bool
+
+	before          journal.Rollout
+	beforeConverged bool
+}
+
+// NextRollout continues the stack's rollout if same is true, or starts another.
+func NextRollout(state *snapshot.State, fingerprint string, same bool) Rollout {
+	before, converged := state.Rollout()
+	r := Rollout{before: before, beforeConverged: converged}
+	if same && before.Number != 0 {
+		r.Rollout, r.Continued, r.Converged = before, true, converged
+		r.Saved = ""
+		return r
+	}
+	r.Rollout = journal.Rollout{Number: state.LastRun().Number + 1, Fingerprint: fingerprint, Bindings: before.Bindings}
+	return r
+}
+
+// Resumed reports whether the run takes up unfinished work on the same input.
+func (r Rollout) Resumed() bool { return r.Continued && !r.Converged }
+
+// Release returns where a source stands in this rollout, and whether the stack
+// has had it before. A source whose install never succeeded is installed again.
+func (r Rollout) Release(source string) (resource.Release, bool) {
+	before, known := r.before.Releases[source]
+	switch {
+	case !known:
+		return resource.Release{Revision: 1, Occasion: resource.Install}, false
+	case r.Continued:
+		return before, true
+	case r.Restores != 0:
+		return resource.Release{Revision: before.Revision + 1, Occasion: resource.Rollback}, true
+	case before.Occasion == resource.Install && !r.beforeConverged:
+		return resource.Release{Revision: before.Revision + 1, Occasion: resource.Install}, true
+	}
+	return resource.Release{Revision: before.Revision + 1, Occasion: resource.Upgrade}, true
+}
+
+// Enter settles where each source of the input stands. chosen holds what the
+// loaders decided, which counts only when the rollout is new.
+func (r *Rollout) Enter(resources []*link.Resource, chosen map[string]resource.Release) {
+	releases := map[string]resource.Release{}
+	for _, res := range resources {
+		source := res.Rules.Source
+		release, known := r.Release(source)
+		if override, ok := chosen[source]; ok && (!known || !r.Continued) {
+			release = override
+		}
+		releases[source] = release
+	}
+	r.Releases = releases
+}
+
+// Force notes the patterns of a forced replacement. If the run before was given
+// the same and did not succeed, what it has replaced is not replaced again.
+func (r *Rollout) Force(patterns []string, at uint64) {
+	r.Replace, r.ReplaceSince = patterns, r.before.ReplaceSince
+	if !slices.Equal(patterns, r.before.Replace) {
+		r.ReplaceSince = at
+	}
+}
+
+// Input returns resources as a change to the state's input.
+func (r Rollout) Input(state *snapshot.State, resources []*link.Resource) *journal.Input {
+	in := &journal.Input{Rollout: r.Rollout}
+	wanted := make(map[resource.Key]bool, len(resources))
+	for _, res := range resources {
+		wanted[res.Key] = true
+		if before, ok := state.Declared(res.Key); !ok || !before.Equal(res.Declaration) {
+			in.Set = append(in.Set, res.Declaration)
+		}
+	}
+	for _, d := range state.Input() {
+		if !wanted[d.Key] {
+			in.Remove = append(in.Remove, d.Key)
+		}
+	}
+	return in
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// PlanRollback works out how to converge on the input that the stack had in an
+// earlier state, without the files that it came from. The plan's warnings and
+// notes say what cannot be undone.
+func (s *Stack) PlanRollback(ctx context.Context, past *snapshot.State, options Options) (*Plan, error) {
+	return s.plan(options, func(sess *session) (*Plan, error) {
+		return sess.planRollback(ctx, past, past.LastRun().Number, "")
+	})
+}
+
+// planRollback converges on the input of past, which is that of the given run.
+// undoes is set for a rollback that a failure set off.
+func (s *session) planRollback(ctx context.Context, past *snapshot.State, run int, undoes string) (*Plan, error) {
+	state := s.stack.state
+	then, _ := past.Rollout()
+	switch {
+	case past.Journal() != state.Journal():
+		return nil, errors.New("that state is of another journal")
+	case then.Number == 0 || then.Fingerprint == destroyed:
+		return nil, fmt.Errorf("the stack had no input after run %d; choose another from 'reckon history', or use 'reckon destroy'", run)
+	}
+	resources, err := s.resourcesOf(past, past.Input())
+	if err != nil {
+		return nil, err
+	}
+	now, _ := state.Rollout()
+	rollout := planner.NextRollout(state, then.Fingerprint, now.Restores == run && now.Fingerprint == then.Fingerprint)
+	rollout.Restores, rollout.Undoes, rollout.Bindings = run, undoes, then.Bindings
+	rollout.Enter(resources, nil)
+	p, err := s.converge(ctx, goal{command: journal.RollbackRun, resources: resources, rollout: &rollout})
+	if err != nil {
+		return nil, err
+	}
+	p.Restores = run
+	p.goal.warnings = irreversible(past, state, p.Steps)
+	return p, nil
+}
+
+// irreversible lists what going back to past leaves as it is, or cannot bring back.
+func irreversible(past, now *snapshot.State, steps []plan.Step) (warnings spec.Problems) {
+	run := past.LastRun().Number
+	for _, o := range now.Objects() {
+		if _, had := past.Object(o.OID); !had && o.Rules.Irreversible {
+			warnings.Addf(spec.Pos{}, string(o.Key), "ran after run %d, and what it did is not undone", run)
+		}
+	}
+	if then, _ := past.Rollout(); past != now {
+		for _, d := range now.Input() {
+			if r, _ := now.Rollout(); d.Rules.Hook != nil && r.Number != then.Number && r.Restores == 0 {
+				warnings.Addf(spec.Pos{}, string(d.Key), "is a hook, and whatever it did after run %d is not undone", run)
+			}
+		}
+	}
+	for _, step := range steps {
+		o, had := past.Current(step.Key)
+		switch {
+		case step.Action != plan.Create && step.Action != plan.Replace || !had:
+		case o.Rules.Irreversible:
+			warnings.Addf(spec.Pos{}, string(step.Key), "runs again, as it was declared in run %d", run)
+		case o.Rules.Precious || o.Identity == "":
+			warnings.Addf(spec.Pos{}, string(step.Key), "is made anew: the data and generated values that it had in run %d do not come back", run)
+		}
+	}
+	return warnings
+}
+
+// rollBackAfter follows an apply that failed with a rollback to the last good run.
+// It also ends the rollback that an earlier try of the same command began.
+func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failure error) (Result, error) {
+	if p.Command == journal.RollbackRun && p.goal.rollout.Undoes != "" && failure == nil {
+		return result, fmt.Errorf("an earlier apply of this input %w, and run %d has now finished rolling it back to run %d", ErrFailed, result.Run, p.Restores)
+	}
+	if p.Command != journal.ApplyRun || result.Result != journal.Failed || p.Forbidden() {
+		return result, failure
+	}
+	good := s.state.LastGoodRun()
+	if good == 0 {
+		return result, fmt.Errorf("%w; no earlier run succeeded, so nothing was rolled back", failure)
+	}
+	options := p.session.options
+	options.Targets, options.Exclude, options.Replace, options.RunHooks, options.NoRefresh = nil, nil, nil, false, false
+	back, err := s.plan(options, func(sess *session) (*Plan, error) {
+		past, err := s.stateAfter(ctx, good)
+		if err != nil {
+			return nil, err
+		}
+		return sess.planRollback(ctx, past, good, p.goal.rollout.Fingerprint)
+	})
+	if err == nil {
+		for _, w := range back.Warnings {
+			back.session.warnings = append(back.session.warnings, w)
+		}
+		var undone Result
+		undone, err = back.run(ctx)
+		result.Rollback = &undone
+	}
+	if err != nil {
+		return result, fmt.Errorf("%w; the rollback to run %d did not succeed either: %w", failure, good, err)
+	}
+	return result, fmt.Errorf("%w; run %d rolled the stack back to run %d", failure, result.Rollback.Run, good)
+}
+
+func (s *Stack) stateAfter(ctx context.Context, run int) (*snapshot.State, error) {
+	state := snapshot.New()
+	for e, err := range journal.Entries(ctx, s.config.Log, journal.Position{}) {
+		if err != nil || e.Run > run {
+			return state, err
+		}
+		if err := state.Apply(e); err != nil {
+			return nil, err
+		}
+	}
+	return state, nil
+}
