@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/snapshot"
 )
 
 // SetKeys makes recipients the only ones who can open the stack's key ring from
@@ -35,6 +36,23 @@ func (s *Stack) Set(ctx context.Context, name string, value resource.Body, actor
 		digest, err := sess.sum(value)
 		return finding{journal.Setting{Name: name, Value: digest}, bodies{digest: value}}, err
 	})
+}
+
+// Compact drops the journal's entries up to those that base reflects, after storing
+// base in their place. They cannot be brought back.
+func (s *Stack) Compact(ctx context.Context, base *snapshot.State, actor journal.Actor) (Result, error) {
+	if base.Journal() != s.state.Journal() || base.Position().Seq == 0 {
+		return Result{}, errors.New("the base is no earlier state of this stack")
+	}
+	through := base.Position()
+	result, err := s.record(ctx, journal.CompactRun, actor, func(*session) (finding, error) {
+		state, err := base.MarshalBinary()
+		return finding{payload: journal.Base{Through: through, State: state}}, err
+	})
+	if err != nil {
+		return result, err
+	}
+	return result, s.config.Log.Trim(ctx, through.Seq)
 }
 
 // record makes a run of one entry.

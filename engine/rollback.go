@@ -100,9 +100,7 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 		return sess.planRollback(ctx, past, good, p.goal.rollout.Fingerprint)
 	})
 	if err == nil {
-		for _, w := range back.Warnings {
-			back.session.warnings = append(back.session.warnings, w)
-		}
+		back.session.warnings = back.Warnings // nobody is shown this plan, so the run records them
 		var undone Result
 		undone, err = back.run(ctx)
 		result.Rollback = &undone
@@ -114,14 +112,9 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 }
 
 func (s *Stack) stateAfter(ctx context.Context, run int) (*snapshot.State, error) {
-	state := snapshot.New()
-	for e, err := range journal.Entries(ctx, s.config.Log, journal.Position{}) {
-		if err != nil || e.Run > run {
-			return state, err
-		}
-		if err := state.Apply(e); err != nil {
-			return nil, err
-		}
+	history, err := snapshot.OpenHistory(ctx, s.config.Log, s.config.Checkpoints)
+	if err != nil {
+		return nil, err
 	}
-	return state, nil
+	return history.StateAt(ctx, snapshot.Point{Run: run})
 }
