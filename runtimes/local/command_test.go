@@ -132,7 +132,7 @@ func TestACommandThatOutlivedItsRunIsAwaitedBeforeItsCheck(t *testing.T) {
 	if live := observe(t, must(New()(preview)), o, runtimes.Begun); live.Presence != runtimes.CannotTell {
 		t.Errorf("a preview found presence %d while the command ran", live.Presence)
 	}
-	env.Warn = func(resource.Key, string) { check(os.WriteFile(absolute(o.Config, "go"), nil, 0o644)) }
+	env.Waiting = func(resource.Key, string) { check(os.WriteFile(absolute(o.Config, "go"), nil, 0o644)) }
 	if live := observe(t, must(New()(env)), o, runtimes.Begun); live.Presence != runtimes.Present {
 		t.Errorf("a run found presence %d", live.Presence)
 	}

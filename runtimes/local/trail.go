@@ -105,7 +105,7 @@ func (t trail) outwait(ctx context.Context, patience time.Duration) (gone bool, 
 	}
 	patience = cmp.Or(patience, defaultPatience)
 	if alive {
-		t.env.Warn(t.key, fmt.Sprintf("the command of an interrupted run is still running; waiting up to %s for it", patience))
+		t.env.Waiting(t.key, fmt.Sprintf("the command that an interrupted run left running, for up to %s", patience))
 		alive, err = t.watch(ctx, patience)
 	}
 	if alive && err == nil && pid != 0 {

@@ -1,0 +1,121 @@
+package display
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/reckon/reckon/events"
+)
+
+// frameTime is how often a live display is drawn.
+const frameTime = 100 * time.Millisecond
+
+// Mode is how a display shows events.
+type Mode int
+
+const (
+	// Lines prints a line for each event, as it comes.
+	Lines Mode = iota
+	// Live is like Lines, but on a terminal it keeps the steps in flight in a
+	// moving block at the bottom. It follows one stack.
+	Live
+	// JSON prints each event as one line of CloudEvents JSON.
+	JSON
+)
+
+// Display shows a stream of events. Its methods may be called from any goroutine.
+// A failed write is ignored, since a run must not depend on its audience.
+type Display struct {
+	w    io.Writer
+	mode Mode
+
+	mu       sync.Mutex
+	style    Style
+	progress progress
+	// unwritten holds a live display's lines until the next frame; drawn is the
+	// height of the block on the screen.
+	unwritten strings.Builder
+	drawn     int
+	next      *time.Timer
+}
+
+// New returns a display that writes to w.
+func New(w io.Writer, mode Mode) *Display {
+	d := &Display{w: w, mode: mode, style: StyleOf(w)}
+	if mode == Live && d.style.Width == 0 {
+		d.mode = Lines
+	}
+	return d
+}
+
+// Show shows one event.
+func (d *Display) Show(e events.Event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.mode == JSON {
+		_ = json.NewEncoder(d.w).Encode(e)
+		return
+	}
+	news := d.progress.follow(e)
+	if d.mode == Lines {
+		if news {
+			_, _ = io.WriteString(d.w, d.style.Event(e))
+		}
+		return
+	}
+	switch e.Data.(type) {
+	case events.StepStarted, events.Progress: // the block shows these
+	default:
+		if news {
+			d.unwritten.WriteString(d.style.Event(e))
+		}
+	}
+	if d.next == nil {
+		d.next = time.AfterFunc(frameTime, d.frame)
+	}
+}
+
+// Flush writes what is held back and takes the moving block off the screen, so
+// that the caller can write or exit. The next event brings the block back.
+func (d *Display) Flush() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.next != nil {
+		d.next.Stop()
+		d.next = nil
+		d.draw(nil)
+	}
+}
+
+func (d *Display) frame() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.next == nil {
+		return
+	}
+	d.style = StyleOf(d.w) // the window may have been resized
+	block := d.progress.block(d.style, time.Now())
+	if d.draw(block); len(block) > 0 {
+		d.next.Reset(frameTime)
+	} else {
+		d.next = nil
+	}
+}
+
+// draw replaces the block on the screen, in one write so that nothing flickers.
+func (d *Display) draw(block []string) {
+	var b strings.Builder
+	if d.drawn > 0 {
+		b.WriteString("\r" + strings.Repeat("\x1b[A", d.drawn) + "\x1b[J")
+	}
+	b.WriteString(d.unwritten.String())
+	for _, line := range block {
+		b.WriteString(line + "\n")
+	}
+	d.unwritten.Reset()
+	d.drawn = len(block)
+	_, _ = io.WriteString(d.w, b.String())
+}

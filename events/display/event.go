@@ -1,0 +1,160 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/events"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// labelWidth is that of the word that leads a step's line.
+const labelWidth = 10
+
+// maxSkipped is how many skipped steps the end of a run names.
+const maxSkipped = 20
+
+var (
+	// ongoing names the verbs that make a call.
+	ongoing = map[journal.Verb]string{journal.Create: "creating", journal.Update: "updating", journal.Delete: "deleting"}
+	results = map[journal.Result]look{
+		journal.Succeeded: {color: green, done: "succeeded"},
+		journal.Failed:    {color: red, done: "failed"},
+		journal.InDoubt:   {color: red, done: "ended with steps in doubt"},
+		journal.Cancelled: {color: yellow, done: "was cancelled"},
+	}
+)
+
+// Event returns the lines that tell of e, or "" if it is of no interest to people.
+func (s Style) Event(e events.Event) string {
+	switch d := e.Data.(type) {
+	case events.RunStarted:
+		text := fmt.Sprintf("Run %d: %s of stack %s", e.Run, d.Command, e.Stack)
+		if d.Actor.Operator != "" {
+			text += ", by " + d.Actor.Operator
+		}
+		return s.paint(bold, text) + "\n"
+	case events.StepStarted:
+		if label, calls := ongoing[d.Verb]; calls {
+			return s.step(faint, label, d.Step, "")
+		}
+	case events.StepFinished:
+		if l := looks[plan.Action(d.Verb)]; !d.Recovered {
+			return s.step(l.color, l.done, d.Step, "")
+		}
+		return s.step(cyan, "recovered", d.Step, fmt.Sprintf("its %s had taken effect", d.Verb))
+	case events.StepFailed:
+		return s.failure(d)
+	case events.Outputs:
+		return s.outputs(d)
+	case events.OutputLine:
+		return strings.Repeat(" ", labelWidth+1) + s.paint(faint, string(d.Key)+" |") + " " + hangingOutput(d.Line) + "\n"
+	case events.Progress:
+		return s.step(faint, "waiting", journal.Step{Key: d.Key}, d.Waiting)
+	case events.PolicyViolation:
+		label := "advisory"
+		if d.Mandatory {
+			label = "forbidden"
+		}
+		return s.Notice(label, string(d.Key), fmt.Sprintf("%s (policy %s/%s)", d.Message, d.Pack, d.Rule))
+	case events.Diagnostic:
+		return s.Notice(d.Severity, string(d.Key), d.Message)
+	case events.Cancelled:
+		return s.Notice("stopping", "", d.Reason)
+	case events.RunFinished:
+		return s.ending(e, d)
+	}
+	return ""
+}
+
+// hangingOutput keeps a program's own indentation, which hanging would trim.
+func hangingOutput(text string) string {
+	return strings.ReplaceAll(CleanLines(text), "\n", "\n"+strings.Repeat(" ", labelWidth+1))
+}
+
+func (s Style) step(c color, label string, step journal.Step, message string) string {
+	text := s.paint(c, label) + strings.Repeat(" ", max(labelWidth-len(label), 0)+1) + Clean(string(step.Key))
+	switch {
+	case step.Hook != "":
+		text += s.paint(faint, " ("+step.Hook+" hook)")
+	case step.Replacing && step.Verb == journal.Delete:
+		text += s.paint(faint, " (the old one)")
+	case step.Replacing:
+		text += s.paint(faint, " (replacement)")
+	}
+	if message != "" {
+		text += ": " + hanging(strings.Repeat(" ", labelWidth+3), message)
+	}
+	return text + "\n"
+}
+
+func (s Style) failure(d events.StepFailed) string {
+	switch {
+	case d.InDoubt:
+		return s.step(red, "in doubt", d.Step, d.Error)
+	case d.Uncertain:
+		return s.step(yellow, "unsettled", d.Step, d.Error+"; the next run finds out whether it took effect")
+	case d.Recovered:
+		return s.step(cyan, "recovered", d.Step, d.Error)
+	}
+	return s.step(red, "failed", d.Step, d.Error)
+}
+
+func (s Style) outputs(d events.Outputs) string {
+	switch {
+	case d.Failed:
+		return s.step(red, "failed", d.Step, d.Message)
+	case d.Status == resource.InDoubt:
+		return s.step(red, "in doubt", d.Step, d.Message)
+	case len(d.Diff) > 0:
+		return s.step(yellow, "drifted", d.Step, plural(len(d.Diff), "field"))
+	case d.Message != "":
+		return s.step(cyan, "noted", d.Step, d.Message)
+	case d.Status == resource.Ready:
+		return s.step(green, "ready", d.Step, "")
+	}
+	return ""
+}
+
+func (s Style) ending(e events.Event, d events.RunFinished) string {
+	var b strings.Builder
+	for _, hold := range d.Skipped[:min(len(d.Skipped), maxSkipped)] {
+		b.WriteString(s.step(yellow, "skipped", journal.Step{Key: hold.Key}, hold.Cause))
+	}
+	if more := len(d.Skipped) - maxSkipped; more > 0 {
+		b.WriteString(s.step(yellow, "skipped", journal.Step{Key: resource.Key(plural(more, "more step"))}, ""))
+	}
+	l := results[d.Result]
+	took := time.Duration(d.Milliseconds) * time.Millisecond
+	if took > time.Second {
+		took = took.Round(100 * time.Millisecond)
+	}
+	b.WriteString(s.paint(l.color, fmt.Sprintf("Run %d %s", e.Run, cmp.Or(l.done, string(d.Result)))))
+	fmt.Fprintf(&b, " (%s)", took)
+	if counts := Counts(d.Counts); counts != "" {
+		b.WriteString(": " + counts)
+	}
+	return b.String() + ".\n" + s.paint(faint, fmt.Sprintf("Last hash: %s (entry %d)", e.Hash, e.Seq)) + "\n"
+}
+
+// Counts says how a run's steps ended, as in "2 created, 1 failed, 5 unchanged".
+func Counts(c journal.Counts) string {
+	var parts []string
+	add := func(n int, word string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, word))
+		}
+	}
+	for _, action := range plan.Actions() {
+		add(c.Actions[string(action)], looks[action].done)
+	}
+	add(c.Failed, "failed")
+	add(c.InDoubt, "in doubt")
+	add(c.Skipped, "skipped")
+	add(c.Unchanged, "unchanged")
+	return strings.Join(parts, ", ")
+}

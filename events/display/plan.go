@@ -1,0 +1,200 @@
+package display
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// look is how an action is shown. planned and done follow a count.
+type look struct {
+	sign          string
+	color         color
+	planned, done string
+}
+
+var looks = map[plan.Action]look{
+	plan.Create:    {"+", green, "to create", "created"},
+	plan.Update:    {"~", yellow, "to update", "updated"},
+	plan.Replace:   {"±", magenta, "to replace", "replaced"},
+	plan.Delete:    {"-", red, "to delete", "deleted"},
+	plan.Adopt:     {"<", cyan, "to adopt", "adopted"},
+	plan.Import:    {"<", cyan, "to import", "imported"},
+	plan.Forget:    {">", cyan, "to forget", "forgotten"},
+	plan.Record:    {"=", cyan, "to record", "recorded"},
+	plan.Run:       {"*", cyan, "to run", "run"},
+	plan.Drift:     {"~", yellow, "drifted", "drifted"},
+	plan.Doubt:     {"?", red, "in doubt", "in doubt"},
+	plan.Read:      {" ", plain, "to read", "read"},
+	plan.Wait:      {" ", plain, "to wait for", "awaited"},
+	plan.Unchanged: {" ", faint, "unchanged", "unchanged"},
+}
+
+// Summary counts steps by action, as in "2 to create, 5 unchanged".
+func Summary(steps []plan.Step) string {
+	counts := plan.Count(steps)
+	var parts []string
+	for _, action := range plan.Actions() {
+		if n := counts[action]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, looks[action].planned))
+		}
+	}
+	if len(parts) == 0 {
+		return "no resources"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Row is a step's place in a table.
+type Row struct {
+	plan.Step
+	// Depth counts the groups above it.
+	Depth int
+}
+
+// Rows returns the steps that keep accepts, in their given order but with each
+// under its parent. A parent is there for its members' sake even if not accepted.
+func Rows(steps []plan.Step, keep func(plan.Step) bool) []Row {
+	exists := make(map[resource.Key]bool, len(steps))
+	for i := range steps {
+		exists[steps[i].Key] = true
+	}
+	members := map[resource.Key][]int{}
+	for i := range steps {
+		if parent := steps[i].Parent; exists[parent] {
+			members[parent] = append(members[parent], i)
+		}
+	}
+	var rows []Row
+	placed := make([]bool, len(steps))
+	var place func(i, depth int)
+	place = func(i, depth int) {
+		if placed[i] {
+			return
+		}
+		placed[i], rows = true, append(rows, Row{steps[i], depth})
+		end := len(rows)
+		for _, member := range members[steps[i].Key] {
+			place(member, depth+1)
+		}
+		if len(rows) == end && !keep(steps[i]) {
+			rows = rows[:end-1]
+		}
+	}
+	for i := range steps {
+		if !exists[steps[i].Parent] {
+			place(i, 0)
+		}
+	}
+	for i := range steps { // objects of different runs can be each other's parents
+		place(i, 0)
+	}
+	return rows
+}
+
+// Steps returns a table of rows, numbered from 1 if asked.
+func (s Style) Steps(rows []Row, numbered bool) string {
+	cells := make([][]string, len(rows))
+	for i, r := range rows {
+		l, number, branch := looks[r.Action], "", ""
+		if numbered {
+			number = fmt.Sprintf("%*d", len(strconv.Itoa(len(rows))), i+1)
+		}
+		if r.Depth > 0 {
+			branch = strings.Repeat("  ", r.Depth-1) + "└ "
+		}
+		cells[i] = []string{
+			s.paint(faint, number), s.paint(l.color, l.sign+" "+string(r.Action)),
+			s.paint(faint, branch) + Clean(string(r.Key)), s.paint(faint, typeOf(r.Step)), Clean(notesOn(r.Step)),
+		}
+	}
+	return s.columns("  ", cells)
+}
+
+// typeOf returns a step's type, unless its key starts with that already.
+func typeOf(step plan.Step) string {
+	kind, _, isPath := strings.Cut(string(step.Key), "/")
+	if kind, _, _ = strings.Cut(kind[strings.LastIndex(kind, ":")+1:], "."); isPath && strings.EqualFold(kind, step.Type) {
+		return ""
+	}
+	return step.Type
+}
+
+func notesOn(step plan.Step) string {
+	var notes []string
+	for _, n := range []struct {
+		applies bool
+		text    string
+	}{
+		{step.Precious, "holds data"},
+		{step.Hook != "", step.Hook + " hook"},
+		{len(step.Forces) > 0, "because of " + strings.Join(step.Forces, ", ")},
+		{step.Deferred, "planned again once its values are known"},
+		{step.Note != "", step.Note},
+	} {
+		if n.applies {
+			notes = append(notes, n.text)
+		}
+	}
+	return strings.Join(notes, "; ")
+}
+
+// Detail says how much of a step's content is shown.
+type Detail int
+
+const (
+	// Changes shows the fields that change in what exists.
+	Changes Detail = iota
+	// Brief also shows the start of what is created.
+	Brief
+	// Full shows the whole of what is created and deleted.
+	Full
+)
+
+// briefLines is how much [Brief] shows of a new resource.
+const briefLines = 30
+
+func detailLines(step plan.Step, detail Detail) []line {
+	makes := slices.Contains([]plan.Action{plan.Create, plan.Run, plan.Import}, step.Action)
+	switch {
+	case len(step.Diff) > 0:
+		return diffLines(step.Diff, step.Forces)
+	case detail == Full && step.Action == plan.Delete:
+		return bodyLines('-', step.Old)
+	case detail == Changes || !makes:
+		return nil
+	}
+	lines := bodyLines('+', step.Inputs)
+	if more := len(lines) - briefLines; detail == Brief && more > 1 {
+		lines = append(lines[:briefLines], line{' ', fmt.Sprintf("… %d more lines, which --details shows", more)})
+	}
+	return lines
+}
+
+// Details returns the content of each row that has some to show, under its name.
+func (s Style) Details(rows []Row, detail Detail) string {
+	var b strings.Builder
+	for _, r := range rows {
+		if lines := detailLines(r.Step, detail); len(lines) > 0 {
+			l := looks[r.Action]
+			fmt.Fprintf(&b, "%s %s\n%s\n", s.paint(l.color, l.sign+" "+string(r.Action)), s.paint(bold, string(r.Key)), s.lines("    ", lines))
+		}
+	}
+	return b.String()
+}
+
+// Notice returns a line such as "warning: KEY: message". The key may be empty.
+func (s Style) Notice(label, key, message string) string {
+	c := yellow
+	if label == "error" || label == "forbidden" {
+		c = red
+	}
+	if key != "" {
+		key = Clean(key) + ": "
+	}
+	return s.paint(c, label+":") + " " + key + hanging("  ", message) + "\n"
+}

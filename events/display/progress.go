@@ -1,0 +1,107 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/events"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// maxBlock bounds the steps in the moving block.
+const maxBlock = 12
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// progress is where a run stands, as far as its events tell.
+type progress struct {
+	started time.Time
+	planned int
+	active  map[resource.Key]activity
+	ended   map[resource.Key]bool
+}
+
+type activity struct {
+	key           resource.Key
+	label, reason string
+	since         time.Time
+}
+
+// follow takes e into account, and reports whether it tells anything new.
+func (p *progress) follow(e events.Event) (news bool) {
+	if _, starts := e.Data.(events.RunStarted); starts || p.active == nil {
+		*p = progress{active: map[resource.Key]activity{}, ended: map[resource.Key]bool{}}
+	}
+	key := e.Key()
+	was := p.active[key]
+	if was.since.IsZero() {
+		was = activity{key: key, since: e.Time}
+	}
+	end := func() {
+		delete(p.active, key)
+		p.ended[key] = true
+	}
+	switch d := e.Data.(type) {
+	case events.RunStarted:
+		p.started = e.Time
+		for action, n := range d.Planned {
+			if plan.Action(action) != plan.Unchanged {
+				p.planned += n
+			}
+		}
+	case events.RunFinished:
+		*p = progress{}
+	case events.StepStarted:
+		delete(p.ended, key)
+		p.active[key] = activity{key: key, label: cmp.Or(ongoing[d.Verb], string(d.Verb)), since: e.Time}
+	case events.StepFinished:
+		if d.Status == resource.Unready && !d.Recovered {
+			p.active[key] = activity{key: key, label: "waiting", since: was.since}
+		} else if !d.Recovered {
+			end()
+		}
+	case events.StepFailed:
+		if !d.Recovered {
+			end()
+		}
+	case events.Outputs:
+		// An unchanged object's record is brought up to date without a word.
+		_, awaited := p.active[key]
+		if awaited && (d.Failed || d.Status != resource.Unready) {
+			end()
+		}
+		return awaited || d.Failed || d.Message != "" || len(d.Diff) > 0
+	case events.Progress:
+		p.active[key] = activity{key: key, label: "waiting", reason: d.Waiting, since: was.since}
+		return d.Waiting != was.reason
+	}
+	return true
+}
+
+// block returns the lines that show the steps in flight, oldest first. None of
+// them wraps, so that they can be counted and erased.
+func (p *progress) block(s Style, now time.Time) (lines []string) {
+	active := slices.SortedFunc(maps.Values(p.active), func(a, b activity) int {
+		return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.key, b.key))
+	})
+	shown := min(len(active), maxBlock, max(s.Height-3, 0))
+	turn := string(spinner[now.UnixMilli()/frameTime.Milliseconds()%int64(len(spinner))])
+	for _, a := range active[:shown] {
+		lines = append(lines, fmt.Sprintf("%s %s %s %s", s.paint(cyan, fmt.Sprintf("%s %-*s", turn, labelWidth-2, a.label)),
+			Clean(string(a.key)), s.paint(faint, now.Sub(a.since).Round(time.Second).String()), s.paint(faint, a.reason)))
+	}
+	if !p.started.IsZero() {
+		total := max(p.planned, len(p.ended)+len(active))
+		lines = append(lines, s.paint(bold, fmt.Sprintf("%d of %d done, %d in progress, %s", len(p.ended), total, len(active), now.Sub(p.started).Round(time.Second))))
+	}
+	for i := range lines {
+		lines[i] = ansi.Truncate(lines[i], s.Width-1, "…")
+	}
+	return lines
+}
