@@ -1,0 +1,189 @@
+package events
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrUnreadable reports a message in the stream that is not an event. The
+// subscription goes on after it.
+var ErrUnreadable = errors.New("not a reckon event")
+
+// Subscribe yields events in the order in which they were stored. It waits for
+// the stream if there is none yet, and carries on across a restart of the
+// server. A slow loop delays nobody else.
+//
+// It ends, with no error, when ctx does. Any error but [ErrUnreadable] is the
+// last thing it yields.
+func Subscribe(ctx context.Context, conn *nats.Conn, s Subscription) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		r := &reader{conn: conn, Subscription: s, yield: yield}
+		if err := r.run(ctx); err != nil && ctx.Err() == nil {
+			// The server drops a request that is not permitted, which looks like a timeout.
+			if last := conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) {
+				err = last
+			}
+			yield(Event{}, err)
+		}
+	}
+}
+
+// reader is one subscription in progress.
+type reader struct {
+	Subscription
+	conn  *nats.Conn
+	yield func(Event, error) bool
+
+	// handled is the stream sequence of the last message that the loop finished.
+	handled uint64
+	// caughtUp is set once no stored event has been left waiting.
+	caughtUp bool
+}
+
+// delivery is a stored message, or the reason why there will be no more.
+type delivery struct {
+	msg jetstream.Msg
+	err error
+}
+
+func (r *reader) run(ctx context.Context) error {
+	if err := r.Validate(); err != nil {
+		return err
+	}
+	passing := make(chan *nats.Msg, 1024)
+	if r.Passing {
+		for _, subject := range r.subjects(PassingPrefix) {
+			sub, err := r.conn.ChanSubscribe(subject, passing)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = sub.Unsubscribe() }()
+		}
+	}
+	consumer, err := r.consumer(ctx)
+	if err != nil || consumer == nil {
+		return err
+	}
+	info := consumer.CachedInfo()
+	if r.caughtUp = info.NumPending == 0 && info.NumAckPending == 0; r.caughtUp && r.StopAtEnd {
+		return nil
+	}
+	stored, stop, err := pull(ctx, consumer)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case msg := <-passing:
+			if !r.pass(msg) {
+				return nil
+			}
+		case d := <-stored:
+			if d.err != nil {
+				return fmt.Errorf("read the stream %s: %w", Stream, d.err)
+			}
+			if !r.drain(passing) || !r.handle(d.msg) {
+				stop()
+				r.settle(d.msg.Nak)
+				return nil
+			}
+			r.settle(d.msg.Ack)
+			if r.caughtUp && r.StopAtEnd {
+				return nil
+			}
+		}
+	}
+}
+
+// pull reads a consumer in a goroutine until stop is called.
+func pull(ctx context.Context, consumer jetstream.Consumer) (stored <-chan delivery, stop func(), err error) {
+	messages, err := consumer.Messages(jetstream.PullHeartbeat(5 * time.Second))
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	out := make(chan delivery)
+	go func() {
+		for ctx.Err() == nil {
+			msg, err := messages.Next(jetstream.NextContext(ctx))
+			if errors.Is(err, jetstream.ErrNoHeartbeat) {
+				continue
+			}
+			select {
+			case out <- delivery{msg, err}:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return out, sync.OnceFunc(func() { cancel(); messages.Stop() }), nil
+}
+
+// drain gives the passing events that arrived ahead of a stored one.
+func (r *reader) drain(passing <-chan *nats.Msg) (more bool) {
+	for range len(passing) {
+		if !r.pass(<-passing) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reader) pass(msg *nats.Msg) (more bool) {
+	var e Event
+	return !r.caughtUp || json.Unmarshal(msg.Data, &e) != nil || !r.Wants(e) || r.yield(e, nil)
+}
+
+func (r *reader) handle(msg jetstream.Msg) (more bool) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return r.yield(Event{}, fmt.Errorf("a message on %q is %w: %w", msg.Subject(), ErrUnreadable, err))
+	}
+	r.caughtUp = r.caughtUp || meta.NumPending == 0
+	if meta.Sequence.Stream <= r.handled {
+		return true // The server missed its acknowledgement.
+	}
+	r.handled = meta.Sequence.Stream
+	if r.Durable != "" {
+		defer hold(msg)()
+	}
+	var e Event
+	if err := e.UnmarshalJSON(msg.Data()); err != nil {
+		return r.yield(Event{}, fmt.Errorf("message %d of the stream is %w: %w", meta.Sequence.Stream, ErrUnreadable, err))
+	}
+	return !r.Wants(e) || r.yield(e, nil)
+}
+
+// hold keeps the server from giving msg to anyone else until it is released.
+func hold(msg jetstream.Msg) (release func()) {
+	released := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-time.After(ackWait / 4):
+				_ = msg.InProgress()
+			case <-released:
+				return
+			}
+		}
+	}()
+	return func() { close(released) }
+}
+
+// settle answers for a message of a durable subscription. If the answer is lost
+// the message comes again, so its error is of no use.
+func (r *reader) settle(answer func() error) {
+	if r.Durable != "" {
+		_ = answer()
+	}
+}
