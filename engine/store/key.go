@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"filippo.io/age"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrNoKey says that no key is set and that the key file does not exist.
+var ErrNoKey = errors.New("no key was found")
+
+// KeyFile returns the file that holds the user's key: RECKON_KEY_FILE, or else
+// reckon/key.txt in the user's configuration folder.
+func KeyFile() (string, error) {
+	path := os.Getenv("RECKON_KEY_FILE")
+	if strings.Contains(strings.ToUpper(path), "AGE-SECRET-KEY-") {
+		return "", errors.New("RECKON_KEY_FILE holds a key and not a path; set RECKON_KEY instead")
+	}
+	if path != "" {
+		return path, nil
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("%w: %w; set RECKON_KEY_FILE or RECKON_KEY", ErrNoKey, err)
+	}
+	return filepath.Join(dir, "reckon", "key.txt"), nil
+}
+
+// FindKey returns the key in RECKON_KEY, or else that in [KeyFile]. If there is
+// neither, the error is [ErrNoKey].
+func FindKey() (*age.X25519Identity, error) {
+	if text := os.Getenv("RECKON_KEY"); text != "" {
+		return parseKey("RECKON_KEY", strings.NewReader(text))
+	}
+	path, err := KeyFile()
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: RECKON_KEY is not set, and %s does not exist", ErrNoKey, path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the key: %w", err)
+	}
+	defer f.Close()
+	return parseKey(path, f)
+}
+
+// parseKey quotes nothing that it reads, and drops age's error, which might.
+func parseKey(where string, r io.Reader) (*age.X25519Identity, error) {
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(r, 64<<10), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("read the key in %s: %w", where, err)
+	}
+	var keys []string
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			keys = append(keys, line)
+		}
+	}
+	if len(keys) == 1 {
+		if key, err := age.ParseX25519Identity(keys[0]); err == nil {
+			return key, nil
+		}
+	}
+	return nil, fmt.Errorf("%s does not hold one age key: that is one line which starts with AGE-SECRET-KEY-1, as `reckon keys new` writes", where)
+}
+
+// NewKey makes a key and stores it at path, in the form that age-keygen writes.
+// It never replaces a file: the error is then [fs.ErrExist].
+func NewKey(path string) (*age.X25519Identity, error) {
+	key, err := age.GenerateX25519Identity()
+	if err != nil {
+		return nil, err
+	}
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = createFile(path, func(w io.Writer) error {
+			_, err := fmt.Fprintf(w, "# created: %s\n# public key: %s\n%s\n", time.Now().UTC().Format(time.RFC3339), key.Recipient(), key)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store a new key in %s: %w", path, err)
+	}
+	return key, nil
+}
+
+// Identity returns the key to open the stack with. A reader needs none, and gets
+// nil if there is none. For the writer of a new stack in a folder, one is made if
+// need be, and made names its file. Any other writer gets [ErrNoKey].
+func (s *Stack) Identity(ctx context.Context) (key *age.X25519Identity, made string, err error) {
+	key, missing := FindKey()
+	if !errors.Is(missing, ErrNoKey) {
+		return key, "", missing
+	}
+	if !s.Exclusive {
+		return nil, "", nil
+	}
+	_, last, err := s.Log.Bounds(ctx)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case last > 0:
+		return nil, "", fmt.Errorf("%w; stack %s needs one of its keys, which `reckon keys list` names: set RECKON_KEY_FILE or RECKON_KEY", missing, s.Name)
+	case s.root == "":
+		return nil, "", fmt.Errorf("%w; make one for the shared stack %s with `reckon keys new`, and give it to each runner", missing, s.Name)
+	}
+	path, err := KeyFile()
+	if err != nil {
+		return nil, "", err
+	}
+	if within(s.root, path) {
+		return nil, "", fmt.Errorf("%w, and one made there would be copied along with the state in %s; set RECKON_KEY_FILE to a path outside it", missing, s.root)
+	}
+	if key, err = NewKey(path); errors.Is(err, fs.ErrExist) {
+		key, err = FindKey() // the first run of another stack made it just now
+		return key, "", err
+	} else if err != nil {
+		return nil, "", fmt.Errorf("%w; set RECKON_KEY_FILE to a path that can be written", err)
+	}
+	return key, path, nil
+}
+
+func within(dir, path string) bool {
+	path, _ = filepath.Abs(path)
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}

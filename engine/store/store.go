@@ -1,0 +1,227 @@
+// Package store finds a stack's journal, given where the state is kept and the
+// stack's name, and hands over what an engine needs to open it.
+//
+// The state is a folder or a NATS server, and both keep the same rules:
+//
+//   - A stack has one writer at a time. A writer that died blocks nobody, so
+//     there is no way to unlock a stack and no need for one.
+//   - A reader takes no lock, creates no stack and cannot delay the writer. It
+//     sees an entry only once that is durable.
+//   - Only the journal matters. Checkpoints and caches can be rebuilt from it.
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// Options say where the state is kept.
+type Options struct {
+	// State is a folder or a NATS URL. Empty means [DefaultDir].
+	State string
+	// NATS holds the credentials for a URL. Its own URL is ignored.
+	NATS natsconn.Options
+	// Replicas is how many NATS servers keep the state. Zero leaves it as it is,
+	// and means one for a new state.
+	Replicas int
+	// CacheDir is where files are kept for a state in NATS. Empty means a folder
+	// in the user's cache.
+	CacheDir string
+}
+
+// Store is a place that holds stacks. It is safe for concurrent use.
+type Store struct{ place place }
+
+// place is what differs between a folder and NATS.
+type place interface {
+	fmt.Stringer
+	write(ctx context.Context, name string, me Holder, o WriteOptions) (*Stack, error)
+	read(ctx context.Context, name string) (*Stack, error)
+	holder(ctx context.Context, name string) (*Holder, error)
+	// names lists every stack that was ever opened for writing.
+	names(ctx context.Context) ([]string, error)
+	// listen sends a stack's passing events to inbox until ctx ends.
+	listen(ctx context.Context, name string, inbox chan *nats.Msg)
+	close()
+}
+
+// IsURL reports whether state names a server and not a folder.
+func IsURL(state string) bool { return strings.Contains(state, "://") }
+
+// Open returns the store. It connects to a server, and creates nothing.
+func Open(o Options) (*Store, error) {
+	open := openFolder
+	if IsURL(o.State) {
+		open = openShared
+	}
+	p, err := open(o)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{p}, nil
+}
+
+// DefaultDir returns the folder that holds the state unless another is named.
+func DefaultDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "reckon"), nil
+	}
+	if dir := os.Getenv("LOCALAPPDATA"); runtime.GOOS == "windows" && dir != "" {
+		return filepath.Join(dir, "reckon", "state"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("find a folder for the state: %w; name one with --state or RECKON_STATE", err)
+	}
+	return filepath.Join(home, ".local", "state", "reckon"), nil
+}
+
+// String returns the folder, or the servers' addresses without credentials.
+func (s *Store) String() string { return s.place.String() }
+
+// Shared reports whether the state is in NATS.
+func (s *Store) Shared() bool {
+	_, local := s.place.(*folder)
+	return !local
+}
+
+// Close ends the connection, if there is one. Close each stack first.
+func (s *Store) Close() { s.place.close() }
+
+// WriteOptions say who wants a stack, and how patient they are.
+type WriteOptions struct {
+	// Operator is the name that other runs are told.
+	Operator string
+	// Wait is how long to wait for a live run to end. A dead run's lease is waited
+	// out regardless, which takes under 15 seconds.
+	Wait time.Duration
+	// Waiting, if not nil, is called once if there is anything to wait for.
+	Waiting func(Holder)
+}
+
+// Write opens a stack for writing, and holds it until the stack is closed. If
+// another run holds it for longer than o.Wait, the error is a [LockedError].
+func (s *Store) Write(ctx context.Context, name string, o WriteOptions) (*Stack, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	return s.place.write(ctx, name, Holder{Operator: o.Operator, Host: host, PID: os.Getpid()}, o)
+}
+
+// Read opens a stack for reading. One that does not exist has an empty journal.
+// The journal grows while a run is writing to it.
+func (s *Store) Read(ctx context.Context, name string) (*Stack, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	return s.place.read(ctx, name)
+}
+
+// Holder returns the run that holds a stack, or nil if none does.
+func (s *Store) Holder(ctx context.Context, name string) (*Holder, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	return s.place.holder(ctx, name)
+}
+
+// List returns the names of the stacks that have a history, in order. A stack
+// that cannot be read is among them.
+func (s *Store) List(ctx context.Context) ([]string, error) {
+	names, err := s.place.names(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the stacks in %s: %w", s, err)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(names, func(name string) bool {
+		if CheckName(name) != nil {
+			return true
+		}
+		stack, err := s.place.read(ctx, name)
+		if err != nil {
+			return false
+		}
+		defer stack.Close()
+		_, last, err := stack.Log.Bounds(ctx)
+		return err == nil && last == 0
+	}), ctx.Err()
+}
+
+// Holder is the run that has a stack open for writing.
+type Holder struct {
+	Operator string    `json:"operator,omitempty"`
+	Host     string    `json:"host"`
+	PID      int       `json:"pid"`
+	Since    time.Time `json:"since"`
+}
+
+func (h Holder) String() string {
+	if h.PID == 0 {
+		return "another run"
+	}
+	who := fmt.Sprintf("%s on %s", cmp.Or(h.Operator, "a run"), h.Host)
+	if quoted := fmt.Sprintf("%q", who); len(quoted) != len(who)+2 {
+		who = quoted // the names are another machine's word, and may hold control characters
+	}
+	return fmt.Sprintf("%s (pid %d, since %s)", who, h.PID, h.Since.UTC().Format(time.RFC3339))
+}
+
+// LockedError says that a live run holds the stack.
+type LockedError struct {
+	Stack  string
+	Holder Holder
+}
+
+func (e *LockedError) Error() string {
+	return fmt.Sprintf("stack %s is held by %s; try again when that run ends, or wait for it with --lock-timeout", e.Stack, e.Holder)
+}
+
+// Stack is an open stack. Its fields are those of an engine's Config.
+type Stack struct {
+	Name        string
+	Log         journal.Log
+	Checkpoints snapshot.Checkpoints
+	// Exclusive says that the stack is open for writing.
+	Exclusive bool
+	// Dir is a folder on this machine for the runtimes' own files. For a reader it
+	// may not exist.
+	Dir string
+
+	// root is the state folder; it is empty for a shared stack.
+	root string
+	// held ends when the hold on a shared stack is lost.
+	held    context.Context //nolint:containedctx // a lifetime, with its cause
+	feed    *feed
+	release func() error
+}
+
+// Guard returns a context for a run. It ends with ctx, or when another run takes
+// the stack over, which [context.Cause] then tells.
+func (s *Stack) Guard(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if s.held == nil {
+		return ctx, func() { cancel(nil) }
+	}
+	stop := context.AfterFunc(s.held, func() { cancel(context.Cause(s.held)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// Close lets the stack go. Closing it again does nothing.
+func (s *Stack) Close() error {
+	s.feed.close()
+	return s.release()
+}
