@@ -36,14 +36,9 @@ func (d *decoder) object(b *Block, v any, path resource.Path) cty.Value {
 		}
 		return cty.UnknownVal(b.Type)
 	}
-	names := slices.Sorted(maps.Keys(b.Fields))
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if b.Fields[name] == nil {
-			d.fail(append(path, name), "there is no such argument%s", Suggest(name, names))
-		}
-	}
-	values := make(map[string]cty.Value, len(names))
-	for _, name := range names {
+	d.refuseStrays(given, b.Type, path)
+	values := make(map[string]cty.Value, len(b.Fields))
+	for _, name := range slices.Sorted(maps.Keys(b.Fields)) {
 		values[name] = d.field(b.Fields[name], given[name], append(path, name))
 	}
 	return cty.ObjectVal(values)
@@ -65,7 +60,7 @@ func (d *decoder) field(f *Field, v any, path resource.Path) cty.Value {
 	case f.Nested != nil:
 		return d.nested(f, v, path)
 	}
-	value, err := literal(complete(v, f.Type))
+	value, err := literal(d.complete(v, f.Type, path))
 	if err == nil {
 		value, err = convert.Convert(value, f.Type)
 	}
@@ -113,32 +108,38 @@ func (d *decoder) nested(f *Field, v any, path resource.Path) cty.Value {
 // complete gives a null to each attribute that an object in v leaves out. Older
 // providers declare some blocks as lists of objects, whose type cannot say that an
 // attribute is optional.
-func complete(v any, t cty.Type) any {
-	switch given := v.(type) {
-	case []any:
-		if t.IsListType() || t.IsSetType() {
-			out := make([]any, len(given))
-			for i, element := range given {
-				out[i] = complete(element, t.ElementType())
-			}
-			return out
+func (d *decoder) complete(v any, t cty.Type, path resource.Path) any {
+	list, isList := v.([]any)
+	given, isMap := v.(map[string]any)
+	out := map[string]any{}
+	switch {
+	case isList && (t.IsListType() || t.IsSetType()):
+		list = slices.Clone(list)
+		for i, element := range list {
+			list[i] = d.complete(element, t.ElementType(), append(path, strconv.Itoa(i)))
 		}
-	case map[string]any:
-		if !t.IsObjectType() {
-			break
+		return list
+	case isMap && t.IsMapType():
+		for _, k := range slices.Sorted(maps.Keys(given)) {
+			out[k] = d.complete(given[k], t.ElementType(), append(path, k))
 		}
-		for name := range given {
-			if !t.HasAttribute(name) {
-				return v // a misspelt name must fail, not vanish
-			}
+	case isMap && t.IsObjectType():
+		d.refuseStrays(given, t, path) // conversion would drop them silently
+		for _, name := range slices.Sorted(maps.Keys(t.AttributeTypes())) {
+			out[name] = d.complete(given[name], t.AttributeType(name), append(path, name))
 		}
-		out := map[string]any{}
-		for name, inner := range t.AttributeTypes() {
-			out[name] = complete(given[name], inner)
-		}
-		return out
+	default:
+		return v
 	}
-	return v
+	return out
+}
+
+func (d *decoder) refuseStrays(given map[string]any, object cty.Type, path resource.Path) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !object.HasAttribute(name) {
+			d.fail(append(path, name), "there is no such argument%s", Suggest(name, slices.Sorted(maps.Keys(object.AttributeTypes()))))
+		}
+	}
 }
 
 // Suggest names the nearest of names, as a phrase to end a message with.
