@@ -31,9 +31,15 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (_ runtimes.I
 	if err != nil {
 		return runtimes.Imported{}, err
 	}
+	if state.Value.IsNull() && o.Outputs != nil {
+		return runtimes.Imported{}, errors.New("the provider no longer finds it; check the provider's settings, or refresh the state with the tool that wrote it")
+	}
 	live, err := k.live(state, o.Inputs, o.Outputs)
 	if err != nil || live.Presence == runtimes.Absent {
 		return runtimes.Imported{Live: live}, err
+	}
+	if rec, _ := readRecord(o.Private); rec.Tainted {
+		live.Status = resource.Tainted
 	}
 	// The trials' warnings are about arguments that the user never wrote.
 	arguments, err := k.argumentsFor(plugin.WithWarnings(ctx, func(plugin.Diagnostic) {}), state)

@@ -27,6 +27,8 @@ type record struct {
 	// State is the state in the provider's JSON form. It is left out when the
 	// outputs say the same, which they do unless the state carries its own types.
 	State json.RawMessage `json:"state,omitempty"`
+	// Tainted is another tool's mark, on its way to Import. It is never stored.
+	Tainted bool `json:"tainted,omitempty"`
 }
 
 func (rec record) body() (resource.Body, error) {
