@@ -87,7 +87,7 @@ func (p *Plan) run(ctx context.Context) (Result, error) {
 		r.add(f.payload, f.bodies)
 	}
 	for _, v := range p.Violations {
-		r.add(v.note(), nil)
+		r.add(noteOf(v), nil)
 	}
 	switch {
 	case p.Forbidden():

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/policy"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -45,7 +46,9 @@ type Options struct {
 	Offline bool
 	// Thorough has the targets check creates too, as a preview should.
 	Thorough bool
-	// Checker checks the plan against policy.
+	// Policies are checked, beside the packs that the stack requires.
+	Policies []*policy.Pack
+	// Checker is a further check, written in Go.
 	Checker Checker
 
 	// Parallel bounds the calls in flight. A wait is not a call.

@@ -28,6 +28,8 @@ type session struct {
 	redactor resource.Redactor
 	// run is the number of the run under way, or zero while planning.
 	run atomic.Int64
+	// checkers are set when the whole plan is checked.
+	checkers []Checker
 
 	opening  sync.Mutex
 	runtimes map[string]runtimes.Runtime

@@ -165,7 +165,7 @@ func (s *step) replan() error {
 func (s *step) approve(planned plan.Action, violations []Violation) error {
 	for _, v := range violations {
 		if !s.plan.reported(v) {
-			s.add(v.note(), nil)
+			s.add(noteOf(v), nil)
 		}
 	}
 	if forbids(violations) {
