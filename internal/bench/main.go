@@ -1,0 +1,134 @@
+// Command bench times reckon against its peers on a real API server, and prints
+// Markdown tables. "make bench" runs it; -help lists the options.
+//
+// A suite is a series of cases, such as create, no change and delete. In one
+// pass a contender goes through the whole series in a place of its own, and
+// after each case the result is checked, so doing nothing is not a way to win.
+// Contenders take turns, in an order that rotates, and each figure is the median
+// of the passes.
+//
+// A proxy counts the API requests. It costs time, so a suite with no added
+// latency counts in one extra pass, which also warms the caches, and is timed
+// without it.
+//
+// The floor is a bare client that makes the same writes 32 at a time, or one
+// list to learn that nothing changed. Like the others it is a process of its
+// own, so its time includes a program's start and a TLS handshake.
+// No peak memory reads lower than this program at its start, about 30 MB.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// settings are the command line.
+type settings struct {
+	reckon  string
+	app     string
+	objects int
+	repeats int
+	latency time.Duration
+	suites  names
+	tools   names
+	cases   names
+}
+
+// names is a flag that picks some of a set. Left empty, it picks all.
+type names []string
+
+func (n names) picks(name string) bool { return len(n) == 0 || slices.Contains(n, name) }
+
+func (n *names) flag(name, what string, known []string) {
+	flag.Func(name, what+": a comma-separated `list` of "+strings.Join(known, ", ")+" (default all)", func(value string) error {
+		*n = strings.Split(value, ",")
+		for _, picked := range *n {
+			if !slices.Contains(known, picked) {
+				return fmt.Errorf("there is no %q", picked)
+			}
+		}
+		return nil
+	})
+}
+
+// helpers are the parts of the benchmark that run as processes of their own.
+var helpers = map[string]func(context.Context, []string) error{floorHelper: floor, meterHelper: meter}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if len(os.Args) > 1 && helpers[os.Args[1]] != nil {
+		err = helpers[os.Args[1]](ctx, os.Args[2:])
+	} else {
+		err = run(ctx)
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parseFlags() (s settings, err error) {
+	flag.StringVar(&s.reckon, "reckon", "bin/reckon", "the `binary` to time")
+	flag.IntVar(&s.objects, "objects", 1000, "how many ConfigMaps or random_id resources; the scale suite also runs ten times as many")
+	flag.IntVar(&s.repeats, "repeats", 3, "timed passes for each contender")
+	flag.DurationVar(&s.latency, "latency", 20*time.Millisecond, "what the latency suite adds to each round trip")
+	s.suites.flag("suites", "suites to run", suiteNames())
+	s.tools.flag("tools", "contenders to time", []string{"floor", "reckon", "kubectl", "helm", "kapp", "tofu"})
+	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove})
+	flag.Usage = func() {
+		fmt.Fprint(flag.CommandLine.Output(), "usage: bench [options] [APPLICATION]\n\n"+
+			"APPLICATION is a folder of manifests for the app suite, which is left out without one.\n\n")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	s.app = flag.Arg(0)
+	switch {
+	case flag.NArg() > 1:
+		return s, errors.New("give one application folder, after the options")
+	case s.objects < 1 || s.repeats < 1:
+		return s, errors.New("-objects and -repeats must be at least 1")
+	case s.app == "" && slices.Contains(s.suites, "app"):
+		return s, errors.New("the app suite needs a folder of manifests as the argument")
+	}
+	s.reckon, err = filepath.Abs(s.reckon)
+	return s, err
+}
+
+func run(ctx context.Context) error {
+	s, err := parseFlags()
+	if err != nil {
+		return err
+	}
+	b, err := newBench(s)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+
+	fmt.Println(describeMachine())
+	for _, entry := range suites {
+		if !s.suites.picks(entry.name) || entry.name == "app" && s.app == "" {
+			continue
+		}
+		suite, err := entry.build(b)
+		if err != nil {
+			return fmt.Errorf("suite %s: %w", entry.name, err)
+		}
+		results, err := b.runSuite(ctx, suite)
+		if err != nil {
+			return fmt.Errorf("suite %s: %w", entry.name, err)
+		}
+		fmt.Printf("\n### %s\n\n%s", suite.title, table(results))
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var cpuModel = regexp.MustCompile(`(?m)^model name\s*: (.*)$`)
+
+func describeMachine() string {
+	text := fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
+	if match := cpuModel.FindSubmatch(info); match != nil {
+		text += " of " + string(match[1])
+	}
+	return text + ", shared by the control plane and the tool being timed."
+}
+
+// median returns the middle of some field of the samples: of two middles, the larger.
+func median[S any, V cmp.Ordered](samples []S, field func(S) V) V {
+	values := make([]V, len(samples))
+	for i, sample := range samples {
+		values[i] = field(sample)
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func wall(u usage) time.Duration { return u.Wall }
+
+// table sets out a suite's results, each compared with the first.
+func table(results []*result) string {
+	if len(results) == 0 {
+		return "None of the chosen tools takes part.\n"
+	}
+	base := results[0]
+	var out strings.Builder
+	fmt.Fprintf(&out, "| Case | Tool | Time (s) | Range (s) | Time ÷ %s | CPU (s) | Peak memory (MB) | Requests |\n", base.name)
+	out.WriteString("| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n")
+	for _, benchCase := range base.cases {
+		for _, r := range results {
+			cells := r.cells(benchCase, base.samples[benchCase])
+			fmt.Fprintf(&out, "| %s | %s | %s |\n", benchCase, r.name, strings.Join(cells, " | "))
+		}
+	}
+	for _, r := range results {
+		if r.failure != nil {
+			fmt.Fprintf(&out, "\n%s failed in %s\n", r.name, strings.Join(strings.Fields(r.failure.Error()), " "))
+		}
+	}
+	return out.String()
+}
+
+func (r *result) cells(benchCase string, base []usage) []string {
+	samples := r.samples[benchCase]
+	if len(samples) == 0 {
+		return []string{"failed", "", "", "", "", ""}
+	}
+	var ratio, requests string
+	if len(base) > 0 {
+		ratio = fmt.Sprintf("%.2f", median(samples, wall).Seconds()/median(base, wall).Seconds())
+	}
+	if counts := r.requests[benchCase]; len(counts) > 0 {
+		requests = strconv.Itoa(median(counts, func(n int) int { return n }))
+	}
+	byWall := func(a, b usage) int { return cmp.Compare(a.Wall, b.Wall) }
+	return []string{
+		fmt.Sprintf("%.2f", median(samples, wall).Seconds()),
+		fmt.Sprintf("%.2f–%.2f", slices.MinFunc(samples, byWall).Wall.Seconds(), slices.MaxFunc(samples, byWall).Wall.Seconds()),
+		ratio,
+		fmt.Sprintf("%.2f", median(samples, func(u usage) float64 { return u.CPU.Seconds() })),
+		strconv.FormatInt(median(samples, func(u usage) int64 { return u.PeakBytes })/1e6, 10),
+		requests,
+	}
+}
