@@ -147,8 +147,10 @@ func notesOn(step plan.Step) string {
 type Detail int
 
 const (
+	// None shows none of it.
+	None Detail = iota
 	// Changes shows the fields that change in what exists.
-	Changes Detail = iota
+	Changes
 	// Brief also shows the start of what is created.
 	Brief
 	// Full shows the whole of what is created and deleted.
@@ -161,6 +163,8 @@ const briefLines = 30
 func detailLines(step plan.Step, detail Detail) []line {
 	makes := slices.Contains([]plan.Action{plan.Create, plan.Run, plan.Import}, step.Action)
 	switch {
+	case detail == None:
+		return nil
 	case len(step.Diff) > 0:
 		return diffLines(step.Diff, step.Forces)
 	case detail == Full && step.Action == plan.Delete:

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine"
+)
+
+func newApplyCommand(a *app) *cobra.Command {
+	var f runFlags
+	var in inputFlags
+	var saved string
+	cmd := &cobra.Command{
+		Use:   "apply",
+		Short: "Make the stack match the input",
+		Long: `Apply plans, asks, and then creates, updates and deletes until the stack matches
+the input. If it is killed, the same command finishes the job.
+
+A first interrupt starts nothing new and lets the calls in flight finish. A
+second stops at once.`,
+		Example: `  reckon apply -s shop -f manifests/
+  reckon apply -s shop -f manifests/ --yes --rollback-on-failure -m "release 42"
+  reckon apply -s shop --plan shop.plan --yes`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			op := operation{flags: &f, access: access{locked: true, creates: true}, inputs: in.paths(), plan: a.planInput(&in)}
+			if cmd.Flags().Changed("plan") {
+				data, err := os.ReadFile(saved)
+				if err != nil {
+					return fmt.Errorf("read the saved plan: %w", err)
+				}
+				op.inputs, op.plan = nil, func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
+					return s.LoadPlan(ctx, data, options)
+				}
+			}
+			return a.operate(cmd, op)
+		},
+	}
+	in.add(cmd)
+	f.addInputRules(cmd, a)
+	// A saved plan has settled all that the flags so far decide.
+	settled := flagNames(cmd)
+	cmd.Flags().StringVar(&saved, "plan", "", "carry out exactly the plan saved in this `file`, or refuse if it is stale")
+	for _, name := range settled {
+		cmd.MarkFlagsMutuallyExclusive("plan", name)
+	}
+	f.addRunning(cmd)
+	f.addConsent(cmd)
+	f.addAllowDelete(cmd)
+	cmd.Flags().BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails, go back to the last run that succeeded")
+	return cmd
+}

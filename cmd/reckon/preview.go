@@ -1,0 +1,181 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+const markdownFormat = "markdown"
+
+// previewFlags say how a plan is shown.
+type previewFlags struct {
+	actions                    []string
+	details, summary, exitCode bool
+}
+
+// add adds the flags. when leads the help of the one that a run does not take.
+func (f *previewFlags) add(cmd *cobra.Command, when string) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.details, "details", false, "show the whole of what is created and deleted")
+	flags.BoolVar(&f.summary, "summary", false, "show the table of steps, and no fields")
+	flags.BoolVar(&f.exitCode, "exit-code", false, when+"exit with 2 if there are changes, and 3 if a step is in doubt")
+	cmd.MarkFlagsMutuallyExclusive("details", "summary")
+	cmd.Annotations = formats(markdownFormat)
+}
+
+func actionNames() (names []string) {
+	for _, action := range plan.Actions() {
+		names = append(names, string(action))
+	}
+	return names
+}
+
+func (f *previewFlags) check() error {
+	for _, name := range f.actions {
+		if !slices.Contains(actionNames(), name) {
+			return fmt.Errorf("there is no action %q; choose from %s", name, strings.Join(actionNames(), ", "))
+		}
+	}
+	return nil
+}
+
+func (f *previewFlags) shows(step plan.Step) bool {
+	if len(f.actions) > 0 {
+		return slices.Contains(f.actions, string(step.Action))
+	}
+	return step.Action != plan.Unchanged || step.Note != ""
+}
+
+func (f *previewFlags) detail(usual display.Detail) display.Detail {
+	switch {
+	case f.details:
+		return display.Full
+	case f.summary:
+		return display.None
+	}
+	return usual
+}
+
+// text returns a plan for a terminal. Its table comes last, where the eye is.
+func (f *previewFlags) text(style display.Style, p *engine.Plan, usual display.Detail, numbered bool) string {
+	rows := display.Rows(p.Steps, f.shows)
+	text := style.Details(rows, f.detail(usual))
+	if len(rows) > 0 {
+		text += style.Steps(rows, numbered) + "\n"
+	}
+	return text + display.Clean(planTitle(p)+": "+planSummary(p)) + ".\n"
+}
+
+func planTitle(p *engine.Plan) string {
+	if p.Restores != 0 {
+		return fmt.Sprintf("Plan to roll stack %s back to run %d", p.Stack, p.Restores)
+	}
+	return fmt.Sprintf("Plan for stack %s (%s)", p.Stack, p.Command)
+}
+
+func planSummary(p *engine.Plan) string {
+	if !p.Changes() {
+		return "no changes, " + display.Summary(p.Steps)
+	}
+	return display.Summary(p.Steps)
+}
+
+type planNotice struct{ label, key, message string }
+
+func planWarnings(p *engine.Plan) (notices []planNotice) {
+	for _, w := range p.Warnings {
+		notices = append(notices, planNotice{"warning", "", w.Error()})
+	}
+	return notices
+}
+
+// planFindings returns what a run would journal before its first step.
+func planFindings(p *engine.Plan) (notices []planNotice) {
+	for _, r := range p.Recovered {
+		notices = append(notices, planNotice{"recovery", string(r.Key), r.Finding})
+	}
+	for _, v := range p.Violations {
+		label := "advisory"
+		if v.Mandatory {
+			label = "forbidden"
+		}
+		notices = append(notices, planNotice{label, string(v.Key), fmt.Sprintf("%s (policy %s/%s)", v.Message, v.Pack, v.Rule)})
+	}
+	return notices
+}
+
+func (a *app) notices(notices []planNotice) {
+	for _, n := range notices {
+		a.notice(n.label, n.key, n.message)
+	}
+}
+
+// planDocument is a plan under -o json.
+type planDocument struct {
+	*engine.Plan
+	Changes bool                `json:"changes"`
+	Counts  map[plan.Action]int `json:"counts"`
+	Steps   []stepDocument      `json:"steps"`
+}
+
+type stepDocument struct {
+	plan.Step
+	// Inputs is set for what has no diff to show it.
+	Inputs resource.Body `json:"inputs,omitempty"`
+}
+
+func (f *previewFlags) document(p *engine.Plan) planDocument {
+	doc := planDocument{Plan: p, Changes: p.Changes(), Counts: plan.Count(p.Steps), Steps: []stepDocument{}}
+	for _, step := range p.Steps {
+		if len(f.actions) > 0 && !f.shows(step) {
+			continue
+		}
+		shown := stepDocument{Step: step}
+		if step.Action.Changes() && len(step.Diff) == 0 && !f.summary {
+			shown.Inputs = step.Inputs
+		}
+		doc.Steps = append(doc.Steps, shown)
+	}
+	return doc
+}
+
+func (f *previewFlags) markdown(p *engine.Plan) string {
+	var notices []string
+	for _, n := range slices.Concat(planFindings(p), planWarnings(p)) {
+		notices = append(notices, strings.Join(slices.DeleteFunc([]string{n.label, n.key, n.message}, func(s string) bool { return s == "" }), ": "))
+	}
+	return display.Markdown(planTitle(p), planSummary(p), notices, display.Rows(p.Steps, f.shows), f.detail(display.Brief))
+}
+
+// preview prints a plan that will not be carried out, and returns its verdict.
+func (a *app) preview(p *engine.Plan, f *previewFlags) (err error) {
+	switch a.output {
+	case jsonFormat:
+		err = a.printJSON(f.document(p))
+	case markdownFormat:
+		err = a.print(f.markdown(p))
+	default:
+		err = a.print(f.text(a.style(), p, display.Brief, false))
+		a.notices(slices.Concat(planFindings(p), planWarnings(p)))
+	}
+	switch {
+	case err != nil:
+		return err
+	case p.Forbidden():
+		return errors.New("the plan breaks a mandatory policy")
+	case f.exitCode && plan.Count(p.Steps)[plan.Doubt] > 0:
+		return exitInDoubt
+	case f.exitCode && p.Changes():
+		return exitChanges
+	}
+	return nil
+}

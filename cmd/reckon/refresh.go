@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine"
+)
+
+func newRefreshCommand(a *app) *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "refresh",
+		Short: "Show and record what has changed outside reckon",
+		Long: `Refresh compares each recorded object with its target, shows the drift field by
+field, and records it in the journal. It changes no target: the next apply puts
+back what the input says.`,
+		Example: `  reckon refresh -s shop
+  reckon refresh -s shop --dry-run --exit-code`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.operate(cmd, operation{
+				flags: &f, access: access{locked: true},
+				plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
+					return s.PlanRefresh(ctx, options)
+				},
+			})
+		},
+	}
+	f.addTargets(cmd, a)
+	f.addConsent(cmd)
+	return cmd
+}

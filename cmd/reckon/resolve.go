@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/journal"
+)
+
+func newResolveCommand(a *app) *cobra.Command {
+	var answer engine.Answer
+	cmd := &cobra.Command{
+		Use:   "resolve KEY (--done | --absent | --id ID)",
+		Short: "Say what became of a step in doubt",
+		Long: `A step is in doubt when a run died during a call whose outcome cannot be looked
+up, such as a command or a provider's create. Find out yourself, answer with
+resolve, and apply again. Status lists the steps and the commands to type.`,
+		Example: `  reckon resolve -s shop migrate --done
+  reckon resolve -s shop migrate --absent
+  reckon resolve -s shop bucket --id shop-assets-7f3a`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeDoubts,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			ctx := cmd.Context()
+			s, err := a.open(ctx, access{locked: true})
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, s.Close()) }()
+			return a.run(ctx, s, func(ctx context.Context) (engine.Result, error) {
+				return s.Resolve(ctx, args[0], answer, engine.Options{Actor: a.actor(ctx)})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&answer.Done, "done", false, "it took effect, so it is not done again")
+	cmd.Flags().BoolVar(&answer.Absent, "absent", false, "it did not take effect, so the next apply does it")
+	cmd.Flags().StringVar(&answer.ID, "id", "", "it made the object with this `id`, which the stack takes in")
+	return cmd
+}
+
+// reply is a command that answers a step in doubt.
+type reply struct {
+	When    string `json:"when"`
+	Command string `json:"command"`
+}
+
+func (a *app) replies(stack string, d engine.Doubt) []reply {
+	words := []string{"reckon", "resolve", "-s", shellQuote(stack)}
+	if a.state != os.Getenv("RECKON_STATE") {
+		state := a.state
+		if u, err := url.Parse(state); err == nil && u.User != nil {
+			u.User = nil
+			state = u.String()
+		}
+		words = append(words, "--state", shellQuote(state))
+	}
+	command := func(answer string) string {
+		if key := shellQuote(string(d.Key)); !strings.HasPrefix(key, "-") {
+			return strings.Join(append(words, key, answer), " ")
+		}
+		return strings.Join(append(words, answer, "--", shellQuote(string(d.Key))), " ")
+	}
+	done := reply{"if it took effect", command("--done")}
+	if d.NeedsID {
+		done = reply{"if it made an object", command("--id ID")}
+	}
+	return []reply{done, {"if it did not", command("--absent")}}
+}
+
+// doubtsText says what is known of each step in doubt, and how to answer.
+func (a *app) doubtsText(stack string, doubts []engine.Doubt) string {
+	var b strings.Builder
+	for _, d := range doubts {
+		fmt.Fprintf(&b, "\n%s is in doubt: %s.\n", display.Clean(string(d.Key)), display.Clean(d.Cause))
+		if d.Run != 0 {
+			fmt.Fprintf(&b, "Run %d began to %s it at %s. Find out what happened, and answer:\n", d.Run, doing(d), d.Time.Local().Format(time.DateTime))
+		}
+		for _, r := range a.replies(stack, d) {
+			fmt.Fprintf(&b, "  %-22s%s\n", r.When+":", display.Clean(r.Command))
+		}
+	}
+	return b.String()
+}
+
+func doing(d engine.Doubt) journal.Verb {
+	if d.Verb == journal.Create && !d.NeedsID {
+		return "run"
+	}
+	return d.Verb
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
+
+// shellQuote returns text as one word for a POSIX shell.
+func shellQuote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
