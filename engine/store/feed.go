@@ -47,7 +47,7 @@ type feed struct {
 }
 
 func newFeed(name string, connect func() (*nats.Conn, func(), error)) *feed {
-	return &feed{subject: feedPrefix + flat(name), connect: connect}
+	return &feed{subject: feedPrefix + events.StackToken(name), connect: connect}
 }
 
 func (f *feed) add(e events.Event) {
@@ -145,7 +145,7 @@ func (f *folder) listen(ctx context.Context, name string, inbox chan *nats.Msg) 
 }
 
 func receive(ctx context.Context, conn *nats.Conn, name string, inbox chan *nats.Msg) {
-	if sub, err := conn.ChanSubscribe(feedPrefix+flat(name), inbox); err == nil {
+	if sub, err := conn.ChanSubscribe(feedPrefix+events.StackToken(name), inbox); err == nil {
 		<-ctx.Done()
 		_ = sub.Unsubscribe()
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -47,7 +48,12 @@ func (f *folder) String() string { return f.root }
 
 func (*folder) close() {}
 
-func (f *folder) dir(name string) string { return filepath.Join(f.root, "stacks", flat(name)) }
+// stackDir writes each "/" as "+", so that no stack's folder is inside another's.
+func stackDir(root, name string) string {
+	return filepath.Join(root, "stacks", strings.ReplaceAll(name, "/", "+"))
+}
+
+func (f *folder) dir(name string) string { return stackDir(f.root, name) }
 
 func (f *folder) write(ctx context.Context, name string, me Holder, o WriteOptions) (*Stack, error) {
 	dir := f.dir(name)
@@ -109,7 +115,7 @@ func (f *folder) names(context.Context) (names []string, err error) {
 	}
 	for _, e := range entries {
 		if !e.Type().IsRegular() {
-			names = append(names, unflat(e.Name()))
+			names = append(names, strings.ReplaceAll(e.Name(), "+", "/"))
 		}
 	}
 	return names, err

@@ -24,9 +24,3 @@ func CheckName(name string) error {
 	}
 	return nil
 }
-
-// flat returns a name as one file name or one token of a subject. No stack's
-// folder is then inside another's.
-func flat(name string) string { return strings.NewReplacer("/", "+", ".", "=").Replace(name) }
-
-func unflat(token string) string { return strings.NewReplacer("+", "/", "=", ".").Replace(token) }

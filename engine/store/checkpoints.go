@@ -1,0 +1,138 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/snapshot"
+)
+
+const (
+	// checkpointBucket is an object store with an object for each stack: its whole
+	// state in S2, with "journal" and "seq" as metadata.
+	checkpointBucket = "RECKON_CHECKPOINTS"
+	// shortTail is how many entries are replayed in preference to moving a whole state.
+	shortTail = 200
+	// transferTime bounds the wait for what is only a short cut.
+	transferTime = 15 * time.Second
+)
+
+// sharedCheckpoints is a cache on this machine, backed by the object store for a
+// machine whose cache is empty or old.
+type sharedCheckpoints struct {
+	*snapshot.File
+	js   jetstream.JetStream
+	name string
+	log  journal.Log
+	// replicas is the journal's, or zero for a reader, who uploads nothing.
+	replicas int
+}
+
+func (c *sharedCheckpoints) String() string {
+	return fmt.Sprintf("%s and any object %s in the NATS object store %s", c.File, c.name, checkpointBucket)
+}
+
+// Latest implements [snapshot.Checkpoints].
+func (c *sharedCheckpoints) Latest(ctx context.Context) (*snapshot.State, error) {
+	cached, err := c.File.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var have uint64
+	if cached != nil {
+		have = cached.Position().Seq
+	}
+	if _, last, err := c.log.Bounds(ctx); err != nil || last < have+shortTail {
+		return cached, err
+	}
+	s, err := c.download(ctx, have)
+	if _, newer := errors.AsType[*snapshot.FormatError](err); newer {
+		return nil, err
+	}
+	if s == nil {
+		return cached, nil
+	}
+	_ = c.File.Save(ctx, s) // the next command can download it again
+	return s, nil
+}
+
+// download returns the uploaded state if that is after the entry have.
+func (c *sharedCheckpoints) download(ctx context.Context, have uint64) (*snapshot.State, error) {
+	ctx, cancel := context.WithTimeout(ctx, transferTime)
+	defer cancel()
+	bucket, err := c.js.ObjectStore(ctx, checkpointBucket)
+	if err != nil {
+		return nil, err
+	}
+	if _, seq := c.uploaded(ctx, bucket); seq <= have {
+		return nil, nil
+	}
+	data, err := bucket.GetBytes(ctx, c.name)
+	if err == nil {
+		data, err = s2.Decode(nil, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := snapshot.New()
+	if err := s.UnmarshalBinary(data); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *sharedCheckpoints) uploaded(ctx context.Context, bucket jetstream.ObjectStore) (id string, seq uint64) {
+	info, err := bucket.GetInfo(ctx, c.name)
+	if err != nil {
+		return "", 0
+	}
+	seq, _ = strconv.ParseUint(info.Metadata["seq"], 10, 64)
+	return info.Metadata["journal"], seq
+}
+
+// Save implements [snapshot.Checkpoints].
+func (c *sharedCheckpoints) Save(ctx context.Context, s *snapshot.State) error {
+	saved := c.File.Save(ctx, s)
+	if c.replicas == 0 || s.Position().Seq < shortTail {
+		return saved
+	}
+	if err := c.upload(ctx, s); err != nil {
+		return fmt.Errorf("save a checkpoint in the NATS object store %s: %w", checkpointBucket, err)
+	}
+	return saved
+}
+
+func (c *sharedCheckpoints) upload(ctx context.Context, s *snapshot.State) error {
+	ctx, cancel := context.WithTimeout(ctx, transferTime)
+	defer cancel()
+	bucket, err := c.js.ObjectStore(ctx, checkpointBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		bucket, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
+			Bucket: checkpointBucket, Description: "reckon: a recent state of each stack", Replicas: c.replicas,
+		})
+	}
+	if err != nil {
+		return err
+	}
+	if id, seq := c.uploaded(ctx, bucket); id == s.Journal() && s.Position().Seq < seq+shortTail {
+		return nil
+	}
+	data, err := s.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	_, err = bucket.Put(ctx, jetstream.ObjectMeta{
+		Name:     c.name,
+		Metadata: map[string]string{"journal": s.Journal(), "seq": strconv.FormatUint(s.Position().Seq, 10)},
+		Opts:     &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(c.js.Conn().MaxPayload(), 256<<10))}, //nolint:gosec // bounded here
+	}, bytes.NewReader(s2.Encode(nil, data)))
+	return err
+}

@@ -1,0 +1,257 @@
+package natslog
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/reckon/reckon/journal"
+)
+
+var errLost = fmt.Errorf("this run lost its lease: %w", journal.ErrFenced)
+
+// Options are the settings of a [Log].
+type Options struct {
+	// Holder describes this writer to others.
+	Holder []byte
+	// Replicas is how many servers keep the streams. Zero leaves that as it is,
+	// and means one for a new stream.
+	Replicas int
+	// Wait is how long to wait for a live writer. A dead one's lease is waited out
+	// regardless.
+	Wait time.Duration
+	// Waiting, if not nil, is called once if there is a writer to wait for.
+	Waiting func(holder []byte)
+}
+
+// Log is a [journal.Log] that is open for writing, under a lease. It is safe for
+// concurrent use.
+type Log struct {
+	*Reader
+	journal subject
+	writer  string
+	lease   lease // the renewer's, until that has ended
+	renewer sync.WaitGroup
+	held    context.Context //nolint:containedctx // a lifetime, with its cause
+	lose    context.CancelCauseFunc
+	closing sync.Once
+
+	write sync.Mutex
+	head  record // the last that was stored
+}
+
+// Open takes the named journal's lease and fences off any earlier writer. It
+// makes the streams if there are none. The name is one token of a subject. If a
+// live writer has the lease, the error is a [HeldError].
+func Open(ctx context.Context, js jetstream.JetStream, name string, o Options) (*Log, error) {
+	r, err := NewReader(js, name)
+	if err != nil {
+		return nil, err
+	}
+	if r.stream, err = ensure(ctx, js, journalConfig(), o.Replicas); err != nil {
+		return nil, err
+	}
+	l := &Log{Reader: r, journal: subject{js, r.stream, journalPrefix + name}, writer: rand.Text()}
+	leases, err := ensure(ctx, js, leaseConfig(), l.Replicas())
+	if err != nil {
+		return nil, err
+	}
+	l.lease = lease{subject: subject{js, leases, leasePrefix + name}, writer: l.writer, holder: o.Holder}
+	if err := l.claim(ctx, o); err != nil {
+		if l.lease.place != 0 {
+			l.release()
+		}
+		return nil, err
+	}
+	l.held, l.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	l.renewer.Go(func() { l.lose(l.renew(l.held)) })
+	return l, nil
+}
+
+// claim reads the tail before it takes the lease. So if it is paused between
+// them, and the lease passes on, it cannot fence off the next writer.
+func (l *Log) claim(ctx context.Context, o Options) (err error) {
+	for err = journal.ErrFenced; errors.Is(err, journal.ErrFenced); {
+		if _, l.head, err = l.tail(ctx); err != nil {
+			return err
+		}
+		if err = l.lease.await(ctx, o); err != nil {
+			return err
+		}
+		err = l.store(ctx, record{first: l.head.first, last: l.head.last})
+	}
+	return err
+}
+
+// renew keeps the lease, and returns why it could not. A lease that lapsed, in a
+// pause or an outage, is taken up again if nobody has claimed the journal.
+func (l *Log) renew(ctx context.Context) error {
+	for {
+		if err := pause(ctx, renewEvery); err != nil {
+			return err
+		}
+		before := l.lease.lapses
+		other, err := l.lease.take(ctx)
+		if err != nil {
+			return fmt.Errorf("renew the lease: %w", err)
+		}
+		if other != nil {
+			return errLost
+		}
+		if l.lease.lapses != before {
+			if _, tail, err := l.tail(ctx); err != nil || tail.writer != l.writer {
+				return cmp.Or(err, errLost)
+			}
+		}
+	}
+}
+
+// Held returns a context that ends when the log can no longer be written to: it
+// was closed, its lease was lost or an append failed. [context.Cause] tells which.
+func (l *Log) Held() context.Context { return l.held }
+
+// Replicas returns how many servers keep the journal.
+func (l *Log) Replicas() int { return l.journal.stream.CachedInfo().Config.Replicas }
+
+// store adds one record after the head.
+func (l *Log) store(ctx context.Context, r record) (err error) {
+	r.writer = l.writer
+	header := r.header()
+	r.place, err = retry(ctx, l.js.Conn(), func(attempt context.Context) (uint64, error) {
+		place, err := l.journal.put(attempt, l.head.place, header, r.body)
+		if !overtaken(err) {
+			return place, err
+		}
+		return l.readBack(ctx, header.Get(hashHeader))
+	})
+	if err == nil {
+		l.head, _ = l.note(r, nil)
+	}
+	return err
+}
+
+// readBack returns the place of the message after the head, if an earlier attempt
+// of this writer's stored it.
+func (l *Log) readBack(ctx context.Context, hash string) (uint64, error) {
+	next, err := l.journal.from(ctx, l.head.place+1)
+	switch {
+	case err != nil:
+		return 0, err
+	case next != nil && next.Header.Get(writerHeader) == l.writer && next.Header.Get(hashHeader) == hash:
+		return next.Sequence, nil
+	case next != nil:
+		return 0, journal.ErrFenced
+	}
+	_, tail, err := l.tail(ctx)
+	if err == nil && tail.place < l.head.place {
+		return 0, fmt.Errorf("the stream %s has lost messages that it had acknowledged; see that its servers sync each write", JournalStream)
+	}
+	return 0, cmp.Or(err, errUnsettled)
+}
+
+// change makes a change under the lease. Its failure ends the hold, because a
+// message that went unanswered may yet be stored.
+func (l *Log) change(ctx context.Context, do func(context.Context) error) error {
+	if err := context.Cause(l.held); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(l.held, func() { cancel(context.Cause(l.held)) })()
+	err := do(ctx)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, journal.ErrFenced) {
+		err = errLost
+	}
+	l.lose(err)
+	return context.Cause(l.held)
+}
+
+// Append implements [journal.Log]. Frames are durable as far as the server's
+// acknowledgement makes them so.
+func (l *Log) Append(ctx context.Context, frames []journal.Frame) error {
+	l.write.Lock()
+	defer l.write.Unlock()
+	if len(frames) > 0 && l.head.last != 0 && frames[0].Seq != l.head.last+1 {
+		return journal.ErrFenced
+	}
+	limit := l.bodyLimit()
+	return l.change(ctx, func(ctx context.Context) error {
+		for len(frames) > 0 {
+			batch, n := pack(frames, limit)
+			var start uint64
+			for ; len(batch) > limit; batch = batch[limit:] {
+				if err := l.store(ctx, record{first: l.head.first, last: l.head.last, start: start, body: batch[:limit]}); err != nil {
+					return err
+				}
+				start = cmp.Or(start, l.head.place)
+			}
+			first, last := frames[0].Seq, frames[n-1].Seq
+			err := l.store(ctx, record{first: cmp.Or(l.head.first, first), last: last, count: last - first + 1, start: start, body: batch})
+			if err != nil {
+				return err
+			}
+			frames = frames[n:]
+		}
+		return nil
+	})
+}
+
+func (l *Log) bodyLimit() int {
+	limit := int(l.js.Conn().MaxPayload())
+	if size := int(l.journal.stream.CachedInfo().Config.MaxMsgSize); size > 0 {
+		limit = min(limit, size)
+	}
+	return min(max(limit-headerRoom, 1), maxBody)
+}
+
+// Trim implements [journal.Log].
+func (l *Log) Trim(ctx context.Context, through uint64) error {
+	l.write.Lock()
+	defer l.write.Unlock()
+	if through < l.head.first || l.head.last == 0 {
+		return nil
+	}
+	if through >= l.head.last {
+		return fmt.Errorf("trim through entry %d: the last entry, %d, must stay", through, l.head.last)
+	}
+	return l.change(ctx, func(ctx context.Context) error {
+		keep, err := l.search(ctx, l.journal, through+1, l.head)
+		if err != nil {
+			return err
+		}
+		// The bounds move first, or a crash would read as the loss of those entries.
+		if err := l.store(ctx, record{first: through + 1, last: l.head.last}); err != nil || keep <= 1 {
+			return err // the server takes a purge up to 1 to mean all
+		}
+		_, err = retry(ctx, l.js.Conn(), func(ctx context.Context) (struct{}, error) {
+			return struct{}{}, l.journal.stream.Purge(ctx, jetstream.WithPurgeSubject(l.journal.name), jetstream.WithPurgeSequence(keep))
+		})
+		return err
+	})
+}
+
+// Close gives up the lease. If the server cannot be told, the lease expires.
+func (l *Log) Close() error {
+	l.closing.Do(func() {
+		l.lose(fs.ErrClosed)
+		l.renewer.Wait()
+		l.release()
+	})
+	return nil
+}
+
+func (l *Log) release() {
+	ctx, cancel := context.WithTimeout(context.Background(), firstTimeout)
+	defer cancel()
+	_ = l.lease.release(ctx)
+}

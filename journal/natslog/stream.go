@@ -1,0 +1,181 @@
+package natslog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// The streams, and what their subjects start with.
+const (
+	JournalStream = "RECKON_JOURNAL"
+	LeaseStream   = "RECKON_LEASES"
+	journalPrefix = "reckon.journal."
+	leasePrefix   = "reckon.lease."
+)
+
+// leaseTime is how long a lease outlives its last renewal. It is the lease
+// stream's age limit, so that only the server's clock counts.
+const leaseTime = 13 * time.Second
+
+func journalConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: JournalStream, Description: "reckon: the journal of each stack", Subjects: []string{journalPrefix + "*"},
+		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, DenyDelete: true,
+	}
+}
+
+func leaseConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: LeaseStream, Description: "reckon: who is running each stack", Subjects: []string{leasePrefix + "*"},
+		Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1, MaxAge: leaseTime,
+	}
+}
+
+// unfit returns why a stream cannot serve, or nothing if it can.
+func unfit(c, want jetstream.StreamConfig) string {
+	type rule struct {
+		broken bool
+		why    string
+	}
+	rules := []rule{
+		{!slices.Equal(c.Subjects, want.Subjects), "its subjects are not " + want.Subjects[0]},
+		{c.Retention != jetstream.LimitsPolicy, "it discards messages once they are read (retention is not limits)"},
+		{c.AllowDirect, "it lets a replica that lags answer reads (allow_direct)"},
+		{c.NoAck, "it does not acknowledge messages (no_ack)"},
+	}
+	if want.Name == LeaseStream {
+		rules = append(rules, rule{c.MaxAge == 0, "a dead run's lease would never expire (max_age is not set)"})
+	} else {
+		rules = append(rules, []rule{
+			{c.MaxAge > 0, "it discards messages by age (max_age)"},
+			{c.MaxMsgsPerSubject > 0 && !c.DiscardNewPerSubject, "it discards a stack's oldest messages (max_msgs_per_subject)"},
+			{(c.MaxMsgs > 0 || c.MaxBytes > 0) && c.Discard == jetstream.DiscardOld, "it discards old messages when full (discard is not new)"},
+			{c.Storage != jetstream.FileStorage, "a restart discards its messages (storage is not file)"},
+			{c.PersistMode == jetstream.AsyncPersistMode, "it acknowledges a message before writing it (persist_mode is async)"},
+		}...)
+	}
+	for _, r := range rules {
+		if r.broken {
+			return r.why
+		}
+	}
+	return ""
+}
+
+// find returns the named stream, or nil if there is none.
+func find(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
+	stream, err := retry(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) {
+		stream, err := js.Stream(ctx, name)
+		if errors.Is(err, nats.ErrNoResponders) {
+			err = errors.New("the server does not have JetStream turned on")
+		}
+		return stream, err
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("look up the stream %s: %w", name, err)
+	}
+	return stream, nil
+}
+
+// ensure returns the stream, made if need be. Zero replicas leave it as it is.
+func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig, replicas int) (jetstream.Stream, error) {
+	stream, err := find(ctx, js, want.Name)
+	if err != nil {
+		return nil, err
+	}
+	config, set := want, js.CreateStream
+	if stream != nil {
+		config, set = stream.CachedInfo().Config, js.UpdateStream
+		if why := unfit(config, want); why != "" {
+			return nil, fmt.Errorf("the stream %s is not safe to use: %s; change that setting on the server", want.Name, why)
+		}
+		if replicas == 0 || replicas == config.Replicas {
+			return stream, nil
+		}
+	}
+	config.Replicas = cmp.Or(replicas, 1)
+	stream, err = retry(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) { return set(ctx, config) })
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return ensure(ctx, js, want, replicas) // another run made it just now
+	}
+	if err != nil {
+		return nil, fmt.Errorf("set up the stream %s with %d replica(s): %w", want.Name, config.Replicas, err)
+	}
+	return stream, nil
+}
+
+func checkName(name string) error {
+	if name == "" || strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(".*>", c) }) {
+		return fmt.Errorf("%q cannot name a journal: it is not one token of a subject", name)
+	}
+	return nil
+}
+
+// Names lists the journals that were ever opened for writing, in no order.
+func Names(ctx context.Context, js jetstream.JetStream) (names []string, err error) {
+	stream, err := find(ctx, js, JournalStream)
+	if stream == nil {
+		return nil, err
+	}
+	info, err := retry(ctx, js.Conn(), func(ctx context.Context) (*jetstream.StreamInfo, error) {
+		return stream.Info(ctx, jetstream.WithSubjectFilter(journalPrefix+"*"))
+	})
+	if err != nil {
+		return nil, err
+	}
+	for subject := range info.State.Subjects {
+		names = append(names, strings.TrimPrefix(subject, journalPrefix))
+	}
+	return names, nil
+}
+
+// subject is one subject of a stream.
+type subject struct {
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	name   string
+}
+
+// last returns the subject's last message, or nil.
+func (s subject) last(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	return s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return s.stream.GetLastMsgForSubject(ctx, s.name)
+	})
+}
+
+// from returns the subject's first message at or after a place in the stream, or nil.
+func (s subject) from(ctx context.Context, place uint64) (*jetstream.RawStreamMsg, error) {
+	return s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return s.stream.GetMsg(ctx, place, jetstream.WithGetMsgSubject(s.name))
+	})
+}
+
+func (s subject) get(ctx context.Context, request func(context.Context) (*jetstream.RawStreamMsg, error)) (*jetstream.RawStreamMsg, error) {
+	msg, err := retry(ctx, s.js.Conn(), request)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// put stores a message if the subject's last is at the given place, and returns
+// the new message's place. It makes one attempt.
+func (s subject) put(ctx context.Context, after uint64, header nats.Header, data []byte) (uint64, error) {
+	ack, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: s.name, Header: header, Data: data},
+		jetstream.WithExpectLastSequencePerSubject(after), jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
