@@ -12,4 +12,7 @@
 // A checkpoint is only a short cut: with the entries after it, it equals a full
 // replay. One that is missing or damaged is rebuilt. One that is ahead of the
 // journal shows that entries were lost, and is reported instead.
+//
+// [History] reads the past by the same replay: runs, the state at any point, a
+// resource's log and blame, and a run's timeline. [Verify] takes no short cut.
 package snapshot

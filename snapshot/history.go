@@ -125,7 +125,7 @@ func (h *History) before(ctx context.Context, seq uint64) (*State, error) {
 		return New(), nil
 	}
 	s := h.index.nearest(h.head.Journal, seq)
-	if s == nil {
+	if _, onlyFile := h.checkpoints.(*File); s == nil && !onlyFile {
 		var err error
 		if s, err = latest(ctx, h.checkpoints); err != nil {
 			return nil, err

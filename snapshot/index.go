@@ -138,18 +138,32 @@ func (f *File) nearest(id string, seq uint64) (s *State) {
 	if f == nil {
 		return nil
 	}
+	_ = f.view(func(tx *bbolt.Tx) error {
+		state := tx.Bucket(stateBucket)
+		if state == nil {
+			return nil
+		}
+		head, err := unmarshal[header](state.Get([]byte{headTable}))
+		if milestone, _ := milestoneAt(tx, id, seq); err != nil || head.Journal != id || head.Position.Seq > seq || head.Position.Seq < milestone {
+			return err
+		}
+		_, rows, err := storedRows(tx)
+		if err == nil {
+			s, err = fromRows(rows)
+		}
+		return err
+	})
+	if s == nil {
+		return f.milestone(id, seq)
+	}
+	return s
+}
+
+// milestone returns the last milestone that is not after seq, or nil.
+func (f *File) milestone(id string, seq uint64) (s *State) {
 	_ = f.view(func(tx *bbolt.Tx) (err error) {
-		if state := tx.Bucket(stateBucket); state != nil {
-			if head, err := unmarshal[header](state.Get([]byte{headTable})); err == nil && head.Journal == id && head.Position.Seq <= seq {
-				if _, rows, err := storedRows(tx); err == nil {
-					s, err = fromRows(rows)
-					return err
-				}
-			}
-		}
-		if _, value := milestoneAt(tx, id, seq); value != nil {
-			s, err = readMilestone(value)
-		}
+		_, value := milestoneAt(tx, id, seq)
+		s, err = readMilestone(value)
 		return err
 	})
 	return s

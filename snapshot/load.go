@@ -84,9 +84,13 @@ func (r *reader) confirm(ctx context.Context, saved *State) (*State, error) {
 			return nil, err
 		}
 	}
-	lost := &LostError{Checkpoint: saved.Position(), Last: r.last, Where: "the checkpoint"}
+	return nil, &LostError{Checkpoint: saved.Position(), Last: r.last, Where: r.where()}
+}
+
+// where names the checkpoints in a message.
+func (r *reader) where() string {
 	if name, ok := r.checkpoints.(fmt.Stringer); ok {
-		lost.Where = name.String()
+		return name.String()
 	}
-	return nil, lost
+	return "the checkpoint"
 }

@@ -175,14 +175,16 @@ func (s *State) Deposed(o resource.Object) bool { return s.current[o.Key] != o.O
 
 // Objects lists every object, deposed ones too, by key and then by age.
 func (s *State) Objects() []resource.Object {
-	sorted := slices.SortedFunc(maps.Values(s.objects), func(a, b *resource.Object) int {
-		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.OID, b.OID))
-	})
+	sorted := slices.SortedFunc(maps.Values(s.objects), byKeyAndAge)
 	objects := make([]resource.Object, len(sorted))
 	for i, o := range sorted {
 		objects[i] = *o
 	}
 	return objects
+}
+
+func byKeyAndAge(a, b *resource.Object) int {
+	return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.OID, b.OID))
 }
 
 // Pending lists the calls whose outcome is not known, oldest first.

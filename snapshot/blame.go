@@ -1,0 +1,155 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Origin says which run gave a field of a resource's inputs its value.
+type Origin struct {
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+	// Run is zero, as is what follows, if that was compacted away.
+	Run   int           `json:"run,omitempty"`
+	Seq   uint64        `json:"entry,omitempty"`
+	Time  time.Time     `json:"time,omitzero"`
+	Actor journal.Actor `json:"actor,omitzero"`
+}
+
+// version is the fields of an object before an entry changed them.
+type version struct {
+	before map[string]any
+	by     Origin
+}
+
+// Blame gives the origin of each field that key has in s, a state of this
+// history. A replacement sets every field. Secrets are masked, unless reveal is
+// not nil. It replays only the stretches in which the object changed.
+func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal resource.Keyring) ([]Origin, error) {
+	o, ok := s.Current(key)
+	if !ok {
+		return nil, fmt.Errorf("%s is %w at entry %d", key, ErrNotInHistory, s.Position().Seq)
+	}
+	body, err := s.Body(o.Inputs, nil)
+	if err != nil {
+		return nil, err
+	}
+	shown, err := s.Body(o.Inputs, reveal)
+	if err != nil {
+		return nil, err
+	}
+	open, found := fieldsOf(body), map[string]Origin{}
+	for seq := s.changed[o.OID]; len(open) > 0 && seq >= max(h.first, 1); {
+		var versions []version
+		if versions, seq, err = h.versions(ctx, o.OID, seq); err != nil {
+			return nil, err
+		}
+		for _, v := range slices.Backward(versions) {
+			for path, value := range open {
+				if was, had := v.before[path]; !had || !resource.Equal(was, value) {
+					found[path] = v.by
+					delete(open, path)
+				}
+			}
+		}
+	}
+	origins := []Origin{}
+	walkFields(shown, nil, func(path resource.Path, value any) {
+		origin := found[path.String()]
+		origin.Path, origin.Value = path.String(), resource.Reveal(value)
+		origins = append(origins, origin)
+	})
+	return origins, nil
+}
+
+// versions replays the stretch that ends with the change at seq. It returns the
+// changes to the object in it, and the entry of the change before those, if any.
+func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (versions []version, earlier uint64, err error) {
+	s, err := h.before(ctx, seq-1)
+	if err != nil {
+		return nil, 0, err
+	}
+	fields := func() (map[string]any, error) {
+		o, _ := s.Object(oid)
+		body, err := s.Body(o.Inputs, nil)
+		return fieldsOf(body), err
+	}
+	before, err := fields()
+	if err != nil {
+		return nil, 0, err
+	}
+	earlier = s.changed[oid]
+	var intent Origin
+	for _, op := range s.pending {
+		if op.Object.OID == oid {
+			intent = Origin{Run: op.Run, Seq: op.Seq, Time: op.Time}
+		}
+	}
+	err = h.replay(ctx, s, seq, func(e journal.Entry) (err error) {
+		if op, ok := s.pending[e.Seq]; ok && op.Object.OID == oid {
+			intent = Origin{Run: e.Run, Seq: e.Seq, Time: e.Time}
+		}
+		if s.changed[oid] == e.Seq {
+			// A call belongs to the run that began it, whichever found out how it ended.
+			by := intent
+			if _, seen := e.Payload.(journal.Outputs); seen {
+				by = Origin{Run: e.Run, Seq: e.Seq, Time: e.Time}
+			}
+			versions = append(versions, version{before, by})
+			before, err = fields()
+		}
+		return err
+	})
+	for i := 0; i < len(versions) && err == nil; i++ {
+		if by := &versions[i].by; by.Run >= h.firstRun {
+			err = h.need(ctx, by.Run, by.Run, by.Run)
+			by.Actor = h.known[by.Run].Actor
+		}
+	}
+	return versions, earlier, err
+}
+
+func fieldsOf(body resource.Body) map[string]any {
+	fields := map[string]any{}
+	walkFields(body, nil, func(path resource.Path, value any) { fields[path.String()] = value })
+	return fields
+}
+
+// walkFields visits each leaf and each empty map or list, in path order.
+func walkFields(v any, path resource.Path, visit func(resource.Path, any)) {
+	m, _ := v.(map[string]any)
+	for _, k := range slices.Sorted(maps.Keys(m)) {
+		walkFields(m[k], append(path, k), visit)
+	}
+	list, _ := v.([]any)
+	for i, segment := range segments(list) {
+		walkFields(list[i], append(path, segment), visit)
+	}
+	if len(m)+len(list) == 0 && len(path) > 0 {
+		visit(path, v)
+	}
+}
+
+// segments names a list's elements by their names if each has its own, so that a
+// field keeps its path when a neighbour comes or goes.
+func segments(list []any) []string {
+	names, indexes, distinct := make([]string, len(list)), make([]string, len(list)), map[string]bool{}
+	for i, element := range list {
+		m, _ := element.(map[string]any)
+		if name, _ := m["name"].(string); name != "" {
+			names[i], distinct[name] = "name="+name, true
+		}
+		indexes[i] = strconv.Itoa(i)
+	}
+	if len(distinct) == len(list) {
+		return names
+	}
+	return indexes
+}

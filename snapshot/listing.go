@@ -1,0 +1,71 @@
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Resource is an object, or a create that is pending, as people are shown it.
+type Resource struct {
+	Key     resource.Key `json:"key"`
+	Runtime string       `json:"runtime"`
+	Type    string       `json:"resourceType,omitempty"`
+	ID      string       `json:"id,omitempty"`
+	// Status is the object's own, or "pending", "in-doubt" or "deposed".
+	Status resource.Status `json:"status"`
+	// Pending is the call whose outcome is not known.
+	Pending journal.Verb   `json:"pending,omitempty"`
+	Needs   []resource.Key `json:"needs,omitempty"`
+	// Changed is the entry that last gave it other inputs.
+	Changed uint64 `json:"changedEntry,omitempty"`
+	// Inputs and Outputs are filled in by [State.Detail] alone.
+	Inputs  resource.Body `json:"inputs,omitempty"`
+	Outputs resource.Body `json:"outputs,omitempty"`
+
+	object resource.Object
+}
+
+// Resources lists every object and pending create, by key and then by age.
+func (s *State) Resources() []Resource {
+	objects, calls := s.Objects(), map[resource.OID]Op{}
+	for _, op := range s.Pending() {
+		if calls[op.Object.OID] = op; s.objects[op.Object.OID] == nil {
+			objects = append(objects, op.Object)
+		}
+	}
+	slices.SortFunc(objects, func(a, b resource.Object) int { return byKeyAndAge(&a, &b) })
+	list := make([]Resource, len(objects))
+	for i, o := range objects {
+		r := Resource{Key: o.Key, Runtime: o.Runtime, Type: o.Type, ID: o.ID, Status: o.Status, Changed: s.changed[o.OID], object: o}
+		switch op, busy := calls[o.OID]; {
+		case op.InDoubt:
+			r.Status, r.Pending = resource.InDoubt, op.Step.Verb
+		case busy:
+			r.Status, r.Pending = "pending", op.Step.Verb
+		case s.Deposed(o):
+			r.Status = "deposed"
+		}
+		for _, edge := range o.Edges {
+			if other, ok := s.Follow(edge); ok {
+				r.Needs = append(r.Needs, other.Key)
+			}
+		}
+		list[i] = r
+	}
+	return list
+}
+
+// Detail adds the bodies to one of the state's resources. Secrets are masked,
+// unless reveal is not nil.
+func (s *State) Detail(r Resource, reveal resource.Keyring) (_ Resource, err error) {
+	if r.Inputs, err = s.revealed(r.object.Inputs, reveal); err == nil {
+		r.Outputs, err = s.revealed(r.object.Outputs, reveal)
+	}
+	if err != nil {
+		return r, fmt.Errorf("%s: %w", r.Key, err)
+	}
+	return r, nil
+}

@@ -1,0 +1,115 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Selection picks entries. The zero Selection picks all.
+type Selection struct {
+	// After is the entry before the first, and Before the one after the last.
+	After, Before uint64
+	Key           resource.Key
+	// Limit keeps only that many, the newest.
+	Limit int
+}
+
+// Log yields the selected entries, oldest first. With a limit it reads back from
+// the end only as far as it must. An error is the last thing it yields.
+func (h *History) Log(ctx context.Context, pick Selection) iter.Seq2[Record, error] {
+	after, through := max(pick.After, max(h.first, 1)-1), h.last
+	if pick.Before > 0 {
+		through = min(through, pick.Before-1)
+	}
+	records := h.records(ctx, after, through, pick.Key)
+	if pick.Limit > 0 {
+		records = h.newest(ctx, after, through, pick)
+	}
+	return func(yield func(Record, error) bool) {
+		for r, err := range records {
+			if err == nil && r.Run >= h.firstRun {
+				err = h.need(ctx, r.Run, r.Run, r.Run)
+				r.Operator, r.Authenticated = h.known[r.Run].Actor.Operator, h.known[r.Run].Actor.Authenticated
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// newest reads windows of doubling size back from the end until it has enough.
+func (h *History) newest(ctx context.Context, after, through uint64, pick Selection) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		var found []Record
+		for end, window := through, uint64(pick.Limit); end > after && len(found) < pick.Limit; window *= 2 { //nolint:gosec // it is positive
+			start := end - min(window, end-after)
+			var older []Record
+			for r, err := range h.records(ctx, start, end, pick.Key) {
+				if err != nil {
+					yield(Record{}, err)
+					return
+				}
+				older = append(older, r)
+			}
+			found, end = append(older, found...), start
+		}
+		for _, r := range found[max(0, len(found)-pick.Limit):] {
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+// records decodes only the frames in which key occurs. Each is checked against
+// its own hash and number, and the chain is left to [Verify].
+func (h *History) records(ctx context.Context, after, through uint64, key resource.Key) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		next, text := after+1, []byte(key)
+		if next > through {
+			return
+		}
+		for frame, err := range h.log.Read(ctx, after) {
+			if err == nil && frame.Seq != next {
+				break
+			}
+			if err == nil && bytes.Contains(frame.Data, text) {
+				var e journal.Entry
+				if e, err = journal.Decode(frame); err == nil {
+					if r := recordOf(e); (key == "" || r.Key == key) && !yield(r, nil) {
+						return
+					}
+				}
+			}
+			if err != nil {
+				yield(Record{}, err)
+				return
+			}
+			if next++; next > through {
+				return
+			}
+		}
+		yield(Record{}, missing(next))
+	}
+}
+
+// Keys lists every key that an entry is about, deleted ones too. It reads the
+// whole history.
+func (h *History) Keys(ctx context.Context) ([]resource.Key, error) {
+	keys := map[resource.Key]bool{}
+	for r, err := range h.records(ctx, max(h.first, 1)-1, h.last, "") {
+		if err != nil {
+			return nil, err
+		}
+		keys[r.Key] = true
+	}
+	delete(keys, "")
+	return slices.Sorted(maps.Keys(keys)), nil
+}

@@ -1,0 +1,227 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Timeline is one run, step by step.
+type Timeline struct {
+	Run   Run    `json:"run"`
+	Spans []Span `json:"steps"`
+	// Notes are its warnings, policy violations and cancellation.
+	Notes   []Record       `json:"notes,omitempty"`
+	Skipped []journal.Hold `json:"skipped,omitempty"`
+}
+
+// Outcome is how a span ended.
+type Outcome string
+
+// The outcomes of a span.
+const (
+	Done   Outcome = "done"
+	Failed Outcome = "failed"
+	// Unsettled is a call that ended with no word on whether it took effect.
+	Unsettled Outcome = "in-doubt"
+	// Unready was accepted, and the run ended before it was ready.
+	Unready Outcome = "unready"
+	// Underway is a call or a wait of a run that is still going.
+	Underway Outcome = "running"
+	// Cut is a call or a wait that its run did not live to see the end of.
+	Cut Outcome = "interrupted"
+	// Recovered is an earlier run's call, whose outcome this run found out.
+	Recovered Outcome = "recovered"
+)
+
+// Span is a call with the wait for readiness after it, or something that a run
+// found out.
+type Span struct {
+	journal.Step
+	// Seq is its first entry.
+	Seq   uint64    `json:"entry"`
+	Start time.Time `json:"start"`
+	// Accepted is when the call ended and the wait began, if there was one.
+	Accepted time.Time `json:"accepted,omitzero"`
+	End      time.Time `json:"end"`
+	Outcome  Outcome   `json:"outcome"`
+	Message  string    `json:"message,omitempty"`
+	// Critical marks the chain of steps that set the run's length.
+	Critical bool `json:"critical,omitempty"`
+
+	// accepted and last are the entries of Accepted and End.
+	accepted, last uint64
+	edges          []resource.Edge
+}
+
+// Timeline returns a run's steps in the order that they began.
+func (h *History) Timeline(ctx context.Context, number int) (Timeline, error) {
+	run, err := h.Run(ctx, number)
+	if err != nil {
+		return Timeline{}, err
+	}
+	t := tracer{Timeline{Run: run, Spans: []Span{}}, map[uint64]int{}, map[resource.Key]int{}}
+	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: run.First - 1}) {
+		if err != nil {
+			return Timeline{}, err
+		}
+		if t.trace(e); e.Seq == run.Last.Seq {
+			break
+		}
+	}
+	t.close()
+	markCritical(t.Spans)
+	return t.Timeline, nil
+}
+
+// tracer turns entries into spans. calls and waits index the open ones.
+type tracer struct {
+	Timeline
+	calls map[uint64]int
+	waits map[resource.Key]int
+}
+
+func (t *tracer) trace(e journal.Entry) {
+	switch p := e.Payload.(type) {
+	case journal.Begin:
+		t.calls[e.Seq] = t.open(e, p.Step)
+		t.Spans[t.calls[e.Seq]].edges = p.Object.Edges
+	case journal.Success:
+		t.endCall(e, p.Op, p.Step, Done, "")
+	case journal.Failure:
+		outcome := Failed
+		if p.Uncertain {
+			outcome = Unsettled
+		}
+		t.endCall(e, p.Op, p.Step, outcome, p.Error)
+	case journal.Outputs:
+		t.endWait(e, p)
+	case journal.Note:
+		if p.Topic == journal.Refusal {
+			t.end(t.open(e, journal.Step{Key: p.Key}), e, Failed, p.Message)
+		} else {
+			t.Notes = append(t.Notes, recordOf(e))
+		}
+	case journal.RunFinished:
+		t.Skipped = p.Skipped
+	}
+}
+
+func (t *tracer) open(e journal.Entry, step journal.Step) int {
+	t.Spans = append(t.Spans, Span{Step: step, Seq: e.Seq, Start: e.Time, Outcome: Underway})
+	return len(t.Spans) - 1
+}
+
+func (t *tracer) end(i int, e journal.Entry, outcome Outcome, message string) {
+	span := &t.Spans[i]
+	span.End, span.last, span.Outcome, span.Message = e.Time, e.Seq, outcome, message
+}
+
+func (t *tracer) endCall(e journal.Entry, op uint64, step journal.Step, outcome Outcome, message string) {
+	i, begunHere := t.calls[op]
+	if !begunHere {
+		i, message = t.open(e, step), summaryOf(e.Payload)
+		if outcome != Unsettled {
+			outcome = Recovered
+		}
+	}
+	t.end(i, e, outcome, message)
+	unready := func(effect journal.Effect) bool {
+		return effect.Kind == journal.PutEffect && effect.Object.Status == resource.Unready
+	}
+	if outcome == Done && slices.ContainsFunc(journal.Effects(e.Payload), unready) {
+		t.Spans[i].Accepted, t.Spans[i].accepted, t.Spans[i].Outcome = e.Time, e.Seq, Underway
+		t.waits[step.Key] = i
+	}
+}
+
+func (t *tracer) endWait(e journal.Entry, p journal.Outputs) {
+	i, waiting := t.waits[p.Step.Key]
+	outcome, message := Done, p.Message
+	switch {
+	case p.Failed:
+		outcome = Failed
+	case waiting && p.Status == resource.Unready:
+		return
+	case !waiting:
+		message = summaryOf(p)
+	}
+	if !waiting {
+		i = t.open(e, p.Step)
+	}
+	delete(t.waits, p.Step.Key)
+	t.end(i, e, outcome, message)
+}
+
+// close settles the spans that the run's entries leave open.
+func (t *tracer) close() {
+	for i := range t.Spans {
+		span := &t.Spans[i]
+		switch {
+		case span.Outcome != Underway:
+			continue
+		case t.Run.Result == journal.Running:
+		case t.Run.Result == journal.Interrupted || span.accepted == 0:
+			span.Outcome = Cut
+		default:
+			span.Outcome, span.Accepted = Unready, time.Time{}
+			continue
+		}
+		span.End, span.last = t.Run.Ended, t.Run.Last.Seq+1
+	}
+}
+
+// markCritical walks back from the step that ended last. Each step was held up by
+// whichever of its dependencies let it go last or, with none in this run, by the
+// step that last freed a slot or a stage before it began.
+func markCritical(spans []Span) {
+	last := -1
+	byKey, needing := map[resource.Key][]int{}, map[resource.Key][]int{}
+	releases := map[uint64]int{}
+	for i, span := range spans {
+		if span.Outcome == Recovered {
+			continue
+		}
+		byKey[span.Key], releases[span.accepted], releases[span.last] = append(byKey[span.Key], i), i, i
+		for _, edge := range span.edges {
+			needing[edge.Key] = append(needing[edge.Key], i)
+		}
+		if last < 0 || span.last > spans[last].last {
+			last = i
+		}
+	}
+	for at := last; at >= 0; {
+		span := &spans[at]
+		span.Critical = true
+		related := slices.Clone(byKey[span.Key])
+		if span.Verb == journal.Delete {
+			related = append(related, needing[span.Key]...)
+		} else {
+			for _, edge := range span.edges {
+				related = append(related, byKey[edge.Key]...)
+			}
+		}
+		at = releasedBy(spans, related, span.Seq)
+		for seq := span.Seq - 1; at < 0 && seq >= spans[0].Seq; seq-- {
+			if i, ok := releases[seq]; ok {
+				at = i
+			}
+		}
+	}
+}
+
+// releasedBy returns the one of among that was last accepted or ended before seq, or -1.
+func releasedBy(spans []Span, among []int, seq uint64) int {
+	found, latest := -1, uint64(0)
+	for _, i := range among {
+		for _, release := range []uint64{spans[i].accepted, spans[i].last} {
+			if release < seq && release > latest {
+				found, latest = i, release
+			}
+		}
+	}
+	return found
+}
