@@ -50,6 +50,10 @@ func (x *executor) claim(it *planner.Item) {
 		x.add(gone, nil)
 		it.Object = resource.Object{}
 	}
+	if o := it.Object; o.OID != 0 && it.Seen.Ours() && it.Seen.ID != "" && it.Seen.ID != o.ID && o.Identity != "" {
+		it.Object = planner.Found(o, it.Seen)
+		x.put(it.Object, "another object of this stack stands in its place", bodiesOf(it))
+	}
 	switch o := it.Object; {
 	case adopting:
 		o = x.intended(it, resource.Object{Status: resource.Unready, Unverified: true})
@@ -57,7 +61,7 @@ func (x *executor) claim(it *planner.Item) {
 		it.Object = x.change(journal.Adopt, it.Seen.Onto(o), bodiesOf(it), planner.Made)
 		it.New.Stamp = x.stamp(it.Object.OID)
 		it.Existing.Stamp = it.New.Stamp
-		if r := it.Removal; r != nil && it.Action == plan.Replace && r.Object.OID == 0 || r != nil && x.gone(r.Object) {
+		if r := it.Removal; r != nil && it.Action == plan.Replace && x.gone(r.Object) {
 			r.Object.OID, r.Instance = it.Object.OID, *it.Existing
 		}
 	case o.OID != 0 && (o.Key != it.Key || x.state.Deposed(o)):

@@ -19,6 +19,8 @@ type executor struct {
 	values valueCache
 	// doomed holds the objects that this run removes.
 	doomed map[resource.OID]bool
+	// creating holds the key for which each runtime's identities are being taken.
+	creating map[[2]string]resource.Key
 
 	loop loop.Loop
 	// calls ends with the run's deadline; waits ends too when the run is stopping.
@@ -60,6 +62,10 @@ func execute(ctx context.Context, r *recorder, p *Plan) journal.RunFinished {
 	x.waits, x.endWaits = context.WithCancelCause(x.calls)
 	defer x.endWaits(nil)
 
+	x.creating = map[[2]string]resource.Key{}
+	for _, op := range r.state.Pending() {
+		x.creating[[2]string{op.Object.Runtime, op.Object.Identity}] = op.Object.Key
+	}
 	x.claimAll()
 	for n, predecessors := range x.waiting {
 		if predecessors == 0 {

@@ -163,7 +163,7 @@ func (s *session) prepare(ctx context.Context, loaded []spec.Resource) ([]*runti
 			}
 		}
 		for _, d := range share {
-			if d.Problem != nil { // Link quotes it before the bodies are summed
+			if d.Problem != nil { // it may quote a secret that Prepare has only now marked
 				s.redactor.Learn(d.Inputs)
 			}
 		}

@@ -69,6 +69,7 @@ func (s *Stack) Plan(ctx context.Context, source spec.Source, options Options) (
 			return nil, err
 		}
 		if before, converged := s.state.Rollout(); options.RollbackOnFailure && !converged && before.Undoes == rollout.Fingerprint {
+			sess.options = options.forRollback()
 			return sess.planRollback(ctx, s.state, before.Restores, before.Undoes)
 		}
 		g := goal{command: journal.ApplyRun, rollout: &rollout}

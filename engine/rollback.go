@@ -90,9 +90,7 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 	if good == 0 {
 		return result, fmt.Errorf("%w; no earlier run succeeded, so nothing was rolled back", failure)
 	}
-	options := p.session.options
-	options.Targets, options.Exclude, options.Replace, options.RunHooks, options.NoRefresh = nil, nil, nil, false, false
-	back, err := s.plan(options, func(sess *session) (*Plan, error) {
+	back, err := s.plan(p.session.options.forRollback(), func(sess *session) (*Plan, error) {
 		past, err := s.stateAfter(ctx, good)
 		if err != nil {
 			return nil, err
@@ -109,6 +107,13 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 		return result, fmt.Errorf("%w; the rollback to run %d did not succeed either: %w", failure, good, err)
 	}
 	return result, fmt.Errorf("%w; run %d rolled the stack back to run %d", failure, result.Rollback.Run, good)
+}
+
+// forRollback leaves out the options that were meant for the apply that failed.
+func (o Options) forRollback() Options {
+	o.Targets, o.Exclude, o.Replace = nil, nil, nil
+	o.RunHooks, o.NoRefresh, o.ApplyUnchanged = false, false, false
+	return o
 }
 
 func (s *Stack) stateAfter(ctx context.Context, run int) (*snapshot.State, error) {

@@ -22,10 +22,11 @@ func (s *step) create() error {
 	if holder, held := s.state.Holder(o.Runtime, o.Identity); held {
 		return fmt.Errorf("it would be %s, which is recorded as %s; apply again to settle that", o.Identity, holder.Key)
 	}
-	for _, op := range s.state.Pending() {
-		if o.Identity != "" && op.Object.Identity == o.Identity && op.Object.Runtime == o.Runtime {
-			return fmt.Errorf("it would be %s, and so would %s; remove or change one of them", o.Identity, op.Object.Key)
+	if name := [2]string{o.Runtime, o.Identity}; o.Identity != "" {
+		if rival, ok := s.creating[name]; ok && rival != o.Key {
+			return fmt.Errorf("it would be %s, and so would %s; remove or change one of them", o.Identity, rival)
 		}
+		s.creating[name] = o.Key
 	}
 	return s.write(journal.Create, o, nil)
 }

@@ -15,7 +15,8 @@ type Writer struct {
 	synced   sync.Cond // signalled when a write ends
 	head     Position
 	queue    []Frame
-	durable  uint64
+	// durable is the last entry synced, and wanted the last that anyone waits for.
+	durable, wanted uint64
 	flushing bool
 	err      error
 }
@@ -55,7 +56,8 @@ func (w *Writer) Add(e Entry, check func(Entry) error) (Entry, error) {
 func (w *Writer) Sync(ctx context.Context, seq uint64) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.durable < min(seq, w.head.Seq) {
+	seq = min(seq, w.head.Seq)
+	for w.wanted = max(w.wanted, seq); w.durable < seq; {
 		switch {
 		case w.err != nil:
 			return w.err
@@ -68,10 +70,11 @@ func (w *Writer) Sync(ctx context.Context, seq uint64) error {
 	return nil
 }
 
-// flush writes the queue on behalf of every waiter, with the lock released.
+// flush writes what anyone waits for, with the lock released.
 func (w *Writer) flush(ctx context.Context) {
-	batch := w.queue
-	w.queue, w.flushing = nil, true
+	n := w.wanted - w.durable
+	batch := w.queue[:n:n]
+	w.queue, w.flushing = append([]Frame(nil), w.queue[n:]...), true
 	w.mu.Unlock()
 	err := w.log.Append(ctx, batch)
 	w.mu.Lock()

@@ -108,7 +108,7 @@ func decideExisting(it *Item, c Choices) {
 		return
 	case differs && rules.SkipUpdate:
 		it.Held, it.Note = true, "it differs, and is not updated, by its policy"
-	case differs || c.ApplyUnchanged:
+	case differs || c.ApplyUnchanged && !rules.Irreversible:
 		it.Action = plan.Update
 	}
 	switch {
@@ -178,7 +178,7 @@ func Planned(it *Item, path resource.Path, recorded []resource.Body) (any, bool)
 		return resource.Unknown{}, true
 	case it.Action == plan.Create || it.Action == plan.Replace:
 		bodies = []resource.Body{it.Fresh.Outputs, it.New.Inputs}
-	case it.Writes():
+	case it.Writes() && (it.Change.Action != runtimes.None || !it.Looked):
 		bodies = []resource.Body{it.Change.Outputs, it.New.Inputs}
 	case it.Seen.Outputs != nil:
 		bodies = []resource.Body{it.Seen.Outputs, it.New.Inputs}

@@ -40,7 +40,7 @@ func Settle(state *snapshot.State, op snapshot.Op, seen Sighting, cause string) 
 		return journal.Failure{Op: op.Seq, Step: op.Step, Error: cause + "; " + finding, Uncertain: true, InDoubt: true, Recovered: true}
 
 	case verb == journal.Create && seen.Ours():
-		return success(append(Made(found(op.Object, seen)), MayLand(op, seen)...)...)
+		return success(append(Made(Found(op.Object, seen)), MayLand(op, seen)...)...)
 	case verb == journal.Create && seen.Presence == runtimes.Foreign:
 		return failure("someone else's object stands in its place", MayLand(op, seen)...)
 	case verb == journal.Create:
@@ -49,7 +49,7 @@ func Settle(state *snapshot.State, op snapshot.Op, seen Sighting, cause string) 
 	case verb == journal.Delete && !seen.Ours():
 		return success(journal.Drop(recorded.OID))
 	case verb == journal.Delete && seen.Presence == runtimes.Terminating:
-		return failure("it is still on its way out", journal.Put(found(recorded, seen)))
+		return failure("it is still on its way out", journal.Put(Found(recorded, seen)))
 	case verb == journal.Delete:
 		recorded = seen.Onto(recorded)
 		recorded.Version = ""
@@ -59,12 +59,12 @@ func Settle(state *snapshot.State, op snapshot.Op, seen Sighting, cause string) 
 		return failure("it is gone", Lose(recorded)...)
 	default: // The update may have landed: keep the old inputs, and both sets of edges.
 		recorded.Edges = joinEdges(recorded.Edges, op.Object.Edges)
-		return failure("it is compared with the input afresh", journal.Put(found(recorded, seen)))
+		return failure("it is compared with the input afresh", journal.Put(Found(recorded, seen)))
 	}
 }
 
-// found returns o as a look shows it, with nothing taken on trust.
-func found(o resource.Object, seen Sighting) resource.Object {
+// Found returns o as a look shows it, with nothing taken on trust.
+func Found(o resource.Object, seen Sighting) resource.Object {
 	o = seen.Onto(o)
 	if o.Version, o.Unverified = "", true; o.Status != resource.Tainted {
 		o.Status = resource.Unready
@@ -130,7 +130,7 @@ func SettleWatched(state *snapshot.State, w snapshot.Watched, seen Sighting, now
 	out := journal.Outputs{Step: Label("", w.Object)}
 	switch {
 	case seen.Ours() && Watchable(state, w):
-		o := found(w.Object, seen)
+		o := Found(w.Object, seen)
 		out.Status, out.Message, out.Effects = o.Status, "an earlier request to create it landed late", Updated(o)
 		if current, _ := state.Current(o.Key); current.OID < o.OID {
 			out.Effects = Made(o)
@@ -161,10 +161,10 @@ func Written(op snapshot.Op, seen Sighting) []journal.Effect {
 // HalfWritten returns the effects of a create or update that failed with a result.
 func HalfWritten(op snapshot.Op, recorded resource.Object, seen Sighting) []journal.Effect {
 	if op.Step.Verb == journal.Create {
-		o := found(op.Object, seen)
+		o := Found(op.Object, seen)
 		o.Status = resource.Tainted
 		return Made(o)
 	}
 	recorded.Edges = joinEdges(recorded.Edges, op.Object.Edges)
-	return Updated(found(recorded, seen))
+	return Updated(Found(recorded, seen))
 }
