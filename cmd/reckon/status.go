@@ -42,6 +42,9 @@ while a run is going on. For a step in doubt it prints the commands that answer.
 				return err
 			}
 			state, err := snapshot.Load(ctx, s.Log, s.Checkpoints)
+			if err == nil && holder == nil { // nor is one that begins meanwhile
+				holder, err = s.store.Holder(ctx, s.Name)
+			}
 			if err != nil {
 				return err
 			}
