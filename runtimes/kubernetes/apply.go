@@ -1,0 +1,124 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+// Apply makes one server-side apply. Only an object's first write after another
+// tool's takes more.
+func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, error) {
+	if c.New.Rules.ReadOnly {
+		return runtimes.Live{Presence: runtimes.Present, Status: resource.Unready}, nil
+	}
+	if _, gone := r.gone.Load(idOf(c.Old)); gone { // a finished Job, applied although unchanged
+		return runtimes.Live{Presence: runtimes.Present, Version: c.Old.Version, Status: resource.Ready}, nil
+	}
+	w, err := r.newWrite(c)
+	if err == nil {
+		err = w.find(ctx)
+	}
+	if errors.Is(err, errNotServed) { // discovery trails a new CRD by a moment
+		err = runtimes.Transient(err, 0)
+	}
+	if err != nil {
+		return runtimes.Live{}, runtimes.Refused(classify(err))
+	}
+	var reply object.Object
+	if c.Old == nil {
+		reply, err = w.create(ctx)
+	} else {
+		reply, err = w.update(ctx)
+	}
+	if err != nil {
+		return runtimes.Live{Late: true}, w.failure(err)
+	}
+	if w.ref.Kind == object.CRD && c.Old != nil {
+		w.cluster.redefined.Store(w.Name, time.Now())
+	}
+	return judged(w.address, w.new, reply), nil
+}
+
+func idOf(o *runtimes.Instance) string {
+	if o == nil {
+		return "none"
+	}
+	return o.ID
+}
+
+func (w *write) create(ctx context.Context) (object.Object, error) {
+	reply, err := w.send(ctx, false)
+	// What stands in the way is checked before the precondition, so it can also make the apply invalid.
+	if !apierrors.IsConflict(err) && !apierrors.IsInvalid(err) && !apierrors.IsAlreadyExists(err) {
+		return reply, err
+	}
+	live, lookErr := w.cluster.Get(ctx, w.Item)
+	switch {
+	case lookErr != nil:
+		return nil, runtimes.Refused(lookErr)
+	case live == nil:
+		return nil, err
+	case object.Get(live, "metadata", "deletionTimestamp") != nil:
+		return nil, runtimes.Transient(runtimes.Refused(errors.New("an object of the same name is still being deleted")), 0)
+	case !w.stamped(object.Annotation(live, object.StampAnnotation)) && !w.new.Rules.Adopt && !inEveryNamespace(w.ref):
+		return nil, runtimes.Refused(fmt.Errorf("it has appeared since the plan was made (%s); run the command again, with --adopt to take it over",
+			w.whose(object.Meta(live))))
+	}
+	// It is an earlier try of ours, or ours to take.
+	w.old, w.live = &runtimes.Instance{ID: object.UID(live), Inputs: w.new.Inputs, Outputs: live}, live
+	return w.update(ctx)
+}
+
+// inEveryNamespace reports whether the cluster makes such an object by itself.
+func inEveryNamespace(ref object.Ref) bool {
+	return ref.Kind == object.ServiceAccount && ref.Name == "default" || ref.Kind == object.ConfigMap && ref.Name == "kube-root-ca.crt"
+}
+
+func (w *write) update(ctx context.Context) (object.Object, error) {
+	if w.takingOver() {
+		if err := w.fetch(ctx); err != nil {
+			return nil, runtimes.Refused(err)
+		}
+		// Until the apply stamps the object, a new try starts here again.
+		if taken, changed := fields.TakeOver(w.live); changed {
+			var err error
+			if w.live, err = w.cluster.SetManagers(ctx, w.Item, taken); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return w.send(ctx, false)
+}
+
+// failure marks the error of a write for the engine.
+func (w *write) failure(err error) error {
+	_, conflict := errors.AsType[*conflictError](err)
+	if conflict || errors.Is(err, errVanished) {
+		return runtimes.Refused(err)
+	}
+	// These pass once a controller or the server has caught up with an earlier step.
+	lagging := apierrors.IsNotFound(err) && !missingNamespace(err) || awaitsAccount(err) || w.schemaLags(err)
+	if err = classifyWrite(w.explain(err)); lagging {
+		return runtimes.Transient(err, 0)
+	}
+	return err
+}
+
+// schemaLag is how long servers may go on checking against a CRD's former schema.
+const schemaLag = 5 * time.Second
+
+func (w *write) schemaLags(err error) bool {
+	at, _ := w.cluster.redefined.Load(w.Plural + "." + w.Group)
+	updated, _ := at.(time.Time)
+	return time.Since(updated) < schemaLag && (apierrors.IsInvalid(err) || api.IsMalformed(err))
+}

@@ -1,0 +1,132 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+// CheckDeletes refuses to delete a Namespace or a CRD that would take along an object
+// which is still wanted, or which neither this plan deletes nor a controller made.
+func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Instance) error {
+	going := make(map[string]bool, len(doomed))
+	for _, o := range doomed {
+		going[o.ID] = true
+	}
+	var refusals []error
+	for _, o := range doomed {
+		ref, err := refOf(o)
+		if err != nil || ref.Kind != object.Namespace && ref.Kind != object.CRD {
+			continue
+		}
+		if wanted := heldBy(ref, o, kept); len(wanted) > 0 {
+			refusals = append(refusals, fmt.Errorf("deleting %s would also delete %s, which the stack keeps; put it back in the input, "+
+				"or let go of it with 'reckon forget'", o.Key, listed(wanted)))
+			continue
+		}
+		if r.env.Offline {
+			continue
+		}
+		switch foreign, err := r.strangersIn(ctx, o, going); {
+		case err != nil:
+			return classify(fmt.Errorf("see what %s holds: %w", o.Key, err))
+		case len(foreign) > 0:
+			refusals = append(refusals, fmt.Errorf("deleting %[1]s would also delete %[2]s, which the stack does not own; "+
+				"delete or move that first, or leave the %[3]s in place with 'reckon forget %[1]s'", o.Key, listed(foreign), o.Type))
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// heldBy lists the kept objects that are in a Namespace, or are of a CRD's kind.
+func heldBy(holder object.Ref, o runtimes.Instance, kept []runtimes.Instance) (keys []string) {
+	for _, k := range kept {
+		ref, err := refOf(k)
+		if err != nil || ref.Cluster != holder.Cluster || k.Rules.ReadOnly {
+			continue
+		}
+		if holder.Kind == object.Namespace && ref.Namespace == holder.Name || holder.Kind == object.CRD && ref.Kind == object.DefinedBy(o.Outputs) {
+			keys = append(keys, string(k.Key))
+		}
+	}
+	return keys
+}
+
+// strangersIn lists what a Namespace or a CRD holds that someone would miss.
+func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going map[string]bool) ([]string, error) {
+	a, err := r.locate(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	var resources []api.Resource
+	var unseen []string
+	namespace := ""
+	if a.ref.Kind == object.Namespace {
+		resources, unseen = a.cluster.Contents()
+		resources, namespace = slices.DeleteFunc(resources, isByproduct), a.Name
+	} else if resources, err = a.cluster.Versions(object.DefinedBy(o.Outputs)); err != nil {
+		return nil, err
+	} else if len(resources) > 1 {
+		resources = resources[:1]
+	}
+
+	found, errs := make([][]metav1.Object, len(resources)), make([]error, len(resources))
+	var lists errgroup.Group
+	lists.SetLimit(parallelReads)
+	for i, served := range resources {
+		lists.Go(func() error {
+			found[i], errs[i] = a.cluster.ListMeta(ctx, api.Query{Collection: api.Collection{Resource: served, Namespace: namespace}}, 0)
+			if apierrors.IsForbidden(errs[i]) || apierrors.IsServiceUnavailable(errs[i]) {
+				return nil
+			}
+			return errs[i]
+		})
+	}
+	if err := lists.Wait(); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for i, served := range resources {
+		if errs[i] != nil {
+			unseen = append(unseen, served.Plural)
+		}
+		for _, meta := range found[i] {
+			ref := object.Ref{Cluster: a.ref.Cluster, Kind: object.KindNamed(served.Kind, served.Group), Namespace: meta.GetNamespace(), Name: meta.GetName()}
+			if !going[string(meta.GetUID())] && meta.GetDeletionTimestamp() == nil && !inEveryNamespace(ref) && !madeByController(meta) {
+				keys = append(keys, string(ref.Key()))
+			}
+		}
+	}
+	if len(unseen) > 0 {
+		r.warnOnce(o.Key, fmt.Sprintf("could not see whether %s holds anything of %s; that would be deleted with it", o.Key, listed(unseen)))
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
+
+// isByproduct reports whether objects of a resource only record what others do.
+func isByproduct(r api.Resource) bool {
+	return r.Plural == "events" || r.Plural == "leases" && r.Group == "coordination.k8s.io"
+}
+
+// controlPlane lists the field managers of the cluster's own controllers.
+var controlPlane = []string{"kube-controller-manager", "kube-scheduler", "kube-apiserver", "k3s"}
+
+// madeByController reports whether an object has an owner, or was written by the
+// control plane alone.
+func madeByController(meta metav1.Object) bool {
+	managers := meta.GetManagedFields()
+	outsider := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "" && !slices.Contains(controlPlane, entry.Manager)
+	}
+	return len(meta.GetOwnerReferences()) > 0 || len(managers) > 0 && !slices.ContainsFunc(managers, outsider)
+}

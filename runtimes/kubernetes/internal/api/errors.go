@@ -1,0 +1,85 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+// Status returns the server's answer in err. Its Code is zero if there was none.
+func Status(err error) metav1.Status {
+	var answer apierrors.APIStatus
+	if errors.As(err, &answer) {
+		return answer.Status()
+	}
+	return metav1.Status{}
+}
+
+// Causes lists the fields that the server found fault with.
+func Causes(err error) []metav1.StatusCause {
+	if details := Status(err).Details; details != nil {
+		return details.Causes
+	}
+	return nil
+}
+
+// malformed matches the faults in a manifest that the server reports as its own.
+var malformed = regexp.MustCompile(`failed to create typed patch object|failed to convert new object|illegal base64|request is too large|trying to send message larger than max`)
+
+// IsMalformed reports whether the server could not read or store a manifest at all.
+func IsMalformed(err error) bool { return malformed.MatchString(Status(err).Message) }
+
+// IsWebhookDown reports whether a webhook that must see a request could not be reached.
+func IsWebhookDown(err error) bool {
+	message := Status(err).Message
+	return strings.Contains(message, "failed calling webhook") || strings.Contains(message, "conversion webhook for")
+}
+
+// IsFieldConflict reports whether an apply would change another manager's fields.
+func IsFieldConflict(err error) bool {
+	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+}
+
+// IsStale reports whether a write was refused for its resourceVersion.
+func IsStale(err error) bool {
+	return apierrors.IsConflict(err) && strings.Contains(Status(err).Message, "the object has been modified")
+}
+
+// IsOtherObject reports whether a write was refused for its UID.
+func IsOtherObject(err error) bool {
+	return apierrors.IsConflict(err) && strings.Contains(Status(err).Message, "UID") ||
+		slices.ContainsFunc(Causes(err), func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" })
+}
+
+// DidNothing reports whether a write that failed with err certainly had no effect.
+func DidNothing(err error) bool {
+	if code := Status(err).Code; code != 0 {
+		return code < http.StatusInternalServerError && code != http.StatusRequestTimeout ||
+			IsMalformed(err) || strings.Contains(Status(err).Message, "failed calling webhook")
+	}
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial"
+}
+
+// MayPass reports whether the same request may work later, and how long to wait first.
+func MayPass(err error) (after time.Duration, ok bool) {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	after = time.Duration(seconds) * time.Second
+	if code := Status(err).Code; code != 0 {
+		return after, code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || IsStale(err) ||
+			code >= http.StatusInternalServerError && !IsMalformed(err)
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	return 0, network || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) || strings.Contains(err.Error(), "http2: ") || strings.Contains(err.Error(), "stream error")
+}

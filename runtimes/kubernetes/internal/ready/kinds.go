@@ -1,0 +1,207 @@
+package ready
+
+import (
+	"cmp"
+
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+type rule struct {
+	judge func(subject) Verdict
+	// observed says that the status means nothing until it has an observedGeneration,
+	// and unobserved that this field is to be ignored.
+	observed, unobserved bool
+	// stored says that the object is ready as soon as it exists.
+	stored bool
+}
+
+var (
+	onceStored   = rule{judge: func(subject) Verdict { return Verdict{State: Ready} }, stored: true}
+	byConvention = rule{judge: conventional}
+	kappApp      = rule{judge: reconciled, observed: true}
+)
+
+var kinds = map[object.Kind]rule{
+	object.Deployment:  {judge: deployment, observed: true},
+	object.StatefulSet: {judge: statefulSet, observed: true},
+	object.DaemonSet:   {judge: daemonSet, observed: true},
+	object.ReplicaSet:  {judge: replicaSet, observed: true},
+	object.Replication: {judge: replicaSet, observed: true},
+	object.Job:         {judge: job},
+	object.Pod:         {judge: pod, unobserved: true},
+	object.Service:     {judge: service},
+	object.Claim:       {judge: claim},
+	object.CRD:         {judge: definition, unobserved: true},
+	object.APIService:  {judge: apiService},
+
+	object.CronJob:                        onceStored,
+	"horizontalpodautoscaler.autoscaling": onceStored,
+	"poddisruptionbudget.policy":          onceStored,
+
+	"app.kappctrl.k14s.io":                   kappApp,
+	"packageinstall.packaging.carvel.dev":    kappApp,
+	"packagerepository.packaging.carvel.dev": kappApp,
+	"canary.flagger.app":                     {judge: canary},
+}
+
+func (s subject) status(field string) int64 { return object.Int(s.o, "status", field) }
+
+func (s subject) condition(conditionType string) object.Condition {
+	return object.ConditionOf(s.o, conditionType)
+}
+
+func (s subject) replicas() int64 {
+	if n, ok := object.Get(s.o, "spec", "replicas").(int64); ok {
+		return n
+	}
+	return 1
+}
+
+// because puts a condition's words after a reason.
+func because(c object.Condition) string {
+	if c.String() == "" {
+		return ""
+	}
+	return " (" + c.String() + ")"
+}
+
+func deployment(s subject) Verdict {
+	want, updated, available := s.replicas(), s.status("updatedReplicas"), s.status("availableReplicas")
+	enough, _ := s.minAvailable(want)
+	newest := object.Int(s.Newest, "status", "availableReplicas")
+	switch progress := s.condition("Progressing"); {
+	case object.Bool(s.o, "spec", "paused"):
+		return verdict(Ready, "it is paused")
+	case enough > 0 && newest >= enough:
+		return Verdict{State: Ready}
+	case progress.False() && progress.Reason == "ProgressDeadlineExceeded":
+		return verdict(Failed, "its progress deadline has passed: %s", progress.Message)
+	case s.condition("ReplicaFailure").True() && updated < want:
+		return verdict(Waiting, "Pods that cannot be created%s", because(s.condition("ReplicaFailure")))
+	case updated < want:
+		return verdict(Waiting, "replicas to be updated (%d of %d)", updated, want)
+	case s.status("replicas") > updated && newest < want && s.Newest != nil:
+		return verdict(Waiting, "replicas to be available (%d of %d)", newest, want)
+	case s.status("replicas") > updated:
+		return verdict(Waiting, "old replicas to stop (%d left)", s.status("replicas")-updated)
+	}
+	return readyIf(available >= want, "replicas to be available (%d of %d)", available, want)
+}
+
+func statefulSet(s subject) Verdict {
+	want, updated := s.replicas(), s.status("updatedReplicas")
+	due := want - object.Int(s.o, "spec", "updateStrategy", "rollingUpdate", "partition")
+	switch available := s.status("availableReplicas"); {
+	case !s.onDelete() && updated < due:
+		return verdict(Waiting, "replicas to be updated (%d of %d)", updated, due)
+	case available < want:
+		return verdict(Waiting, "replicas to be available (%d of %d)", available, want)
+	case s.status("replicas") > want:
+		return verdict(Waiting, "surplus replicas to stop (%d left)", s.status("replicas")-want)
+	}
+	return s.readyWithOld(want-updated, want)
+}
+
+func daemonSet(s subject) Verdict {
+	want, updated := s.status("desiredNumberScheduled"), s.status("updatedNumberScheduled")
+	switch available := s.status("numberAvailable"); {
+	case !s.onDelete() && updated < want:
+		return verdict(Waiting, "Pods to be updated (%d of %d)", updated, want)
+	case available < want:
+		return verdict(Waiting, "Pods to be available (%d of %d)", available, want)
+	}
+	return s.readyWithOld(want-updated, want)
+}
+
+func (s subject) onDelete() bool {
+	return object.String(s.o, "spec", "updateStrategy", "type") == "OnDelete"
+}
+
+func (s subject) readyWithOld(old, all int64) Verdict {
+	if old > 0 {
+		return verdict(Ready, "%d of %d Pods still run the old revision, as its update strategy says", old, all)
+	}
+	return Verdict{State: Ready}
+}
+
+func replicaSet(s subject) Verdict {
+	want, available := s.replicas(), s.status("availableReplicas")
+	return readyIf(available >= want && s.status("replicas") <= want, "replicas to be available (%d of %d)%s", available, want, because(s.condition("ReplicaFailure")))
+}
+
+func job(s subject) Verdict {
+	switch failed := s.condition("Failed"); {
+	case failed.True():
+		return verdict(Dead, "the Job has failed: %s%s", failed, troubleAmong(s.Pods))
+	case object.Bool(s.o, "spec", "suspend") && !s.hook:
+		return verdict(Ready, "it is suspended")
+	}
+	return readyIf(s.condition("Complete").True(), "it to complete (%d running, %d succeeded, %d failed)", s.status("active"), s.status("succeeded"), s.status("failed"))
+}
+
+func pod(s subject) Verdict {
+	switch phase := object.String(s.o, "status", "phase"); {
+	case phase == "Failed":
+		return verdict(Dead, "the Pod has failed%s", troubleAmong([]object.Object{s.o}))
+	case phase == "Succeeded":
+		return Verdict{State: Ready}
+	case s.hook && object.String(s.o, "spec", "restartPolicy") != "Always":
+		return verdict(Waiting, "it to complete")
+	}
+	return readyIf(s.condition("Ready").True(), "its containers to be ready")
+}
+
+func service(s subject) Verdict {
+	balanced := object.String(s.o, "spec", "type") == "LoadBalancer"
+	return readyIf(!balanced || len(object.List(s.o, "status", "loadBalancer", "ingress")) > 0, "its load balancer to get an address")
+}
+
+func claim(s subject) Verdict {
+	phase := object.String(s.o, "status", "phase")
+	if phase == "Lost" {
+		return verdict(Failed, "the claim has lost its volume")
+	}
+	return readyIf(phase == "Bound" || s.BindsOnUse, "a volume to be bound to it")
+}
+
+func definition(s subject) Verdict {
+	if names := s.condition("NamesAccepted"); names.False() {
+		return verdict(Failed, "its names are not accepted: %s", names)
+	}
+	return readyIf(s.condition("Established").True(), "its kind to be served")
+}
+
+func apiService(s subject) Verdict {
+	available := s.condition("Available")
+	return readyIf(available.True(), "its server to answer%s", because(available))
+}
+
+func reconciled(s subject) Verdict {
+	for _, conditionType := range []string{"ReconcileFailed", "DeleteFailed"} {
+		if c := s.condition(conditionType); c.True() {
+			return verdict(Failed, "%s: %s", conditionType, cmp.Or(object.String(s.o, "status", "usefulErrorMessage"), c.Message))
+		}
+	}
+	return readyIf(!s.condition("Reconciling").True(), "it to be reconciled")
+}
+
+func canary(s subject) Verdict {
+	phase := object.String(s.o, "status", "phase")
+	if phase == "Failed" {
+		return verdict(Failed, "the canary has failed%s", because(s.condition("Promoted")))
+	}
+	return readyIf(phase == "Initialized" || phase == "Succeeded", "its analysis to end")
+}
+
+// conventional judges any other kind by the conditions that most controllers use.
+func conventional(s subject) Verdict {
+	switch stalled, reconciling, ready := s.condition("Stalled"), s.condition("Reconciling"), s.condition("Ready"); {
+	case stalled.True():
+		return verdict(Failed, "it has stalled%s", because(stalled))
+	case reconciling.True():
+		return verdict(Waiting, "it to be reconciled%s", because(reconciling))
+	case ready.Status != "":
+		return readyIf(ready.True(), "its Ready condition%s", because(ready))
+	}
+	return Verdict{State: Ready}
+}

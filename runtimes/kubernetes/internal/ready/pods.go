@@ -1,0 +1,167 @@
+package ready
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+const (
+	// defaultFailures is how many failures of one container are put up with.
+	defaultFailures = 2
+	// pullInterval is what one more try at an image counts for. The kubelet does not
+	// report how many it has made.
+	pullInterval = 10 * time.Second
+)
+
+// Container is the status of one container of a Pod.
+type Container struct {
+	Name string
+	// Started says that its current run has a log.
+	Started  bool
+	Restarts int64
+
+	ready bool
+	// waiting is why it is not running, and message the kubelet's words on that.
+	waiting, message string
+	// exit describes its latest failed run, and failures counts such runs.
+	exit     string
+	failures int64
+}
+
+// Containers returns the containers of a Pod, init containers first.
+func Containers(pod object.Object) (containers []Container) {
+	for _, status := range slices.Concat(object.List(pod, "status", "initContainerStatuses"), object.List(pod, "status", "containerStatuses")) {
+		c := Container{
+			Name: object.String(status, "name"), Restarts: object.Int(status, "restartCount"), ready: object.Bool(status, "ready"),
+			waiting: object.String(status, "state", "waiting", "reason"), message: object.String(status, "state", "waiting", "message"),
+		}
+		ended := object.Map(status, "state", "terminated")
+		c.Started = ended != nil || object.Get(status, "state", "running") != nil
+		if ended != nil && object.Int(ended, "exitCode") == 0 && (c.Restarts == 0 || object.String(pod, "spec", "restartPolicy") != "Always") {
+			c.ready, ended = true, nil
+		}
+		if c.failures = c.Restarts; ended != nil || c.waiting == "CrashLoopBackOff" {
+			c.failures++
+		}
+		if ended == nil {
+			ended = object.Map(status, "lastState", "terminated")
+		}
+		if ended != nil {
+			c.exit = fmt.Sprintf("exited with code %d (%s)", object.Int(ended, "exitCode"), cmp.Or(object.String(ended, "reason"), "no reason given"))
+		}
+		containers = append(containers, c)
+	}
+	return containers
+}
+
+// trouble says what is wrong with a container, or is "" if it is only starting.
+func (c Container) trouble() string {
+	switch {
+	case c.ready:
+		return ""
+	case c.waiting == "CrashLoopBackOff":
+		return fmt.Sprintf("is in CrashLoopBackOff after %d restarts; it last %s", c.Restarts, cmp.Or(c.exit, "exited"))
+	case c.waiting != "" && c.waiting != "ContainerCreating" && c.waiting != "PodInitializing":
+		return strings.TrimSuffix("is in "+c.waiting+": "+c.message, ": ")
+	}
+	return c.exit
+}
+
+func (c Container) describe(pod object.Object) string {
+	return fmt.Sprintf("container %s of Pod %s %s", c.Name, object.Name(pod), c.trouble())
+}
+
+// Culprit returns the container that best explains why Pods are not ready, with its
+// Pod. Either may be missing.
+func Culprit(pods []object.Object) (worst object.Object, culprit Container) {
+	best := 0
+	for _, pod := range pods {
+		if best == 0 && !object.ConditionOf(pod, "Ready").True() {
+			worst, best = pod, 1
+		}
+		for _, c := range Containers(pod) {
+			switch {
+			case c.trouble() != "":
+				return pod, c
+			case !c.ready && best < 2:
+				worst, culprit, best = pod, c, 2
+			}
+		}
+	}
+	return worst, culprit
+}
+
+// troubleAmong returns what is wrong with the Pods as a further clause, or "".
+func troubleAmong(pods []object.Object) string {
+	pod, c := Culprit(pods)
+	if c.trouble() != "" {
+		return "; " + c.describe(pod)
+	}
+	if scheduled := object.ConditionOf(pod, "PodScheduled"); scheduled.False() {
+		return fmt.Sprintf("; Pod %s cannot be scheduled: %s", object.Name(pod), scheduled.Message)
+	}
+	if reason := object.String(pod, "status", "reason"); reason != "" {
+		return fmt.Sprintf("; Pod %s: %s: %s", object.Name(pod), reason, object.String(pod, "status", "message"))
+	}
+	return ""
+}
+
+// IsCurrent reports whether child is of the newest revision of its owner.
+func IsCurrent(owner, child object.Object) bool {
+	if object.Get(child, "metadata", "deletionTimestamp") != nil {
+		return false
+	}
+	observed := object.Int(owner, "status", "observedGeneration") >= object.Int(owner, "metadata", "generation")
+	switch object.KindOf(owner) {
+	case object.Deployment:
+		return observed && object.Annotation(child, object.DeploymentRevision) == object.Annotation(owner, object.DeploymentRevision)
+	case object.StatefulSet:
+		return observed && object.Label(child, "controller-revision-hash") == object.String(owner, "status", "updateRevision")
+	case object.DaemonSet:
+		return object.Label(child, "pod-template-generation") == object.Annotation(owner, object.DaemonSetRevision)
+	}
+	return true
+}
+
+// Refine takes the verdict on an object that is waiting further: it fails if a container
+// keeps crashing or cannot get its image, and otherwise names any trouble.
+func (j *Judge) Refine(v Verdict, o object.Object, pods []object.Object, now time.Time) Verdict {
+	if j.rule.IgnoreChildren {
+		return v
+	}
+	allowed := int64(defaultFailures)
+	if j.rule.FailuresPerReplica != nil {
+		allowed = int64(*j.rule.FailuresPerReplica)
+	}
+	// A Job has a limit of its own for its crashes.
+	countsCrashes := object.KindOf(o) != object.Job || j.rule.FailuresPerReplica != nil
+	pulling := map[string]time.Time{}
+	for _, pod := range pods {
+		for _, c := range Containers(pod) {
+			switch id := object.UID(pod) + "/" + c.Name; c.waiting {
+			case "InvalidImageName", "ErrImageNeverPull":
+				return verdict(Failed, "%s", c.describe(pod))
+			case "ErrImagePull", "ImagePullBackOff":
+				pulling[id] = cmp.Or(j.pulling[id], now)
+				left := pulling[id].Add(time.Duration(allowed) * pullInterval).Sub(now)
+				if left <= 0 {
+					return verdict(Failed, "%s", c.describe(pod))
+				}
+				v.Recheck = min(left, cmp.Or(v.Recheck, left))
+			default:
+				// One that is running again may be about to make it.
+				if down := c.failures > c.Restarts; countsCrashes && down && !c.ready && c.failures > allowed {
+					return verdict(Failed, "%s", c.describe(pod))
+				}
+			}
+		}
+	}
+	j.pulling = pulling
+	v.Reason += troubleAmong(pods)
+	return v
+}

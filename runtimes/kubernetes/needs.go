@@ -1,0 +1,48 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+// inferNeeds orders each object after its Namespace, the definition of its kind, the
+// objects that it names, and the role bindings of the account that it runs as.
+func inferNeeds(entries []*entry, defs definitions) {
+	byRef := make(map[object.Ref]*entry, len(entries))
+	grants := map[object.Ref][]*entry{}
+	for _, e := range entries {
+		byRef[e.ref] = e
+		if e.ref.Kind == object.RoleBinding || e.ref.Kind == object.ClusterRoleBinding {
+			for _, account := range object.Grantees(e.ref, e.Inputs) {
+				grants[account] = append(grants[account], e)
+			}
+		}
+	}
+	for _, e := range entries {
+		need := func(other *entry, present bool) {
+			// A hook comes and goes, so only another hook can count on it.
+			if other == nil || other == e || other.Rules.Hook != nil && e.Rules.Hook == nil {
+				return
+			}
+			if n := (resource.Need{Key: other.Key, Present: present, Inferred: true}); !slices.Contains(e.Needs, n) {
+				e.Needs = append(e.Needs, n)
+			}
+		}
+		need(byRef[object.Ref{Cluster: e.ref.Cluster, Kind: object.Namespace, Name: e.ref.Namespace}], false)
+		def, _ := defs.of(e.ref)
+		need(def, false)
+		for _, used := range object.Uses(e.ref, e.Inputs) {
+			need(byRef[used], true)
+		}
+		if pod := object.PodSpec(e.Inputs); pod != nil {
+			name := cmp.Or(object.String(pod, "serviceAccountName"), object.String(pod, "serviceAccount"), "default")
+			account := object.Ref{Cluster: e.ref.Cluster, Kind: object.ServiceAccount, Namespace: e.ref.Namespace, Name: name}
+			for _, granted := range append([]*entry{byRef[account]}, grants[account]...) {
+				need(granted, true)
+			}
+		}
+	}
+}

@@ -1,0 +1,208 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+const (
+	// many is the number of objects from which a list is cheaper than gets.
+	many = 4
+	// dilution is how many objects a list may bring for each that is wanted of it.
+	dilution = 20
+	// parallelReads bounds the batches in flight, and the gets of each.
+	parallelReads = 8
+)
+
+// look is a probe and what has been read for it. Both meta and body stay nil if
+// nothing is there.
+type look struct {
+	runtimes.Probe
+	address
+	meta metav1.Object
+	// body is nil if the metadata told enough.
+	body object.Object
+}
+
+// Observe reads each kind and namespace as a batch.
+func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runtimes.Live, error) {
+	looks, err := r.looksFor(ctx, probes)
+	if err != nil {
+		return nil, classify(err)
+	}
+	type place struct {
+		*cluster
+		api.Collection
+	}
+	batches := map[place][]*look{}
+	for _, l := range looks {
+		if at := (place{l.cluster, l.Collection}); l.Name != "" {
+			batches[at] = append(batches[at], l)
+		}
+	}
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.SetLimit(parallelReads)
+	for _, batch := range batches {
+		reads.Go(func() error { return r.read(readCtx, batch) })
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, classify(err)
+	}
+	if err := r.checkLocations(looks); err != nil {
+		return nil, err
+	}
+	answers := make([]runtimes.Live, len(looks))
+	for i, l := range looks {
+		answers[i] = r.answer(l)
+	}
+	return answers, nil
+}
+
+// looksFor finds the address of each probe. One that can have no object gets no name.
+func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*look, error) {
+	type kindAt struct {
+		*cluster
+		object.Kind
+	}
+	unserved := map[kindAt]bool{}
+	looks := make([]*look, len(probes))
+	for i, p := range probes {
+		l := &look{Probe: p}
+		looks[i] = l
+		var err error
+		if l.ref, err = refOf(p.Instance); err != nil {
+			return nil, err
+		}
+		if l.cluster, err = r.connect(ctx, p.Config); err != nil {
+			return nil, err
+		}
+		if p.Why == runtimes.Wanted {
+			r.expect(l.ref, p.Inputs)
+		}
+		if unserved[kindAt{l.cluster, l.ref.Kind}] || p.Identity == "" && generatesName(p.Key) {
+			continue
+		}
+		if l.address, err = r.locate(ctx, p.Instance); errors.Is(err, errNotServed) {
+			unserved[kindAt{l.cluster, l.ref.Kind}] = true
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return looks, nil
+}
+
+// checkLocations settles whether a cluster whose UID cannot be compared is the
+// recorded one: it is if it holds any of the recorded objects.
+func (r *runtime) checkLocations(looks []*look) error {
+	for _, l := range looks {
+		if l.meta != nil && string(l.meta.GetUID()) == l.ID {
+			l.cluster.aliases.Store(l.Location, true)
+		}
+	}
+	for _, l := range looks {
+		if r.env.Move || l.Rules.ReadOnly || !l.cluster.differs(l.Location) {
+			continue
+		}
+		if _, same := l.cluster.aliases.Load(l.Location); !same {
+			return l.cluster.wrongCluster(l.Instance)
+		}
+	}
+	return nil
+}
+
+// needsBody reports whether the metadata that was read, if any, is too little.
+func (l *look) needsBody() bool {
+	// A Job or a Pod can fail for good while its spec stays as it is.
+	if l.Why != runtimes.Recorded || l.Rules.ReadOnly || l.Outputs == nil || l.ref.Kind == object.Job || l.ref.Kind == object.Pod {
+		return true
+	}
+	return l.meta != nil && (string(l.meta.GetUID()) != l.ID || object.Version(l.ref.Kind, l.meta, l.Inputs) != l.Probe.Version)
+}
+
+// read fills in the looks of one collection: first who is there, then the bodies
+// that are needed.
+func (r *runtime) read(ctx context.Context, batch []*look) error {
+	c, all := batch[0].cluster, api.Query{Collection: batch[0].Collection}
+	ours := api.Query{Collection: all.Collection, Labels: r.selector()}
+	takeMeta := func(l *look, meta metav1.Object) { l.meta = meta }
+
+	open, settled := batch, false
+	if !slices.ContainsFunc(batch, func(l *look) bool { return l.ID == "" }) {
+		open, _ = fromList(open, takeMeta, metav1.Object.GetName, func(int) ([]metav1.Object, error) { return c.ListMeta(ctx, ours, 0) })
+	}
+	open, settled = fromList(open, takeMeta, metav1.Object.GetName, func(most int) ([]metav1.Object, error) { return c.ListMeta(ctx, all, most) })
+	if settled {
+		open = nil
+	}
+
+	needed := slices.DeleteFunc(slices.Clone(batch), func(l *look) bool { return l.meta == nil || !l.needsBody() })
+	if len(needed)*dilution >= len(batch) {
+		q := ours
+		if slices.ContainsFunc(needed, func(l *look) bool { return l.meta.GetLabels()[object.StackLabel] != r.label }) {
+			q = all
+		}
+		needed, _ = fromList(needed, (*look).take, object.Name, func(most int) ([]object.Object, error) { return c.List(ctx, q, most) })
+	}
+
+	gets, ctx := errgroup.WithContext(ctx)
+	gets.SetLimit(parallelReads)
+	for _, l := range append(needed, open...) {
+		gets.Go(func() error { return l.get(ctx) })
+	}
+	return gets.Wait()
+}
+
+// fromList gives each look its object from a list, if there are enough looks for
+// one, and returns those that are left. A list that fails is only a lost shortcut:
+// the gets after it work for a user who may not list, and report anything worse.
+func fromList[T any](looks []*look, take func(*look, T), name func(T) string, list func(most int) ([]T, error)) (left []*look, complete bool) {
+	if len(looks) < many {
+		return looks, false
+	}
+	items, err := list(len(looks) * dilution)
+	if err != nil {
+		return looks, false
+	}
+	byName := make(map[string]T, len(items))
+	for _, item := range items {
+		byName[name(item)] = item
+	}
+	for _, l := range looks {
+		if item, ok := byName[l.Name]; ok {
+			take(l, item)
+		} else {
+			left = append(left, l)
+		}
+	}
+	return left, true
+}
+
+func (l *look) take(body object.Object) {
+	if l.body, l.meta = body, nil; body != nil {
+		l.meta = object.Meta(body)
+	}
+}
+
+func (l *look) get(ctx context.Context) (err error) {
+	if l.meta == nil && !l.needsBody() {
+		l.meta, err = l.cluster.GetMeta(ctx, l.Item)
+	}
+	if err == nil && l.needsBody() {
+		var body object.Object
+		body, err = l.cluster.Get(ctx, l.Item)
+		l.take(body)
+	}
+	if err != nil {
+		return fmt.Errorf("look at %s: %w", l.Key, err)
+	}
+	return nil
+}

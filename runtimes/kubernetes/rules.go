@@ -1,0 +1,65 @@
+package kubernetes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/ready"
+)
+
+// operators is the group of what may be running the controller or the webhook of a
+// custom resource. It is deleted after custom resources, whose finalizers need it.
+const operators = "reckon/operators"
+
+var (
+	systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
+	operatorKinds    = []object.Kind{object.Deployment, object.StatefulSet, object.DaemonSet, object.Service}
+	beforeOperators  = resource.OrderRule{Group: operators, OnDelete: true, Before: true, GroupDeletes: true, Soft: true}
+)
+
+// defaultRules adds what follows from an object's kind.
+func defaultRules(ref object.Ref, rules resource.Rules) resource.Rules {
+	if rules.ReadOnly {
+		return rules
+	}
+	switch kind := ref.Kind; {
+	case rules.Hook != nil:
+	case kind == object.Namespace || kind == object.CRD:
+		rules.Early, rules.Precious = true, true
+		rules.Retain = rules.Retain || kind == object.Namespace && slices.Contains(systemNamespaces, ref.Name)
+	case kind == object.Claim:
+		rules.Precious = true
+	case kind == object.Job:
+		rules.Replace = cmp.Or(rules.Replace, resource.ReplaceIfImmutable)
+	case slices.Contains(operatorKinds, kind) && !slices.Contains(rules.Groups, operators):
+		rules.Groups = append(slices.Clip(rules.Groups), operators)
+	case isCustom(kind) && !slices.Contains(rules.Order, beforeOperators):
+		rules.Order = append(slices.Clip(rules.Order), beforeOperators)
+	}
+	return rules
+}
+
+// isCustom reports whether a kind is outside the groups of the Kubernetes project.
+func isCustom(kind object.Kind) bool {
+	return strings.Contains(kind.Group(), ".") && !strings.HasSuffix(kind.Group(), ".k8s.io")
+}
+
+// checkRules finds the faults that would otherwise show in the middle of a run.
+func checkRules(rules resource.Rules) error {
+	if _, err := fields.ParsePatterns(slices.Concat(rules.IgnoreFields, rules.CreateOnlyFields, rules.ForceFields)); err != nil {
+		return err
+	}
+	if !slices.Contains([]string{"", "Foreground", "Background", "Orphan"}, rules.Propagation) {
+		return fmt.Errorf("the propagation %q is unknown; use Foreground, Background or Orphan", rules.Propagation)
+	}
+	if _, err := newLogPolicy(rules.Logs); err != nil {
+		return err
+	}
+	_, err := ready.NewJudge(rules)
+	return err
+}

@@ -1,0 +1,114 @@
+package kubernetes
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+)
+
+// New returns the factory of Kubernetes runtimes. A runtime reads its kubeconfig,
+// and contacts a cluster, only once a resource needs that.
+func New(options Options) runtimes.Factory {
+	return func(env runtimes.Env) (runtimes.Runtime, error) {
+		return &runtime{options: options, env: env, label: labelValue(env.Stack), clusters: map[target]*cluster{}}, nil
+	}
+}
+
+// runtime serves one plan and the run that carries it out.
+type runtime struct {
+	options Options
+	env     runtimes.Env
+	// label is the stack's name as a label value.
+	label string
+
+	mu       sync.Mutex
+	clusters map[target]*cluster
+
+	// planned holds, by key, the manifests of the Namespaces and CRDs that the run
+	// may yet create or change. A dry run cannot take those into account.
+	planned sync.Map
+	// gone holds the UIDs that are known to exist no longer.
+	gone sync.Map
+	// warned holds the warnings that have been given.
+	warned sync.Map
+}
+
+var _ interface {
+	runtimes.Preparer
+	runtimes.Identifier
+	runtimes.Waiter
+	runtimes.Finisher
+	runtimes.DeleteChecker
+	runtimes.Importer
+	runtimes.Describer
+} = (*runtime)(nil)
+
+// Close ends the runtime's watches and connections.
+func (r *runtime) Close() error {
+	for _, c := range r.connected() {
+		c.Close()
+	}
+	return nil
+}
+
+func (r *runtime) connected() []*cluster {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(r.clusters)), func(c *cluster) bool { return !c.reached.Load() })
+}
+
+// describeTimeout keeps a question that the run can do without from holding it up.
+const describeTimeout = 5 * time.Second
+
+// Describe asks each cluster that planning used who the client is.
+func (r *runtime) Describe(ctx context.Context) runtimes.Description {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	var names []string
+	for _, c := range r.connected() {
+		if name, err := c.WhoAmI(ctx); err == nil && name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return runtimes.Description{Authenticated: strings.Join(slices.Compact(names), ", ")}
+}
+
+// Identify returns the key, which no two objects share, unless the name is yet to be made up.
+func (r *runtime) Identify(wanted runtimes.Instance) string {
+	if generatesName(wanted.Key) {
+		return ""
+	}
+	return string(wanted.Key)
+}
+
+func (r *runtime) warnOnce(key resource.Key, message string) {
+	if _, given := r.warned.LoadOrStore(message, true); !given {
+		r.env.Warn(key, message)
+	}
+}
+
+// stamped reports whether a stamp is this journal's.
+func (r *runtime) stamped(stamp string) bool { return strings.HasPrefix(stamp, r.env.Journal+"/") }
+
+func (r *runtime) selector() string { return object.StackLabel + "=" + r.label }
+
+// labelValue fits a stack's name into a label.
+func labelValue(stack string) string {
+	if value := strings.ReplaceAll(stack, "/", "."); len(validation.IsValidLabelValue(value)) == 0 {
+		return value
+	}
+	sum := sha256.Sum256([]byte(stack))
+	return fmt.Sprintf("%x", sum[:10])
+}
