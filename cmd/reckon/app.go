@@ -28,6 +28,7 @@ type app struct {
 	kubeconfig, context, namespace string
 	output                         string
 	operator, message              string
+	stateReplicas                  int
 	lockTimeout                    time.Duration
 	debug                          bool
 }
@@ -36,6 +37,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.stack, "stack", "s", "", "the stack, as `[tenant/][project/]name` ($RECKON_STACK)")
 	flags.StringVar(&a.state, "state", "", "the `folder` or nats:// URL that holds the journals ($RECKON_STATE)")
+	flags.IntVar(&a.stateReplicas, "state-replicas", 0, "the `number` of NATS servers that keep a nats:// state; by default as before, or 1")
 	flags.StringVar(&a.nats, "nats", "", "the `URL` of the NATS server that events go to ($RECKON_NATS)")
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "the kubeconfig `file`, as for kubectl")
 	flags.StringVar(&a.context, "context", "", "the `name` of a kubeconfig context")

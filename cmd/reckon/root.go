@@ -38,6 +38,10 @@ var commands = []struct {
 		newStatusCommand,
 	}},
 	{cobra.Group{ID: manageGroup, Title: "Manage:"}, []func(*app) *cobra.Command{
+		newStacksCommand,
+		newKeysCommand,
+		newExportCommand,
+		newRestoreCommand,
 		newVersionCommand,
 	}},
 }

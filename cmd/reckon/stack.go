@@ -37,8 +37,14 @@ func (a *app) stackName() (string, error) {
 func (a *app) natsOptions(url string) natsconn.Options { return natsconn.Options{URL: url} }
 
 // openStore opens the place that holds every stack.
-func (a *app) openStore() (*store.Store, error) {
-	return store.Open(store.Options{State: a.state, NATS: a.natsOptions(a.state)})
+func (a *app) openStore() (*store.Store, error) { return a.openStoreAt(a.state) }
+
+func (a *app) openStoreAt(state string) (*store.Store, error) {
+	o := store.Options{State: state, NATS: a.natsOptions(state)}
+	if store.IsURL(state) {
+		o.Replicas = a.stateReplicas
+	}
+	return store.Open(o)
 }
 
 // storedStack is a stack's journal, none of which has been read yet.
@@ -80,10 +86,14 @@ func (a *app) openIn(ctx context.Context, st *store.Store, name string, how acce
 	if !how.locked {
 		return st.Read(ctx, name)
 	}
-	return st.Write(ctx, name, store.WriteOptions{
+	return st.Write(ctx, name, a.writeOptions(ctx, name))
+}
+
+func (a *app) writeOptions(ctx context.Context, name string) store.WriteOptions {
+	return store.WriteOptions{
 		Operator: a.actor(ctx).Operator, Wait: a.lockTimeout,
 		Waiting: func(h store.Holder) { a.notice("waiting", "", fmt.Sprintf("stack %s is held by %s", name, h)) },
-	})
+	}
 }
 
 // exists reports whether a stack has a history, or a first run under way.

@@ -49,9 +49,9 @@ func (c *sharedCheckpoints) Latest(ctx context.Context) (*snapshot.State, error)
 	var have uint64
 	if cached != nil {
 		have = cached.Position().Seq
-	}
-	if _, last, err := c.log.Bounds(ctx); err != nil || last < have+shortTail {
-		return cached, err
+		if _, last, err := c.log.Bounds(ctx); err != nil || last < have+shortTail {
+			return cached, err
+		}
 	}
 	s, err := c.download(ctx, have)
 	if _, newer := errors.AsType[*snapshot.FormatError](err); newer {
@@ -60,7 +60,9 @@ func (c *sharedCheckpoints) Latest(ctx context.Context) (*snapshot.State, error)
 	if s == nil {
 		return cached, nil
 	}
-	_ = c.File.Save(ctx, s) // the next command can download it again
+	if _, last, _ := c.log.Bounds(ctx); s.Position().Seq <= last {
+		_ = c.File.Save(ctx, s) // the next command can download it again
+	}
 	return s, nil
 }
 
@@ -100,17 +102,28 @@ func (c *sharedCheckpoints) uploaded(ctx context.Context, bucket jetstream.Objec
 
 // Save implements [snapshot.Checkpoints].
 func (c *sharedCheckpoints) Save(ctx context.Context, s *snapshot.State) error {
-	saved := c.File.Save(ctx, s)
 	if c.replicas == 0 || s.Position().Seq < shortTail {
-		return saved
+		return c.File.Save(ctx, s)
 	}
-	if err := c.upload(ctx, s); err != nil {
+	return c.save(ctx, s, shortTail)
+}
+
+// saveEverywhere uploads s however little it has changed.
+func (c *sharedCheckpoints) saveEverywhere(ctx context.Context, s *snapshot.State) error {
+	return c.save(ctx, s, 0)
+}
+
+func (c *sharedCheckpoints) save(ctx context.Context, s *snapshot.State, step uint64) error {
+	saved := c.File.Save(ctx, s)
+	if err := c.upload(ctx, s, step); err != nil {
 		return fmt.Errorf("save a checkpoint in the NATS object store %s: %w", checkpointBucket, err)
 	}
 	return saved
 }
 
-func (c *sharedCheckpoints) upload(ctx context.Context, s *snapshot.State) error {
+// upload stores s if it is at least step entries after the state that is there,
+// and always if step is zero.
+func (c *sharedCheckpoints) upload(ctx context.Context, s *snapshot.State, step uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTime)
 	defer cancel()
 	bucket, err := c.js.ObjectStore(ctx, checkpointBucket)
@@ -122,7 +135,7 @@ func (c *sharedCheckpoints) upload(ctx context.Context, s *snapshot.State) error
 	if err != nil {
 		return err
 	}
-	if id, seq := c.uploaded(ctx, bucket); id == s.Journal() && s.Position().Seq < seq+shortTail {
+	if id, seq := c.uploaded(ctx, bucket); step > 0 && id == s.Journal() && s.Position().Seq < seq+step {
 		return nil
 	}
 	data, err := s.MarshalBinary()

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine/store"
+)
+
+func newRestoreCommand(a *app) *cobra.Command {
+	var from string
+	cmd := &cobra.Command{
+		Use:   "restore (FILE | --from STATE)",
+		Short: "Bring a stack in from an export, a folder or NATS",
+		Long: `Restore checks the whole source, and then copies it into the state. It never
+overwrites: the stack must be new there, or hold the start of the same history.
+If it is interrupted, run it again. FILE may be - for standard input.
+
+The copy owns the same objects as the original, so deploy from only one.`,
+		Example: `  reckon restore -s shop shop.reckon
+  reckon restore -s shop --from nats://nats.example.com:4222`,
+		Args: fileOrState("from", &from),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := a.stackName()
+			if err != nil {
+				return err
+			}
+			if from != "" {
+				return a.restoreFromState(cmd.Context(), from, name)
+			}
+			return a.restoreFromFile(cmd.Context(), args[0], name)
+		},
+	}
+	cmd.Flags().StringVar(&from, "from", "", "the `folder` or nats:// URL of another state, in place of a file")
+	return cmd
+}
+
+func (a *app) restoreFromState(ctx context.Context, state, name string) error {
+	st, err := a.openStoreAt(state)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	from, err := a.openIn(ctx, st, name, access{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(a.copyStack(ctx, from, a.state, name), from.Close())
+}
+
+func (a *app) restoreFromFile(ctx context.Context, path, name string) error {
+	in, where := a.stdin, "standard input"
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		in, where = f, path
+	}
+	export, err := rereadable(in)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", where, err)
+	}
+	from, err := store.OpenExport(export)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", where, err)
+	}
+	return a.copyStack(ctx, from, a.state, name)
+}
+
+// rereadable holds what comes from a pipe in memory, since it is read twice.
+func rereadable(in io.Reader) (io.ReaderAt, error) {
+	if f, ok := in.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return f, nil
+		}
+	}
+	data, err := io.ReadAll(in)
+	return bytes.NewReader(data), err
+}
