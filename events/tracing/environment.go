@@ -1,0 +1,92 @@
+package tracing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+)
+
+// flushLimit is how long Close waits for the collector.
+const flushLimit = 5 * time.Second
+
+// FromEnvironment returns a tracer that exports by OTLP over HTTP, as the
+// standard OTEL_ variables say, under the span named by TRACEPARENT. It returns
+// nil if they name no endpoint, or turn tracing off.
+func FromEnvironment(ctx context.Context, version string) (*Tracer, error) {
+	if on, err := configured(); !on {
+		return nil, err
+	}
+	exporter, err := otlptracehttp.New(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("set up tracing: %w", err)
+	}
+	service, err := resource.New(ctx, resource.WithTelemetrySDK(),
+		resource.WithAttributes(attribute.String("service.name", "reckon"), attribute.String("service.version", version)),
+		resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("set up tracing: %w", err)
+	}
+	quiet := &quietExporter{SpanExporter: exporter}
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(quiet), sdk.WithResource(service))
+	t := New(propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{
+		"traceparent": os.Getenv("TRACEPARENT"), "tracestate": os.Getenv("TRACESTATE"),
+	}), provider)
+	t.flush = func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, flushLimit)
+		defer cancel()
+		err := provider.Shutdown(ctx)
+		if failure := quiet.failure.Load(); failure != nil {
+			err = *failure
+		}
+		if err != nil {
+			return fmt.Errorf("some spans were not sent: %w", err)
+		}
+		return nil
+	}
+	return t, nil
+}
+
+// configured checks the endpoint itself, since the exporter answers one that is
+// missing or malformed by dialling its default.
+func configured() (bool, error) {
+	setting := func(name string) string {
+		return cmp.Or(strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name)), strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
+	}
+	if setting("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") ||
+		!strings.Contains(cmp.Or(os.Getenv("OTEL_TRACES_EXPORTER"), "otlp"), "otlp") {
+		return false, nil
+	}
+	if u, err := url.Parse(setting("ENDPOINT")); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return false, errors.New("tracing is off: the OTLP endpoint must be an http:// or https:// URL")
+	}
+	if protocol := setting("PROTOCOL"); protocol != "" && protocol != "http/protobuf" {
+		return false, fmt.Errorf("tracing is off: the OTLP protocol is set to %q, and reckon speaks http/protobuf", protocol)
+	}
+	return true, nil
+}
+
+// quietExporter keeps its first failure for Close. The SDK would print each one
+// over the display.
+type quietExporter struct {
+	sdk.SpanExporter
+	failure atomic.Pointer[error]
+}
+
+func (e *quietExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	if err := e.SpanExporter.ExportSpans(ctx, spans); err != nil {
+		e.failure.CompareAndSwap(nil, &err)
+	}
+	return nil
+}
