@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -21,14 +22,15 @@ import (
 
 // Options connect the runtime to its surroundings.
 type Options struct {
-	// StackOutputs returns the outputs of another stack, with its secrets marked.
+	// StackOutputs returns the outputs of another stack, with its secrets marked,
+	// or sealed if they cannot be opened.
 	// Without it, a reference to another stack is an error.
 	StackOutputs func(ctx context.Context, stack string) (resource.Body, error)
 }
 
 // New returns the factory of the runtime.
 func New(opts Options) runtimes.Factory {
-	return func(env runtimes.Env) (runtimes.Runtime, error) { return &runtime{opts: opts, stack: env.Stack}, nil }
+	return func(env runtimes.Env) (runtimes.Runtime, error) { return &runtime{opts: opts, env: env}, nil }
 }
 
 const (
@@ -39,8 +41,8 @@ const (
 )
 
 type runtime struct {
-	opts  Options
-	stack string
+	opts Options
+	env  runtimes.Env
 }
 
 // Prepare checks each reference and its store, and contacts nothing.
@@ -80,7 +82,7 @@ func (r *runtime) reader(o runtimes.Instance) (func(context.Context) (resource.B
 		switch {
 		case name == "":
 			return nil, errors.New("it names no stack")
-		case name == r.stack:
+		case name == r.env.Stack:
 			return nil, fmt.Errorf("the stack %s reads its own outputs; refer to the resource instead", name)
 		case r.opts.StackOutputs == nil:
 			return nil, errors.New("this program cannot read other stacks")
@@ -90,13 +92,28 @@ func (r *runtime) reader(o runtimes.Instance) (func(context.Context) (resource.B
 			if err != nil {
 				return nil, fmt.Errorf("read the outputs of the stack %s: %w", name, err)
 			}
-			if outputs == nil {
-				outputs = resource.Body{}
-			}
-			return outputs, nil
+			return r.readable(o.Key, name, outputs), nil
 		}, nil
 	}
 	return nil, fmt.Errorf("there is no lookup of the type %q; use %s or %s", o.Type, secretType, stackType)
+}
+
+// readable leaves out the outputs that are still sealed. This stack could not open
+// them either, so a reference to one must fail rather than pass the sealed form on.
+func (r *runtime) readable(key resource.Key, stack string, outputs resource.Body) resource.Body {
+	open := resource.Body{}
+	var sealed []string
+	for name, v := range outputs {
+		if resource.Contains[resource.Sealed](v) {
+			sealed = append(sealed, name)
+		} else {
+			open[name] = v
+		}
+	}
+	if slices.Sort(sealed); sealed != nil {
+		r.env.Warn(key, fmt.Sprintf("the secret outputs %q of the stack %s cannot be read with this key; add it there with 'reckon keys'", sealed, stack))
+	}
+	return open
 }
 
 func (r *runtime) read(ctx context.Context, o runtimes.Instance) (runtimes.Live, error) {

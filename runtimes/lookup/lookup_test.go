@@ -142,17 +142,17 @@ func TestOtherStoresAreRefusedByName(t *testing.T) {
 	}
 }
 
-func TestAnotherStacksOutputsKeepTheirSecrets(t *testing.T) {
+func TestAnotherStacksOutputsKeepTheirSecretsAndLoseTheSealed(t *testing.T) {
 	opts := lookup.Options{StackOutputs: func(_ context.Context, stack string) (body, error) {
 		if stack != "network" {
 			return nil, errors.New("no such stack")
 		}
-		return body{"key": resource.NewSecret("k")}, nil
+		return body{"key": resource.NewSecret("k"), "theirs": []any{resource.Sealed{}}}, nil
 	}}
 	stack := func(name string) runtimes.Instance {
 		return runtimes.Instance{Type: "Stack", Inputs: body{"stack": name}}
 	}
-	if outputs, err := read(t, opts, stack("network")); err != nil || outputs["key"] != resource.NewSecret("k") {
+	if outputs, err := read(t, opts, stack("network")); err != nil || len(outputs) != 1 || outputs["key"] != resource.NewSecret("k") {
 		t.Errorf("got %v, %v", outputs, err)
 	}
 	for name, want := range map[string]string{"other": "stack other: no such stack", "conformance": "its own outputs"} {
