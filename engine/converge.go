@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
@@ -15,10 +17,7 @@ import (
 // converge plans the way to a goal: it takes turns between the planner's passes
 // and the looks at the targets that they need.
 func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
-	targets := s.options.targets()
-	last := s.stack.state.LastRun()
-	targets.MayBeGone = last.Command == g.command && last.Result == journal.Running
-	selection, err := planner.Select(targets, s.stack.state, g.resources)
+	selection, err := s.selection(g.command, g.resources)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +33,7 @@ func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
 		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
 		since = g.rollout.ReplaceSince
 	}
-	occasion := g.occasion(last.Number + 1)
+	occasion := g.occasion(s.stack.state.LastRun().Number + 1)
 	items := make([]*planner.Item, len(g.resources))
 	for i, r := range g.resources {
 		it := planner.NewItem(r)
@@ -62,6 +61,17 @@ func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
 	p.items, p.Steps = items, p.schedule.Steps()
 	p.Violations, err = s.check(ctx, p.Steps, true)
 	return p, err
+}
+
+// selection resolves the options' targets. If the same command was interrupted just
+// before, it may have deleted one already, so a miss is then only a warning.
+func (s *session) selection(command journal.RunKind, resources []*link.Resource) (planner.Selection, error) {
+	o := s.options
+	targets := planner.Targets{Include: o.Targets, Exclude: o.Exclude, Replace: o.Replace, Dependents: o.TargetDependents}
+	if last := s.stack.state.LastRun(); last.Command == command && (last.Result == journal.Running || last.Result == journal.Cancelled) && command != journal.RefreshRun {
+		targets.Missed = func(err error) { s.warn("", fmt.Sprintf("%v; run %d may have removed it", err, last.Number)) }
+	}
+	return planner.Select(targets, s.stack.state, resources)
 }
 
 // surveyRemovals opens each object that is to go, and sees whether it still can.
@@ -143,4 +153,3 @@ func (v *view) checkDeletes(ctx context.Context, items []*planner.Item) error {
 	}
 	return nil
 }
-

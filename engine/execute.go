@@ -164,7 +164,8 @@ func (x *executor) dispatch() (started bool) {
 		case why != "":
 			x.skip(n, why)
 		case x.idle(node):
-			x.finishNode(n, x.doIdle(node))
+			x.doIdle(node)
+			x.release(n, "")
 		case node.Phase == planner.Await:
 			x.launch(n, false)
 			started = true

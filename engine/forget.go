@@ -18,10 +18,8 @@ func (s *Stack) PlanForget(_ context.Context, options Options) (*Plan, error) {
 	if len(options.Targets) == 0 {
 		return nil, errors.New("name what to forget, or forget everything with --all")
 	}
-	return s.plan(options, func(*session) (*Plan, error) {
-		targets, last := options.targets(), s.state.LastRun()
-		targets.MayBeGone = last.Command == journal.ForgetRun && last.Result == journal.Running
-		selection, err := planner.Select(targets, s.state, nil)
+	return s.plan(options, func(sess *session) (*Plan, error) {
+		selection, err := sess.selection(journal.ForgetRun, nil)
 		if err != nil {
 			return nil, err
 		}

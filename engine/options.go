@@ -74,10 +74,6 @@ func (o Options) choices() planner.Choices {
 	return planner.Choices{Adopt: o.Adopt, ApplyUnchanged: o.ApplyUnchanged, WaitUnchanged: o.WaitUnchanged}
 }
 
-func (o Options) targets() planner.Targets {
-	return planner.Targets{Include: o.Targets, Exclude: o.Exclude, Replace: o.Replace, Dependents: o.TargetDependents}
-}
-
 // settings returns what a run records of its options.
 func (o Options) settings() map[string]string {
 	settings := map[string]string{}

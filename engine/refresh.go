@@ -20,7 +20,7 @@ func (s *Stack) PlanRefresh(ctx context.Context, options Options) (*Plan, error)
 		return nil, errors.New("a refresh cannot be planned offline")
 	}
 	return s.plan(options, func(sess *session) (*Plan, error) {
-		selection, err := planner.Select(options.targets(), s.state, nil)
+		selection, err := sess.selection(journal.RefreshRun, nil)
 		if err != nil {
 			return nil, err
 		}

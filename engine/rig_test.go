@@ -154,4 +154,3 @@ func wantError(t *testing.T, err error, text string) {
 		t.Fatalf("got %v, want an error with %q", err, text)
 	}
 }
-

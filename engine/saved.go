@@ -6,16 +6,12 @@ import (
 	"context"
 	"crypto/hmac"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/reckon/reckon/engine/internal/planner"
-	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -60,14 +56,6 @@ type shape struct {
 	ApplyUnchanged   bool     `msgpack:"applyUnchanged"`
 }
 
-type savedStep struct {
-	Action plan.Action `msgpack:"action"`
-	// Target is the location of the step's target, and Seen a MAC of all that was
-	// seen of its object and planned for it.
-	Target string `msgpack:"target"`
-	Seen   []byte `msgpack:"seen"`
-}
-
 func (p savedPlan) Blob(d resource.Digest) ([]byte, bool) {
 	data, ok := p.Bodies[d.String()]
 	return data, ok
@@ -107,29 +95,6 @@ func (p *Plan) Save() ([]byte, error) {
 	return append(append([]byte(planMagic), planFormat), data...), err
 }
 
-func (p *Plan) savedSteps() map[string]savedStep {
-	steps := map[string]savedStep{}
-	for _, it := range p.items {
-		if !it.Shown() || !it.Action.Changes() {
-			continue
-		}
-		name, target := string(it.Key), it.Seen.Location
-		facts := []string{it.Digest.String(), it.Seen.ID, it.Seen.Version}
-		if it.Hook != "" {
-			name += " (" + it.Hook + ")"
-		}
-		if r := it.Removal; r != nil {
-			target, facts = cmp.Or(target, r.Instance.Location), append(facts, r.Instance.ID, r.Instance.Version)
-			if it.Want == nil {
-				name += fmt.Sprintf(" (object %d)", r.Object.OID)
-			}
-		}
-		diff, _ := json.Marshal(it.Diff)
-		steps[name] = savedStep{Action: it.Action, Target: target, Seen: p.session.stack.ring.MAC(fmt.Appendf(diff, "%q", facts))}
-	}
-	return steps
-}
-
 // LoadPlan plans again from a saved plan's input. It fails with [ErrStale] unless
 // the result is the saved plan, or what an unfinished run of it has left to do.
 // The options that decide which steps there are come from the file.
@@ -139,9 +104,11 @@ func (s *Stack) LoadPlan(ctx context.Context, file []byte, options Options) (*Pl
 		return nil, err
 	}
 	before, converged := s.state.Rollout()
-	resuming := before.Saved == id && !converged && s.state.LastRun().Result != journal.Succeeded
-	if resuming = resuming || before.Saved == id && !converged && s.state.LastRun().Command == journal.ResolveRun; !resuming && saved.At != s.state.Position() {
-		return nil, fmt.Errorf("%w: it was made at entry %d of the journal, and run %d has moved the stack on; plan again", ErrStale, saved.At.Seq, s.state.LastRun().Number)
+	last := s.state.LastRun()
+	unfinished := last.Rollout == before.Number && last.Result != journal.Succeeded || last.Command == journal.ResolveRun
+	resuming := before.Saved == id && !converged && unfinished
+	if !resuming && saved.At != s.state.Position() {
+		return nil, fmt.Errorf("%w: it was made at entry %d of the journal, and run %d has moved the stack on; plan again", ErrStale, saved.At.Seq, last.Number)
 	}
 	sh := saved.Shape
 	options.Targets, options.Exclude, options.Replace, options.TargetDependents = sh.Targets, sh.Exclude, sh.Replace, sh.TargetDependents
@@ -195,47 +162,4 @@ func (s *Stack) readPlan(data []byte) (saved savedPlan, id string, err error) {
 		return saved, "", damaged
 	}
 	return saved, hex.EncodeToString(file.MAC), nil
-}
-
-// remains lists what a step can have turned into once a run has started on it.
-var remains = map[plan.Action][]plan.Action{
-	plan.Create:  {plan.Update},
-	plan.Replace: {plan.Create, plan.Update},
-	plan.Adopt:   {plan.Update},
-}
-
-// compareSteps refuses steps that differ from the saved ones. When resuming, they
-// need only go no further.
-func compareSteps(saved, now map[string]savedStep, resuming bool) error {
-	stale := func(name, format string, args ...any) error {
-		return fmt.Errorf("%w: %s %s; plan again", ErrStale, name, fmt.Sprintf(format, args...))
-	}
-	for _, name := range slices.Sorted(maps.Keys(now)) {
-		is := now[name]
-		was, planned := saved[name]
-		switch {
-		case resuming && (is.Action == plan.Doubt || is.Action == plan.Delete && leftOver(name, saved)):
-		case !planned:
-			return stale(name, "was to stay as it is, and now needs the step %q", is.Action)
-		case was.Target != "" && is.Target != "" && was.Target != is.Target:
-			return stale(name, "was planned for another cluster or target")
-		case resuming && (is.Action == was.Action || slices.Contains(remains[was.Action], is.Action)):
-		case is.Action != was.Action:
-			return stale(name, "was to have the step %q, and now needs %q", was.Action, is.Action)
-		case !bytes.Equal(is.Seen, was.Seen):
-			return stale(name, "has changed since the plan was made")
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(saved)) {
-		if _, still := now[name]; !still && !resuming {
-			return stale(name, "no longer needs the step %q", saved[name].Action)
-		}
-	}
-	return nil
-}
-
-// leftOver reports whether name is the old object of a saved replacement.
-func leftOver(name string, saved map[string]savedStep) bool {
-	i := bytes.LastIndex([]byte(name), []byte(" (object "))
-	return i >= 0 && saved[name[:i]].Action == plan.Replace
 }

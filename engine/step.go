@@ -41,11 +41,10 @@ func (x *executor) idle(n planner.Node) bool {
 	}
 }
 
-func (x *executor) doIdle(n planner.Node) error {
+func (x *executor) doIdle(n planner.Node) {
 	if n.Phase == planner.Apply && !n.Item.Excluded && !n.Item.IsHook() {
 		x.keep(n.Item)
 	}
-	return nil
 }
 
 func (s *step) do(phase planner.Phase) error {

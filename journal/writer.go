@@ -11,14 +11,14 @@ import (
 type Writer struct {
 	log Log
 
-	mu       sync.Mutex
-	synced   sync.Cond // signalled when a write ends
-	head     Position
-	queue    []Frame
+	mu     sync.Mutex
+	synced sync.Cond // signalled when a write ends
+	head   Position
+	queue  []Frame
 	// durable is the last entry synced, and wanted the last that anyone waits for.
 	durable, wanted uint64
-	flushing bool
-	err      error
+	flushing        bool
+	err             error
 }
 
 // NewWriter returns a writer for a log whose last entry is head.

@@ -12,5 +12,5 @@
 //
 //	go test ./internal/sim -run TestSeed -seed 1234 -v
 //
-// A new feature of the engine joins the generator in model.go or scenario.go.
+// A new feature of the engine joins the generator in model.go or orders.go.
 package sim

@@ -67,6 +67,9 @@ func (j *judge) ownership(e journal.Entry) {
 		for _, t := range j.world.things {
 			if t.id == o.ID || t.name != "" && t.name == o.Identity || strings.HasSuffix(t.stamp, fmt.Sprint("/", o.OID)) {
 				t.released = true
+				for _, user := range j.world.things { // the stack forgets who needed it too
+					j.upsets[user.id+" uses "+t.id] = uses(user, t)
+				}
 			}
 		}
 		j.upsets["released "+o.Identity] = true
@@ -168,7 +171,7 @@ func (j *judge) deleting(t *thing, o runtimes.Instance) {
 		return
 	}
 	for _, user := range j.world.all() {
-		if uses(user, t) && !user.released && !user.terminating && !user.outOfOrder && !j.mutual(t, user) {
+		if uses(user, t) && !user.released && !user.terminating && !user.outOfOrder && !j.upsets[user.id+" uses "+t.id] && !j.mutual(t, user) {
 			j.failf("deleted what a survivor needs", "%s (%s) still uses %s (%s)", user.id, user.key, t.id, o.Key)
 		}
 	}
@@ -220,7 +223,7 @@ func (j *judge) settled() {
 		}
 	}
 	for _, t := range j.world.all() {
-		if !recorded[t.id] && !t.released && !(t.outOfOrder && j.upsets["released "+t.name]) {
+		if !recorded[t.id] && !t.released && (!t.outOfOrder || !j.upsets["released "+t.name]) {
 			j.failf("leaked", "%s, made for %s, exists and is not recorded", t.id, t.key)
 		}
 	}

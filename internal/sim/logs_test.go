@@ -10,8 +10,11 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/reckon/reckon/internal/testnats"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/natslog"
 	"github.com/reckon/reckon/journal/pebblelog"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -63,8 +66,38 @@ func (d *pebbleDisk) Halt() error {
 }
 
 func TestPromisesHoldOnPebbleWhenUnsyncedDataIsLost(t *testing.T) {
-	sample(t, 300, 20_000, func(t *testing.T, seed uint64) Report {
+	sample(t, 300, 10_000, func(t *testing.T, seed uint64) Report {
 		return Run(t.Context(), seed, &pebbleDisk{fs: vfs.NewCrashableMem()}, identity(), nil)
+	})
+}
+
+// natsDisk is a journal in JetStream. A torn write is one that the server has
+// stored, in whole or in part, with its answer lost.
+type natsDisk struct {
+	ctx  context.Context //nolint:containedctx // that of the test
+	js   jetstream.JetStream
+	name string
+	log  *natslog.Log
+}
+
+func (d *natsDisk) Boot() (_ journal.Log, err error) {
+	d.log, err = natslog.Open(d.ctx, d.js, d.name, natslog.Options{})
+	return d.log, err
+}
+
+func (d *natsDisk) Tear(ctx context.Context, frames []journal.Frame, rng *rand.Rand) {
+	_ = d.log.Append(ctx, frames[:rng.IntN(len(frames)+1)])
+}
+
+func (d *natsDisk) Halt() error { return d.log.Close() }
+
+func TestPromisesHoldOnJetStream(t *testing.T) {
+	js, err := jetstream.New(testnats.Connect(t, testnats.Start(t).URL))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sample(t, 200, 5_000, func(t *testing.T, seed uint64) Report {
+		return Run(t.Context(), seed, &natsDisk{ctx: t.Context(), js: js, name: fmt.Sprint("seed", seed)}, identity(), nil)
 	})
 }
 

@@ -20,7 +20,9 @@ type target struct {
 	journal string
 }
 
-func (w *world) factory(env runtimes.Env) (runtimes.Runtime, error) { return target{w, env.Journal}, nil }
+func (w *world) factory(env runtimes.Env) (runtimes.Runtime, error) {
+	return target{w, env.Journal}, nil
+}
 
 func hasName(kind string) bool { return kind == named || kind == generated }
 

@@ -106,7 +106,9 @@ func (w *world) dice(what string) *rand.Rand {
 
 // pause lets time pass with the world unlocked. No two pauses end together, so
 // calls return in an order that the seed decides.
-func (w *world) pause(rng *rand.Rand) { w.sleep(time.Duration(2 + rng.Int64N(int64(time.Millisecond)))) }
+func (w *world) pause(rng *rand.Rand) {
+	w.sleep(time.Duration(2 + rng.Int64N(int64(time.Millisecond))))
+}
 
 func (w *world) sleep(d time.Duration) {
 	w.mu.Unlock()

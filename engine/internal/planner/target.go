@@ -15,9 +15,9 @@ type Targets struct {
 	Include, Exclude, Replace []string
 	// Dependents extends Include and Exclude to whatever depends on them.
 	Dependents bool
-	// MayBeGone accepts a pattern that matches nothing, for a run that repeats
-	// one which may have deleted it.
-	MayBeGone bool
+	// Missed, if not nil, is told of a pattern that matches nothing, which is then
+	// no error.
+	Missed func(error)
 }
 
 // Selection is the keys that a run covers. The zero Selection covers all.
@@ -70,6 +70,9 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 	}
 
 	var errs []error
+	if t.Missed == nil {
+		t.Missed = func(err error) { errs = append(errs, err) }
+	}
 	match := func(flag string, patterns []string, followers map[resource.Key][]resource.Key) map[resource.Key]bool {
 		if len(patterns) == 0 {
 			return nil
@@ -77,8 +80,8 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 		var queue []resource.Key
 		for _, pattern := range patterns {
 			found, err := keys.Match(pattern, all)
-			if queue = append(queue, found...); err != nil && !t.MayBeGone {
-				errs = append(errs, fmt.Errorf("%s %w", flag, err))
+			if queue = append(queue, found...); err != nil {
+				t.Missed(fmt.Errorf("%s %w", flag, err))
 			}
 		}
 		set := map[resource.Key]bool{}
