@@ -99,7 +99,7 @@ func (r *reader) run(ctx context.Context) error {
 				return nil
 			}
 			r.settle(d.msg.Ack)
-			if r.caughtUp && r.StopAtEnd {
+			if r.caughtUp && r.StopAtEnd || ctx.Err() != nil {
 				return nil
 			}
 		}

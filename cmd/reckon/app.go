@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/events/natsconn"
 )
 
 // app is what every command shares.
@@ -31,6 +32,7 @@ type app struct {
 	stateReplicas                  int
 	lockTimeout                    time.Duration
 	debug                          bool
+	natsAuth                       natsconn.Options
 }
 
 func (a *app) addFlags(root *cobra.Command) {
@@ -39,6 +41,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVar(&a.state, "state", "", "the `folder` or nats:// URL that holds the journals ($RECKON_STATE)")
 	flags.IntVar(&a.stateReplicas, "state-replicas", 0, "the `number` of NATS servers that keep a nats:// state; by default as before, or 1")
 	flags.StringVar(&a.nats, "nats", "", "the `URL` of the NATS server that events go to ($RECKON_NATS)")
+	a.addNATSFlags(flags)
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "the kubeconfig `file`, as for kubectl")
 	flags.StringVar(&a.context, "context", "", "the `name` of a kubeconfig context")
 	flags.StringVarP(&a.namespace, "namespace", "n", "", "the `namespace` of objects that name none; by default the stack's own, else the context's")

@@ -49,6 +49,7 @@ second stops at once.`,
 		cmd.MarkFlagsMutuallyExclusive("plan", name)
 	}
 	f.addRunning(cmd)
+	f.policy.add(cmd)
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
 	cmd.Flags().BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails, go back to the last run that succeeded")

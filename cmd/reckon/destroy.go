@@ -31,6 +31,7 @@ stack's history stays.`,
 	f.addTargets(cmd, a)
 	f.addLooking(cmd)
 	f.addRunning(cmd)
+	f.policy.add(cmd)
 	f.addConsent(cmd)
 	return cmd
 }

@@ -16,6 +16,8 @@ type observer func(ctx context.Context, a *app, s *openStack) (func(events.Event
 var observers = []observer{
 	showEvents,
 	publishEvents,
+	relayEvents,
+	traceEvents,
 }
 
 func (a *app) observe(ctx context.Context, s *openStack) (func(events.Event), error) {

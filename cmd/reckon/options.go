@@ -17,6 +17,7 @@ type runFlags struct {
 	noWait, noRefresh        negated
 	yes, dryRun, allowDelete bool
 	preview                  previewFlags
+	policy                   policyFlags
 }
 
 // addTargets adds the flags that limit a run to some resources.

@@ -48,6 +48,7 @@ warns of what cannot be undone, such as a command that has run since.`,
 	f.addConverging(cmd, a)
 	f.addLooking(cmd)
 	f.addRunning(cmd)
+	f.policy.add(cmd)
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
 	return cmd

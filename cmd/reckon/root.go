@@ -36,12 +36,17 @@ var commands = []struct {
 	}},
 	{cobra.Group{ID: historyGroup, Title: "Audit and follow:"}, []func(*app) *cobra.Command{
 		newStatusCommand,
+		newWatchCommand,
+		newQueryCommand,
 	}},
 	{cobra.Group{ID: manageGroup, Title: "Manage:"}, []func(*app) *cobra.Command{
 		newStacksCommand,
 		newKeysCommand,
 		newExportCommand,
 		newRestoreCommand,
+		newPolicyCommand,
+		newServeCommand,
+		newRelayCommand,
 		newVersionCommand,
 	}},
 }

@@ -33,6 +33,9 @@ func (a *app) operate(cmd *cobra.Command, op operation) (err error) {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
+	if f.options.Policies, err = f.policy.load(); err != nil {
+		return err
+	}
 	if f.dryRun {
 		op.access.locked = false
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/natsconn"
 	"github.com/reckon/reckon/internal/keys"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -32,9 +31,6 @@ func (a *app) stackName() (string, error) {
 	}
 	return a.stack, nil
 }
-
-// natsOptions returns how to reach the NATS server at url.
-func (a *app) natsOptions(url string) natsconn.Options { return natsconn.Options{URL: url} }
 
 // openStore opens the place that holds every stack.
 func (a *app) openStore() (*store.Store, error) { return a.openStoreAt(a.state) }

@@ -33,6 +33,7 @@ fails if one of them does. It does not ask first.`,
 		},
 	}
 	f.addRunning(cmd)
+	f.policy.add(cmd)
 	f.addConsent(cmd)
 	// Helm's habit of testing unasked is kept, and --yes is accepted for scripts.
 	_ = cmd.Flags().MarkHidden("yes")

@@ -28,7 +28,8 @@ type Options struct {
 	CredentialsFile string
 	// NKeyFile holds a user's NKey seed.
 	NKeyFile string
-	Token    string
+	// TokenFile holds a token, and takes the place of Token.
+	Token, TokenFile string
 	// CAFile holds the authorities to trust in place of the system's.
 	CAFile string
 	// CertFile and KeyFile are the client's certificate, for mutual TLS.
@@ -72,6 +73,26 @@ func (o Options) servers() ([]*url.URL, error) {
 		servers = append(servers, u)
 	}
 	return servers, nil
+}
+
+// Validate reports what would make [Connect] fail whatever the server did.
+func (o Options) Validate() error {
+	_, badURL := o.servers()
+	_, badCredentials := o.credentials()
+	return cmp.Or(badURL, badCredentials)
+}
+
+// ReadToken returns the token, which is empty if none is set.
+func (o Options) ReadToken() (string, error) {
+	if err := readable("token", o.TokenFile); err != nil || o.TokenFile == "" {
+		return o.Token, err
+	}
+	data, err := os.ReadFile(o.TokenFile)
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if err == nil && token == "" {
+		err = fmt.Errorf("the NATS token file %s is empty", o.TokenFile)
+	}
+	return token, err
 }
 
 // Connect dials the server. The connection reconnects for as long as it is open,
@@ -120,8 +141,10 @@ func (o Options) credentials() ([]nats.Option, error) {
 		}
 		options = append(options, nkey)
 	}
-	if o.Token != "" {
-		options = append(options, nats.Token(o.Token))
+	if token, err := o.ReadToken(); err != nil {
+		return nil, err
+	} else if token != "" {
+		options = append(options, nats.Token(token))
 	}
 	if o.CAFile != "" {
 		options = append(options, nats.RootCAs(o.CAFile))

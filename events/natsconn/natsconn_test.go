@@ -56,6 +56,7 @@ func admits(t *testing.T, right natsconn.Options, wrong ...natsconn.Options) {
 func TestTokenAndPassword(t *testing.T) {
 	url := testnats.Start(t, func(o *natsd.Options) { o.Authorization = "s3cret" }).URL
 	admits(t, natsconn.Options{URL: url, Token: "s3cret"}, natsconn.Options{URL: url}, natsconn.Options{URL: url, Token: "s3crux"})
+	admits(t, natsconn.Options{URL: url, TokenFile: file(t, []byte("\ufeffs3cret\r\n"))}, natsconn.Options{URL: url, TokenFile: "s3cret"})
 	url = testnats.Start(t, func(o *natsd.Options) { o.Username, o.Password = "ci", "s3cr/t" }).URL
 	as := func(user string) natsconn.Options {
 		return natsconn.Options{URL: strings.Replace(url, "//", "//"+user+"@", 1)}

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/policy"
+	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// policyFlags name the packs that a command is given.
+type policyFlags struct {
+	dirs   []string
+	config string
+}
+
+func (f *policyFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.dirs, "policy-pack", nil, "check the plan against the pack in this `folder` too (repeatable)")
+	f.addConfig(cmd)
+}
+
+func (f *policyFlags) addConfig(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.config, "policy-config", "", "a `file` with settings and levels for the packs, by name")
+}
+
+func (f policyFlags) load() (_ []*policy.Pack, err error) {
+	if slices.Contains(f.dirs, "") {
+		return nil, errors.New("the name of a policy pack's folder is empty")
+	}
+	var configs map[string]policy.Config
+	if f.config != "" {
+		if configs, err = policy.ReadConfig(f.config); err != nil {
+			return nil, err
+		}
+	}
+	return policy.Load(f.dirs, configs)
+}
+
+func newPolicyCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "policy",
+		Short: "Test policy packs, and manage those that a stack requires",
+		Long: `A policy pack is a folder of rules, written in CEL, that a plan must keep. One
+that a stack requires is kept in its journal, and applies to whoever runs it.`,
+		Example: `  reckon policy test policies/starter
+  reckon policy require -s shop policies/starter`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newPolicyTestCommand(a), newPolicyRequireCommand(a), newPolicyRemoveCommand(a), newPolicyListCommand(a))
+	return cmd
+}
+
+func newPolicyTestCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "test FOLDER...",
+		Short:   "Run the tests of policy packs",
+		Example: "  reckon policy test policies/starter",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    func(cmd *cobra.Command, dirs []string) error { return a.testPacks(cmd.Context(), dirs) },
+	}
+}
+
+func (a *app) testPacks(ctx context.Context, dirs []string) (err error) {
+	var all []policy.Outcome
+	for _, dir := range dirs {
+		outcomes, err := policy.Test(ctx, dir)
+		if err != nil {
+			return err
+		}
+		all = append(all, outcomes...)
+	}
+	var text strings.Builder
+	failed := 0
+	for _, o := range all {
+		if len(o.Failures) == 0 {
+			fmt.Fprintf(&text, "ok    %s\n", display.Clean(o.Name))
+			continue
+		}
+		failed++
+		fmt.Fprintf(&text, "FAIL  %s (%s)\n", display.Clean(o.Name), display.Clean(o.Pos.String()))
+		for _, failure := range o.Failures {
+			fmt.Fprintf(&text, "      %s\n", display.Clean(failure))
+		}
+	}
+	if a.json() {
+		err = a.printJSON(all)
+	} else {
+		err = a.print(fmt.Sprintf("%s\n%d passed, %d failed\n", &text, len(all)-failed, failed))
+	}
+	if err == nil && failed > 0 {
+		return exitFailed
+	}
+	return err
+}
+
+func newPolicyRequireCommand(a *app) *cobra.Command {
+	var f policyFlags
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "require FOLDER",
+		Short: "Make every run of the stack keep a pack's rules",
+		Long: `Require copies a pack and its settings into the stack's journal, in place of any
+pack of the same name. No flag of a later run can loosen it.`,
+		Example: `  reckon policy require -s shop policies/starter --policy-config prod.yaml -m "audit finding 12"`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			f.dirs = dirs
+			packs, err := f.load()
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return a.printPacks(packs)
+			}
+			return a.changePolicy(cmd.Context(), access{locked: true, creates: true}, func(ctx context.Context, s *openStack) (engine.Result, error) {
+				return s.RequirePolicy(ctx, packs[0], a.actor(ctx, dirs...))
+			})
+		},
+	}
+	f.addConfig(cmd)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the rules and settings that would be required, and change nothing")
+	return cmd
+}
+
+func newPolicyRemoveCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove NAME",
+		Short:   "Stop requiring a pack, by a run that stays in the history",
+		Example: `  reckon policy remove -s shop starter -m "replaced by the platform pack"`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.changePolicy(cmd.Context(), access{locked: true}, func(ctx context.Context, s *openStack) (engine.Result, error) {
+				return s.RemovePolicy(ctx, args[0], a.actor(ctx))
+			})
+		},
+	}
+}
+
+func (a *app) changePolicy(ctx context.Context, how access, change func(context.Context, *openStack) (engine.Result, error)) error {
+	s, err := a.open(ctx, how)
+	if err != nil {
+		return err
+	}
+	err = a.run(ctx, s, func(ctx context.Context) (engine.Result, error) { return change(ctx, s) })
+	return errors.Join(err, s.Close())
+}
+
+func newPolicyListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "Show the packs that the stack requires",
+		Example: "  reckon policy list -s shop",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			state, err := a.readState(cmd.Context(), snapshot.Point{})
+			if err != nil {
+				return err
+			}
+			packs, err := policy.Required(state)
+			if err != nil {
+				return err
+			}
+			return a.printPacks(packs)
+		},
+	}
+}
+
+func (a *app) printPacks(packs []*policy.Pack) error {
+	if a.json() {
+		return a.printJSON(append([]*policy.Pack{}, packs...))
+	}
+	if len(packs) == 0 {
+		return a.print("The stack requires no policy pack.\n")
+	}
+	var sections []string
+	for _, p := range packs {
+		title := p.Name + " " + p.Version
+		for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
+			value, _ := json.Marshal(p.Settings[name])
+			title += fmt.Sprintf(", %s=%s", name, value)
+		}
+		rows := make([][]string, len(p.Rules))
+		for i, r := range p.Rules {
+			rows[i] = []string{r.Name, string(r.Level), r.Description}
+		}
+		sections = append(sections, display.Clean(title)+"\n"+a.style().Table([]string{"RULE", "LEVEL", "DESCRIPTION"}, rows))
+	}
+	return a.print(strings.Join(sections, "\n"))
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/events/relay"
+	"github.com/reckon/reckon/events/server"
+)
+
+func newServeCommand(a *app) *cobra.Command {
+	var o server.Options
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a NATS server for events and shared state",
+		Long: `Serve runs a NATS server with JetStream, for a team that has none. Give its URL
+to --nats for events, and to --state to share stacks. It syncs each write before
+acknowledging it.
+
+It listens on loopback unless told otherwise. Any other address needs a token
+($RECKON_NATS_TOKEN or --nats-token-file) or --tls-client-ca.`,
+		Example: `  reckon serve
+  reckon serve --listen :4222 --nats-token-file token --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), o) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Listen, "listen", "127.0.0.1:4222", "the `address` to listen on; port 0 picks a free one")
+	flags.StringVar(&o.Dir, "dir", "", "the `folder` that holds the streams; by default reckon-server in the user's state directory")
+	flags.StringVar(&o.CertFile, "tls-cert", "", "the server's certificate `file`, which turns TLS on")
+	flags.StringVar(&o.KeyFile, "tls-key", "", "the key `file` of --tls-cert")
+	flags.StringVar(&o.ClientCAFile, "tls-client-ca", "", "admit only clients with a certificate signed by an authority in this `file`")
+	return cmd
+}
+
+func (a *app) serve(ctx context.Context, o server.Options) (err error) {
+	if o.Token, err = a.natsOptions("").ReadToken(); err != nil {
+		return err
+	}
+	if o.Dir == "" {
+		dir, err := store.DefaultDir()
+		if err != nil {
+			return errors.New("there is no home folder to keep the streams in; name a folder with --dir")
+		}
+		o.Dir = dir + "-server"
+	}
+	s, err := server.Start(o)
+	if errors.Is(err, server.ErrNoAuthentication) {
+		return fmt.Errorf("%w; set RECKON_NATS_TOKEN, or pass --nats-token-file or --tls-client-ca", err)
+	} else if err != nil {
+		return err
+	}
+	defer s.Close()
+	conn, err := s.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := relay.CreateStream(ctx, conn); err != nil {
+		return err
+	}
+	if a.json() {
+		err = a.printJSON(map[string]string{"url": s.URL(), "dir": o.Dir})
+	} else {
+		err = a.print(fmt.Sprintf("NATS is listening on %s, with its streams in %s\n", s.URL(), o.Dir))
+	}
+	if err == nil {
+		<-ctx.Done()
+	}
+	return err
+}
