@@ -35,6 +35,8 @@ func pebbleOptions(disk vfs.FS, logger pebble.Logger) *pebble.Options {
 	return &pebble.Options{
 		FS: disk, Logger: logger, CacheSize: 1 << 20,
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		// Each run leaves a small table. Merging them less often keeps short runs short.
+		L0CompactionThreshold: 12, L0StopWritesThreshold: 100,
 		// Both would visit every table, and so make opening cost what the history does.
 		DisableConsistencyCheck: true, DisableTableStats: true,
 		// The read that met the damage reports it. By default Pebble would exit.
