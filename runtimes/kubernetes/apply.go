@@ -21,7 +21,7 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, 
 	if c.New.Rules.ReadOnly {
 		return runtimes.Live{Presence: runtimes.Present, Status: resource.Unready}, nil
 	}
-	if _, gone := r.gone.Load(idOf(c.Old)); gone { // a finished Job, applied although unchanged
+	if c.Old != nil && r.isGone(c.Old.ID) { // a finished Job, applied although unchanged
 		return runtimes.Live{Presence: runtimes.Present, Version: c.Old.Version, Status: resource.Ready}, nil
 	}
 	w, err := r.newWrite(c)
@@ -47,13 +47,6 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, 
 		w.cluster.redefined.Store(w.Name, time.Now())
 	}
 	return judged(w.address, w.new, reply), nil
-}
-
-func idOf(o *runtimes.Instance) string {
-	if o == nil {
-		return "none"
-	}
-	return o.ID
 }
 
 func (w *write) create(ctx context.Context) (object.Object, error) {

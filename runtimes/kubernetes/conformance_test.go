@@ -1,7 +1,6 @@
 package kubernetes_test
 
 import (
-	"os"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,8 +12,6 @@ import (
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 	"github.com/reckon/reckon/runtimes/runtimetest"
 )
-
-func TestMain(m *testing.M) { os.Exit(testcluster.Main(m)) }
 
 func TestKeepsTheRuntimeContract(t *testing.T) {
 	t.Parallel()

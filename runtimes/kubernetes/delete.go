@@ -34,7 +34,7 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) error {
 
 // AwaitGone waits until the recorded UID is gone. It never removes a finalizer.
 func (r *runtime) AwaitGone(ctx context.Context, o runtimes.Instance) error {
-	if _, gone := r.gone.Load(o.ID); gone {
+	if r.isGone(o.ID) {
 		return nil
 	}
 	a, err := r.locate(ctx, o)

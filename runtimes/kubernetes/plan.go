@@ -88,7 +88,7 @@ func (w *write) premature(ctx context.Context, err error) string {
 }
 
 func (w *write) planUpdate(ctx context.Context) (runtimes.Verdict, error) {
-	if _, gone := w.gone.Load(w.old.ID); gone { // a Job that was cleaned away
+	if w.isGone(w.old.ID) { // a Job that was cleaned away
 		if w.sameInputs() {
 			return runtimes.Verdict{}, nil
 		}
@@ -131,7 +131,7 @@ func (w *write) sameInputs() bool {
 func (w *write) compare(result object.Object) runtimes.Verdict {
 	before, after := object.Comparable(w.current()), object.Comparable(result)
 	if resource.Equal(before, after) {
-		return runtimes.Verdict{}
+		return runtimes.Verdict{Before: before, After: after}
 	}
 	v := runtimes.Verdict{Action: runtimes.Write, Before: before, After: after}
 	v.Outputs = object.Map(foresee(object.Outputs(result), w.current(), w.want))

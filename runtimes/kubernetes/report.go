@@ -33,13 +33,12 @@ const (
 // logPolicy is a resource's log rules, compiled.
 type logPolicy struct {
 	resource.Logs
-	follow   bool
 	patterns []*regexp.Regexp
 }
 
 func newLogPolicy(rules *resource.Logs) (p logPolicy, err error) {
 	if rules != nil {
-		p.Logs, p.follow = *rules, rules.Follow && !rules.Skip
+		p.Logs = *rules
 	}
 	p.patterns = make([]*regexp.Regexp, len(p.Filters))
 	for i, filter := range p.Filters {
@@ -128,7 +127,7 @@ func (r *reporter) progress(live object.Object, pods []object.Object) {
 			}
 		}
 	}
-	if !r.policy.follow {
+	if !r.policy.Follow {
 		return
 	}
 	for _, pod := range pods {

@@ -99,6 +99,11 @@ func (r *runtime) warnOnce(key resource.Key, message string) {
 	}
 }
 
+func (r *runtime) isGone(uid string) bool {
+	_, gone := r.gone.Load(uid)
+	return gone
+}
+
 // stamped reports whether a stamp is this journal's.
 func (r *runtime) stamped(stamp string) bool { return strings.HasPrefix(stamp, r.env.Journal+"/") }
 

@@ -37,7 +37,7 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 	if err != nil {
 		return runtimes.Live{}, err
 	}
-	if _, gone := r.gone.Load(o.ID); gone && finishedJob(o) {
+	if r.isGone(o.ID) && finishedJob(o) {
 		return runtimes.Live{Presence: runtimes.Present}, nil
 	}
 	a, err := r.awaitKind(ctx, o)
@@ -118,7 +118,7 @@ func (w *wait) run(ctx context.Context) (verdict ready.Verdict, err error) {
 func (w *wait) assess(ctx context.Context, live object.Object) ready.Verdict {
 	w.live, w.facts = live, ready.Facts{BindsOnUse: w.bindsOnUse(ctx, live)}
 	verdict := w.judge.Object(live, w.facts)
-	if verdict.State != ready.Ready || w.report.policy.follow {
+	if verdict.State != ready.Ready || w.report.policy.Follow || w.report.policy.Events {
 		w.findPods(ctx)
 		w.report.progress(live, w.facts.Pods)
 		verdict = w.judge.Object(live, w.facts)

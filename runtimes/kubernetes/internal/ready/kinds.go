@@ -2,6 +2,7 @@ package ready
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
@@ -69,13 +70,15 @@ func deployment(s subject) Verdict {
 	want, updated, available := s.replicas(), s.status("updatedReplicas"), s.status("availableReplicas")
 	enough, _ := s.minAvailable(want)
 	newest := object.Int(s.Newest, "status", "availableReplicas")
+	// A passed deadline lingers for a moment after a return to a revision that is up.
+	short := updated < want || available < want || s.Newest != nil && newest < want
 	switch progress := s.condition("Progressing"); {
 	case object.Bool(s.o, "spec", "paused"):
 		return verdict(Ready, "it is paused")
 	case enough > 0 && newest >= enough:
 		return Verdict{State: Ready}
-	case progress.False() && progress.Reason == "ProgressDeadlineExceeded":
-		return verdict(Failed, "its progress deadline has passed: %s", progress.Message)
+	case progress.False() && progress.Reason == "ProgressDeadlineExceeded" && short:
+		return verdict(Failed, "its progress deadline has passed: %s%s", strings.TrimSuffix(progress.Message, "."), troubleAmong(s.Pods))
 	case s.condition("ReplicaFailure").True() && updated < want:
 		return verdict(Waiting, "Pods that cannot be created%s", because(s.condition("ReplicaFailure")))
 	case updated < want:

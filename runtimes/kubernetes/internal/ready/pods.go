@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
@@ -116,11 +117,13 @@ func IsCurrent(owner, child object.Object) bool {
 	if object.Get(child, "metadata", "deletionTimestamp") != nil {
 		return false
 	}
-	observed := object.Int(owner, "status", "observedGeneration") >= object.Int(owner, "metadata", "generation")
 	switch object.KindOf(owner) {
 	case object.Deployment:
-		return observed && object.Annotation(child, object.DeploymentRevision) == object.Annotation(owner, object.DeploymentRevision)
+		// The revision annotations trail a return to an earlier template.
+		template := object.Without(object.Map(child, "spec", "template"), []string{"metadata", "labels"}, "pod-template-hash")
+		return resource.Equal(template, object.Map(owner, "spec", "template"))
 	case object.StatefulSet:
+		observed := object.Int(owner, "status", "observedGeneration") >= object.Int(owner, "metadata", "generation")
 		return observed && object.Label(child, "controller-revision-hash") == object.String(owner, "status", "updateRevision")
 	case object.DaemonSet:
 		return object.Label(child, "pod-template-generation") == object.Annotation(owner, object.DaemonSetRevision)
