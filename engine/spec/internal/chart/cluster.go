@@ -1,0 +1,192 @@
+package chart
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/common"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/reckon/reckon/engine/spec/internal/manifest"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Cluster is what rendering may read of a cluster. It connects when it is first
+// needed, and serves one goroutine.
+type Cluster struct {
+	// Config is nil offline.
+	Config func() (*rest.Config, error)
+	// KubeVersion and APIVersions stand in for a cluster's when there is none.
+	KubeVersion string
+	APIVersions []string
+
+	discovery discovery.CachedDiscoveryInterface
+	mapper    meta.RESTMapper
+	dynamic   dynamic.Interface
+	metadata  metadata.Interface
+	// secrets holds the data of each Secret that a template has looked up.
+	secrets []any
+}
+
+func (c *Cluster) connect() error {
+	if c.discovery != nil {
+		return nil
+	}
+	config, err := c.Config()
+	if err != nil {
+		return err
+	}
+	config = rest.CopyConfig(config)
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	if c.dynamic, err = dynamic.NewForConfig(config); err != nil {
+		return err
+	}
+	if c.metadata, err = metadata.NewForConfig(config); err != nil {
+		return err
+	}
+	direct, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	c.discovery = memory.NewMemCacheClient(direct)
+	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(c.discovery)
+	return nil
+}
+
+func (c *Cluster) capabilities() (*common.Capabilities, error) {
+	capabilities := common.DefaultCapabilities.Copy()
+	if c.Config == nil {
+		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, c.APIVersions)
+		if c.KubeVersion == "" {
+			return capabilities, nil
+		}
+		version, err := common.ParseKubeVersion(c.KubeVersion)
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a Kubernetes version such as 1.34", c.KubeVersion)
+		}
+		capabilities.KubeVersion = *version
+		return capabilities, nil
+	}
+	if err := c.connect(); err != nil {
+		return nil, err
+	}
+	version, err := c.discovery.ServerVersion()
+	if err != nil {
+		return nil, fmt.Errorf("ask the cluster for its version: %w", err)
+	}
+	capabilities.KubeVersion = common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
+	capabilities.APIVersions, err = action.GetVersionSet(c.discovery) // it puts up with a dead aggregated API
+	return capabilities, err
+}
+
+// HelmRevision returns the latest revision that Helm itself has recorded for a
+// release that is deployed, or 0. A user who may not list Secrets has none.
+func (c *Cluster) HelmRevision(ctx context.Context, name, namespace string) (latest int, err error) {
+	if c.Config == nil {
+		return 0, nil
+	}
+	if err := c.connect(); err != nil {
+		return 0, err
+	}
+	records, err := c.metadata.Resource(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}).Namespace(namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: "owner=helm"})
+	if apierrors.IsForbidden(err) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("look for a Helm release named %s: %w", name, err)
+	}
+	deployed := false
+	for _, record := range records.Items {
+		if revision, _ := strconv.Atoi(record.Labels["version"]); record.Labels["name"] == name {
+			latest, deployed = max(latest, revision), deployed || record.Labels["status"] == "deployed"
+		}
+	}
+	if !deployed {
+		return 0, nil
+	}
+	return latest, nil
+}
+
+// List returns the objects of h's kind and namespace that match a label selector,
+// or nothing if it cannot look.
+func (c *Cluster) List(ctx context.Context, h manifest.Head, selector string) (bodies []resource.Body) {
+	if c.Config == nil {
+		return nil
+	}
+	client, _, err := c.GetClientFor(h.APIVersion, h.Kind)
+	if err != nil {
+		return nil
+	}
+	list, err := client.Namespace(h.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil
+	}
+	for _, item := range list.Items {
+		bodies = append(bodies, item.Object)
+	}
+	return bodies
+}
+
+// GetClientFor serves a template's lookup.
+func (c *Cluster) GetClientFor(apiVersion, kind string) (_ dynamic.NamespaceableResourceInterface, namespaced bool, _ error) {
+	if err := c.connect(); err != nil {
+		return nil, false, err
+	}
+	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
+	mapping, err := c.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return nil, false, err
+	}
+	client := c.dynamic.Resource(mapping.Resource)
+	if apiVersion == "v1" && kind == "Secret" {
+		client = secretReader{client, client, c}
+	}
+	return client, mapping.Scope.Name() == meta.RESTScopeNameNamespace, nil
+}
+
+// secretReader notes the Secrets that pass through it.
+type secretReader struct {
+	dynamic.ResourceInterface
+	all     dynamic.NamespaceableResourceInterface
+	cluster *Cluster
+}
+
+func (r secretReader) Namespace(name string) dynamic.ResourceInterface {
+	return secretReader{r.all.Namespace(name), r.all, r.cluster}
+}
+
+func (r secretReader) note(secret unstructured.Unstructured) {
+	r.cluster.secrets = append(r.cluster.secrets, resource.NewSecret(secret.Object["data"]))
+}
+
+func (r secretReader) Get(ctx context.Context, name string, options metav1.GetOptions, subresources ...string) (*unstructured.Unstructured, error) {
+	secret, err := r.ResourceInterface.Get(ctx, name, options, subresources...)
+	if err == nil {
+		r.note(*secret)
+	}
+	return secret, err
+}
+
+func (r secretReader) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	list, err := r.ResourceInterface.List(ctx, options)
+	if err == nil {
+		for _, secret := range list.Items {
+			r.note(secret)
+		}
+	}
+	return list, err
+}

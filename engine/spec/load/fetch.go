@@ -1,0 +1,107 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/spec/internal/document"
+)
+
+const (
+	stdinName    = "-"
+	stdinLabel   = "standard input"
+	fetchTimeout = 2 * time.Minute
+)
+
+func isURL(name string) bool {
+	return strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://")
+}
+
+// withoutPassword returns a name that is fit to show. A query may hold a token.
+func withoutPassword(name string) string {
+	u, err := url.Parse(name)
+	if err != nil || !strings.Contains(name, "://") {
+		return name
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
+}
+
+// cause leaves out the name that an error repeats.
+func cause(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+func (f *files) parse(ctx context.Context, name string) document.File {
+	label := withoutPassword(name)
+	if name == stdinName {
+		label = stdinLabel
+	}
+	data, err := f.fetch(ctx, name)
+	if err != nil {
+		return document.File{Problems: spec.Problems{{Pos: spec.Pos{File: label}, Message: err.Error()}}}
+	}
+	return document.Parse(label, data)
+}
+
+// fetch reads a file, a URL or standard input.
+func (f *files) fetch(ctx context.Context, name string) (data []byte, err error) {
+	switch {
+	case name == stdinName:
+		if f.Stdin == nil {
+			return nil, errors.New("it can be read only once; put one of the inputs in a file")
+		}
+		stdin := f.Stdin
+		f.Stdin = nil
+		return document.ReadAll(stdin)
+	case isURL(name):
+		data, err = download(ctx, name)
+	default:
+		data, err = readFile(name)
+	}
+	return data, cause(err)
+}
+
+func readFile(name string) ([]byte, error) {
+	file, err := os.Open(name) //nolint:gosec // the user names the file
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > document.MaxBytes {
+		return nil, document.ErrTooLarge
+	}
+	return document.ReadAll(file)
+}
+
+func download(ctx context.Context, address string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answered %s; check the address", response.Status)
+	}
+	return document.ReadAll(response.Body)
+}

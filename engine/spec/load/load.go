@@ -1,0 +1,135 @@
+// Package load turns manifests, Specs, Helm charts and kustomizations into one
+// desired state.
+//
+// A source reads its files once, when it is first asked for anything, so its
+// fingerprint and its input always describe the same bytes. Loading then passes
+// over the objects in this order: render charts, fill in plain settings, check,
+// transform, read annotations, fill in secret settings, rewrite references, give
+// versioned objects their names, seal. Each pass reports all that it finds wrong.
+package load
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"io"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/spec/internal/specfile"
+	"github.com/reckon/reckon/engine/spec/project"
+	"github.com/reckon/reckon/engine/spec/transform"
+)
+
+// OutputsID is the id of the resource that holds a project's outputs, under "value".
+const OutputsID = "outputs"
+
+// Options say what to load, and how.
+type Options struct {
+	// Paths are files, folders, chart archives, URLs, oci:// addresses, and "-" for
+	// Stdin. With no Paths and no Chart, the sources of Project are loaded.
+	Paths []string
+	Stdin io.Reader
+	// Stack is the stack's full name.
+	Stack string
+	// Project gives sources, settings, patches and outputs. It may be nil.
+	Project *project.File
+	// Identity opens the project's secret settings.
+	Identity project.Identity
+
+	// Namespace is that of the objects that name none. It must be the one that the
+	// Kubernetes runtime is given. The default is "default".
+	Namespace string
+	// CreateNamespace makes it if it is missing, and never deletes it.
+	CreateNamespace bool
+	// Cluster is called when a chart needs to read the cluster. It is nil offline.
+	Cluster func() (*rest.Config, error)
+	// KubeVersion and APIVersions are what a chart sees offline.
+	KubeVersion string
+	APIVersions []string
+
+	// Chart names a chart in the repository at Repo, or as "repository/name" in one
+	// that Helm knows.
+	Chart, Repo string
+	// ChartVersion is a version or a range, for a chart that is fetched.
+	ChartVersion string
+	// PlainHTTP reaches an OCI registry without TLS.
+	PlainHTTP bool
+	// Release names the release. The default is the stack's last segment.
+	Release string
+	// Values names values files. The others are as Helm's flags of those names.
+	Values, Set, SetString, SetJSON, SetFile, SetLiteral []string
+
+	// PatchFiles name files that hold a list of [transform.Patch].
+	PatchFiles []string
+	// Transformers run in order on each manifest, after all patches.
+	Transformers []transform.Transformer
+	// IgnoreFields are paths left out of every Kubernetes object's diff and write.
+	IgnoreFields []string
+	// UpdateStrategy is for objects that state none: "fallback-on-replace",
+	// "always-replace" or "skip".
+	UpdateStrategy string
+	// ApplyIgnored applies, and WaitIgnored awaits, objects whose annotations say not to.
+	ApplyIgnored, WaitIgnored bool
+}
+
+type source struct {
+	options Options
+	once    sync.Once
+	files   *files
+}
+
+// New returns a source for the engine. It reads nothing yet.
+func New(options Options) spec.Source { return &source{options: options} }
+
+func (s *source) read(ctx context.Context) *files {
+	s.once.Do(func() { s.files = readFiles(ctx, s.options) })
+	return s.files
+}
+
+// Fingerprint covers content and choices, and no path or comment, so that another
+// checkout of the same input continues the same rollout.
+func (s *source) Fingerprint(ctx context.Context) ([]byte, error) {
+	f, o := s.read(ctx), s.options
+	if f.unreadable != nil {
+		return nil, f.unreadable
+	}
+	parts := []any{
+		f.settings.Config, f.settings.Secrets, f.patches, f.project.Labels, f.project.Annotations, f.project.Outputs,
+		o.IgnoreFields, o.UpdateStrategy, o.ApplyIgnored, o.WaitIgnored,
+	}
+	for _, p := range f.parts {
+		parts = append(parts, p.Name, p.Release, p.Namespace, p.CreateNamespace, p.DependsOn, p.values)
+		for _, doc := range p.documents {
+			parts = append(parts, doc.Value)
+		}
+		for _, c := range p.charts {
+			for _, file := range c.Files {
+				parts = append(parts, file.Name, sha256.Sum256(file.Data))
+			}
+		}
+	}
+	h := sha256.New()
+	enc := json.NewEncoder(h)
+	for _, part := range parts {
+		if err := enc.Encode(part); err != nil {
+			return nil, err
+		}
+	}
+	return h.Sum(nil), nil
+}
+
+// Load implements [spec.Source].
+func (s *source) Load(ctx context.Context, env spec.Env) (*spec.Input, error) {
+	f := s.read(ctx)
+	if f.unreadable != nil {
+		return nil, f.unreadable
+	}
+	return build(ctx, f, env)
+}
+
+// WriteSpec returns resources as the text of a Spec. No secret value is in it:
+// each becomes a reference to an environment variable that a comment names.
+func WriteSpec(resources []spec.Resource) ([]byte, error) { return specfile.Write(resources) }
