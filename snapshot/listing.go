@@ -8,14 +8,19 @@ import (
 	"github.com/reckon/reckon/journal/resource"
 )
 
+// The statuses that a [Resource] can have beside an object's own.
+const (
+	Pending resource.Status = "pending" // a call on it has no outcome yet
+	Deposed resource.Status = "deposed" // it was replaced, and awaits deletion
+)
+
 // Resource is an object, or a create that is pending, as people are shown it.
 type Resource struct {
-	Key     resource.Key `json:"key"`
-	Runtime string       `json:"runtime"`
-	Type    string       `json:"resourceType,omitempty"`
-	ID      string       `json:"id,omitempty"`
-	// Status is the object's own, or "pending", "in-doubt" or "deposed".
-	Status resource.Status `json:"status"`
+	Key     resource.Key    `json:"key"`
+	Runtime string          `json:"runtime"`
+	Type    string          `json:"resourceType,omitempty"`
+	ID      string          `json:"id,omitempty"`
+	Status  resource.Status `json:"status"`
 	// Pending is the call whose outcome is not known.
 	Pending journal.Verb   `json:"pending,omitempty"`
 	Needs   []resource.Key `json:"needs,omitempty"`
@@ -44,9 +49,9 @@ func (s *State) Resources() []Resource {
 		case op.InDoubt:
 			r.Status, r.Pending = resource.InDoubt, op.Step.Verb
 		case busy:
-			r.Status, r.Pending = "pending", op.Step.Verb
+			r.Status, r.Pending = Pending, op.Step.Verb
 		case s.Deposed(o):
-			r.Status = "deposed"
+			r.Status = Deposed
 		}
 		for _, edge := range o.Edges {
 			if other, ok := s.Follow(edge); ok {
