@@ -36,8 +36,14 @@ var commands = []struct {
 	}},
 	{cobra.Group{ID: historyGroup, Title: "Audit and follow:"}, []func(*app) *cobra.Command{
 		newStatusCommand,
-		newWatchCommand,
+		newHistoryCommand,
+		newShowCommand,
+		newDiffCommand,
+		newLogCommand,
+		newBlameCommand,
 		newQueryCommand,
+		newVerifyCommand,
+		newWatchCommand,
 	}},
 	{cobra.Group{ID: manageGroup, Title: "Manage:"}, []func(*app) *cobra.Command{
 		newStacksCommand,
@@ -47,6 +53,7 @@ var commands = []struct {
 		newPolicyCommand,
 		newServeCommand,
 		newRelayCommand,
+		newCompactCommand,
 		newVersionCommand,
 	}},
 }

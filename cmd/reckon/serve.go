@@ -14,19 +14,24 @@ import (
 
 func newServeCommand(a *app) *cobra.Command {
 	var o server.Options
+	var page webFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run a NATS server for events and shared state",
+		Short: "Run a NATS server for events and shared state, and the web page",
 		Long: `Serve runs a NATS server with JetStream, for a team that has none. Give its URL
 to --nats for events, and to --state to share stacks. It syncs each write before
 acknowledging it.
 
 It listens on loopback unless told otherwise. Any other address needs a token
-($RECKON_NATS_TOKEN or --nats-token-file) or --tls-client-ca.`,
+($RECKON_NATS_TOKEN or --nats-token-file) or --tls-client-ca.
+
+It also serves a read-only web page of the stacks in --state, with a JSON API and
+metrics. To show stacks that this server keeps, give its own URL to --state.`,
 		Example: `  reckon serve
+  reckon serve --state nats://127.0.0.1:4222
   reckon serve --listen :4222 --nats-token-file token --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), o) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), o, &page) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Listen, "listen", "127.0.0.1:4222", "the `address` to listen on; port 0 picks a free one")
@@ -34,10 +39,11 @@ It listens on loopback unless told otherwise. Any other address needs a token
 	flags.StringVar(&o.CertFile, "tls-cert", "", "the server's certificate `file`, which turns TLS on")
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the key `file` of --tls-cert")
 	flags.StringVar(&o.ClientCAFile, "tls-client-ca", "", "admit only clients with a certificate signed by an authority in this `file`")
+	page.add(cmd)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, o server.Options) (err error) {
+func (a *app) serve(ctx context.Context, o server.Options, page *webFlags) (err error) {
 	if o.Token, err = a.natsOptions("").ReadToken(); err != nil {
 		return err
 	}
@@ -63,13 +69,14 @@ func (a *app) serve(ctx context.Context, o server.Options) (err error) {
 	if err := relay.CreateStream(ctx, conn); err != nil {
 		return err
 	}
-	if a.json() {
-		err = a.printJSON(map[string]string{"url": s.URL(), "dir": o.Dir})
-	} else {
-		err = a.print(fmt.Sprintf("NATS is listening on %s, with its streams in %s\n", s.URL(), o.Dir))
-	}
-	if err == nil {
-		<-ctx.Done()
-	}
-	return err
+	return a.servePage(ctx, page, o, func(url, state string) error {
+		doc, text := map[string]string{"url": s.URL(), "dir": o.Dir}, fmt.Sprintf("NATS is listening on %s, with its streams in %s\n", s.URL(), o.Dir)
+		if url != "" {
+			doc["web"], text = url, text+fmt.Sprintf("The web page is at %s, showing the stacks in %s\n", url, state)
+		}
+		if a.json() {
+			return a.printJSON(doc)
+		}
+		return a.print(text)
+	})
 }

@@ -126,8 +126,14 @@ func (s *storedStack) history(ctx context.Context) (*snapshot.History, error) {
 		return nil, err
 	}
 	h, err := snapshot.OpenHistory(ctx, s.Log, s.Checkpoints)
-	if err == nil {
-		h.Live = holder != nil && !s.Exclusive
+	if err != nil {
+		return nil, err
+	}
+	if _, last := h.Span(); last > 0 && holder != nil && !s.Exclusive {
+		// A holder that came after the run began is planning the next one.
+		var run snapshot.Run
+		run, err = h.Run(ctx, last)
+		h.Live = !holder.Since.After(run.Started)
 	}
 	return h, err
 }

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/snapshot"
+)
+
+type diffFlags struct {
+	pastFlags
+	keys              []string
+	outputs, exitCode bool
+}
+
+func newDiffCommand(a *app) *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff FROM [TO]",
+		Short: "Show what changed between two points in the history",
+		Long: `Diff compares what the stack held at two points, field by field. TO is the latest
+unless it is given. A secret shows as changed, without its values.
+
+` + pointHelp,
+		Example: `  reckon diff -s shop 6 7
+  reckon diff -s shop 14:00 14:10 --key deploy/web
+  reckon diff -s shop 2d --exit-code`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args = append(args, "latest")
+			return a.readPast(cmd.Context(), &f.pastFlags, func(p *past) error { return a.diff(cmd.Context(), p, args[0], args[1], &f) })
+		},
+	}
+	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "compare only the resources that this `key` or glob names; may be repeated")
+	cmd.Flags().BoolVar(&f.outputs, "outputs", false, "also compare what the targets answered")
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with 2 if anything differs")
+	f.addShowSecrets(cmd)
+	f.addArchive(cmd)
+	completeFlag(cmd, "key", a.completeKeys)
+	return cmd
+}
+
+func (a *app) diff(ctx context.Context, p *past, from, to string, f *diffFlags) error {
+	before, err := p.stateAt(ctx, from)
+	if err != nil {
+		return err
+	}
+	after, err := p.stateAt(ctx, to)
+	if err != nil {
+		return err
+	}
+	options := snapshot.DiffOptions{Outputs: f.outputs, Reveal: p.reveal}
+	for _, pattern := range f.keys {
+		found, err := keys.Match(pattern, keysIn(before, after))
+		if err != nil {
+			return err
+		}
+		options.Keys = slices.Compact(slices.Sorted(slices.Values(append(options.Keys, found...))))
+	}
+	changes, err := snapshot.Diff(before, after, options)
+	switch {
+	case err != nil:
+	case a.json():
+		err = a.printJSON(map[string]any{"stack": p.name, "from": momentOf(before), "to": momentOf(after), "changes": changes})
+	case len(changes) == 0:
+		err = a.print(fmt.Sprintf("Nothing differs between %s and %s.\n", momentOf(before), momentOf(after)))
+	default:
+		err = a.print(fmt.Sprintf("From %s to %s:\n%s", momentOf(before), momentOf(after), changesText(a.style(), changes)))
+	}
+	if err == nil && f.exitCode && len(changes) > 0 {
+		return exitChanges
+	}
+	return err
+}
+
+func changesText(style display.Style, changes []snapshot.Change) string {
+	var b strings.Builder
+	for _, c := range changes {
+		fmt.Fprintf(&b, "\n%s %s", c.Action, display.Clean(string(c.Key)))
+		if c.Was != "" && c.Status != "" && c.Was != c.Status {
+			b.WriteString(display.Clean(fmt.Sprintf(" (%s → %s)", c.Was, c.Status)))
+		}
+		b.WriteString("\n" + style.Diff("    ", c.Fields))
+		if len(c.Outputs) > 0 {
+			b.WriteString("  outputs:\n" + style.Diff("    ", c.Outputs))
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/events/server"
+	"github.com/reckon/reckon/events/web"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// storeHistories is a store as a [web.Source].
+type storeHistories struct{ *store.Store }
+
+func (s storeHistories) Read(ctx context.Context, name string, read func(*snapshot.History) error) error {
+	if err := store.CheckName(name); err != nil {
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
+	stack, err := s.Store.Read(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer stack.Close()
+	h, err := (&storedStack{stack, s.Store}).history(ctx)
+	if err != nil {
+		return err
+	}
+	return read(h)
+}
+
+const defaultWebAddress = "127.0.0.1:8420"
+
+// webFlags say how serve offers the web page.
+type webFlags struct {
+	listen, tokenFile string
+	hosts             []string
+}
+
+func (f *webFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "web", "", "the `address` of the web page, or off; by default "+defaultWebAddress+", or a free port if that is taken")
+	flags.StringVar(&f.tokenFile, "web-token-file", "", "a `file` with the token that the page asks for ($RECKON_WEB_TOKEN)")
+	flags.StringSliceVar(&f.hosts, "web-host", nil, "a host `name` that the page answers to, besides localhost and IP addresses")
+}
+
+func (f *webFlags) options() (web.Options, error) {
+	o := web.Options{Token: os.Getenv("RECKON_WEB_TOKEN"), Hosts: f.hosts}
+	if f.tokenFile != "" {
+		text, err := os.ReadFile(f.tokenFile)
+		if err != nil {
+			return o, fmt.Errorf("--web-token-file: %w", err)
+		}
+		if o.Token = strings.TrimSpace(string(text)); o.Token == "" {
+			return o, fmt.Errorf("--web-token-file: %s is empty", f.tokenFile)
+		}
+	}
+	address, err := net.ResolveTCPAddr("tcp", cmp.Or(f.listen, defaultWebAddress))
+	if err != nil {
+		return o, fmt.Errorf("--web: %w; give a host and port, such as %s", err, defaultWebAddress)
+	}
+	if o.Token == "" && (!address.IP.IsLoopback() || len(f.hosts) > 0) {
+		return o, errors.New("a web page that other machines can reach needs a token; set RECKON_WEB_TOKEN or pass --web-token-file")
+	}
+	return o, nil
+}
+
+// servePage serves the web page until ctx ends, with the certificate of the NATS
+// server if that has one. It calls ready with the page's URL, which is empty if
+// it is off, and the state that it shows.
+func (a *app) servePage(ctx context.Context, f *webFlags, nats server.Options, ready func(url, state string) error) error {
+	if f.listen == "off" {
+		err := ready("", "")
+		if err == nil {
+			<-ctx.Done()
+		}
+		return err
+	}
+	options, err := f.options()
+	if err != nil {
+		return err
+	}
+	st, err := a.openStore()
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	listener, err := net.Listen("tcp", cmp.Or(f.listen, defaultWebAddress))
+	if err != nil && f.listen == "" {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return fmt.Errorf("serve the web page: %w; name another address with --web", err)
+	}
+	defer listener.Close()
+	s := &http.Server{Handler: web.NewHandler(storeHistories{st}, options), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+	scheme, serve := "http", s.Serve
+	if nats.CertFile != "" {
+		scheme, serve = "https", func(l net.Listener) error { return s.ServeTLS(l, nats.CertFile, nats.KeyFile) }
+	}
+	if err := ready(scheme+"://"+listener.Addr().String(), st.String()); err != nil {
+		return err
+	}
+	if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve the web page: %w", err)
+	}
+	return nil
+}
