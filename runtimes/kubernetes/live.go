@@ -54,7 +54,7 @@ func (r *runtime) answer(l *look) runtimes.Live {
 	if l.meta == nil {
 		if finishedJob(l.Instance) && (l.Why == runtimes.Recorded || l.Why == runtimes.Refreshed) && !l.cluster.differs(l.Location) {
 			r.gone.Store(l.ID, true)
-			return runtimes.Live{Presence: runtimes.Present, ID: l.ID, Version: l.Probe.Version, Outputs: l.Outputs, Late: true}
+			return runtimes.Live{Presence: runtimes.Present, ID: l.ID, Version: l.Version, Outputs: l.Outputs, Late: true}
 		}
 		return runtimes.Live{Location: l.cluster.location, Late: true}
 	}
@@ -81,7 +81,7 @@ func (r *runtime) answer(l *look) runtimes.Live {
 	case l.Status == resource.Ready && hasTTL(l.Inputs) && !hasTTL(l.body):
 		live.Version = "" // a run ended before Finish, so have the plan send the rest
 	}
-	if l.Why == runtimes.Refreshed && live.Version != l.Probe.Version {
+	if l.Why == runtimes.Refreshed && live.Version != l.Version {
 		live.Managers = fields.OwnersOf(l.body).Attribute(resource.Diff(l.Outputs, live.Outputs))
 	}
 	return live

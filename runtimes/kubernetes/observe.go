@@ -125,7 +125,7 @@ func (l *look) needsBody() bool {
 	if l.Why != runtimes.Recorded || l.Rules.ReadOnly || l.Outputs == nil || l.ref.Kind == object.Job || l.ref.Kind == object.Pod {
 		return true
 	}
-	return l.meta != nil && (string(l.meta.GetUID()) != l.ID || object.Version(l.ref.Kind, l.meta, l.Inputs) != l.Probe.Version)
+	return l.meta != nil && (string(l.meta.GetUID()) != l.ID || object.Version(l.ref.Kind, l.meta, l.Inputs) != l.Version)
 }
 
 // read fills in the looks of one collection: first who is there, then the bodies
@@ -135,11 +135,11 @@ func (r *runtime) read(ctx context.Context, batch []*look) error {
 	ours := api.Query{Collection: all.Collection, Labels: r.selector()}
 	takeMeta := func(l *look, meta metav1.Object) { l.meta = meta }
 
-	open, settled := batch, false
+	open := batch
 	if !slices.ContainsFunc(batch, func(l *look) bool { return l.ID == "" }) {
 		open, _ = fromList(open, takeMeta, metav1.Object.GetName, func(int) ([]metav1.Object, error) { return c.ListMeta(ctx, ours, 0) })
 	}
-	open, settled = fromList(open, takeMeta, metav1.Object.GetName, func(most int) ([]metav1.Object, error) { return c.ListMeta(ctx, all, most) })
+	open, settled := fromList(open, takeMeta, metav1.Object.GetName, func(most int) ([]metav1.Object, error) { return c.ListMeta(ctx, all, most) })
 	if settled {
 		open = nil
 	}
