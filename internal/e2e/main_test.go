@@ -56,9 +56,6 @@ func noteSources() error {
 // reckonBinary returns the path of the binary under test.
 func reckonBinary(tb testing.TB) string {
 	tb.Helper()
-	if _, err := os.Stat(filepath.Join(repoRoot, "cmd", "reckon")); err != nil {
-		tb.Skip("there is no cmd/reckon to build")
-	}
 	path, err := buildReckon()
 	if err != nil {
 		tb.Fatal(err)
