@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/events/natsconn"
 )
@@ -24,7 +25,11 @@ type app struct {
 	// display shows the events of a run. It is set before a command starts.
 	display *display.Display
 
+	// project is nil if there is no reckon.yaml.
+	project *project.File
+
 	// The global flags.
+	projectFile                    string
 	stack, state, nats             string
 	kubeconfig, context, namespace string
 	output                         string
@@ -38,6 +43,7 @@ type app struct {
 func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.stack, "stack", "s", "", "the stack, as `[tenant/][project/]name` ($RECKON_STACK)")
+	flags.StringVar(&a.projectFile, "project", "", "the project `file`; by default reckon.yaml in this folder, if there is one")
 	flags.StringVar(&a.state, "state", "", "the `folder` or nats:// URL that holds the journals ($RECKON_STATE)")
 	flags.IntVar(&a.stateReplicas, "state-replicas", 0, "the `number` of NATS servers that keep a nats:// state; by default as before, or 1")
 	flags.StringVar(&a.nats, "nats", "", "the `URL` of the NATS server that events go to ($RECKON_NATS)")
@@ -70,7 +76,7 @@ func (a *app) start(cmd *cobra.Command) error {
 		mode = display.Lines
 	}
 	a.display = display.New(a.stdout, mode)
-	return checkFormat(cmd, a.output)
+	return errors.Join(checkFormat(cmd, a.output), a.readProject(cmd))
 }
 
 func (a *app) readEnvironment() {

@@ -27,7 +27,7 @@ The drawing is DOT, for Graphviz, or with -o mermaid a Mermaid flowchart.`,
 		Annotations: formats("dot", "mermaid"),
 		Args:        cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			ctx, planning := cmd.Context(), len(in.paths()) > 0
+			ctx, planning := cmd.Context(), len(in.paths()) > 0 || a.projectHasSources()
 			if err := f.check(cmd); err != nil {
 				return err
 			}

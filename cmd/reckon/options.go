@@ -35,8 +35,8 @@ func (f *runFlags) addConverging(cmd *cobra.Command, a *app) {
 	o, flags := &f.options, cmd.Flags()
 	flags.StringSliceVar(&o.Replace, "replace", nil, "replace the resources that match this `key` or glob, changed or not (repeatable)")
 	flags.BoolVar(&o.Adopt, "adopt", false, "take over objects that exist and belong to someone else")
-	flags.BoolVar(&o.ApplyUnchanged, "apply-ignored", false, "write unchanged objects too")
-	flags.BoolVar(&o.WaitUnchanged, "wait-ignored", false, "wait for unchanged objects too")
+	flags.BoolVar(&o.ApplyUnchanged, "apply-ignored", false, "also write unchanged objects, and those that kapp's noop or skip would leave alone")
+	flags.BoolVar(&o.WaitUnchanged, "wait-ignored", false, "also wait for unchanged objects, and for those annotated as not to be awaited")
 	completeFlag(cmd, "replace", a.completeKeys)
 }
 

@@ -27,6 +27,8 @@ var commands = []struct {
 		newDestroyCommand,
 		newTestCommand,
 		newGraphCommand,
+		newRenderCommand,
+		newOutputCommand,
 	}},
 	{cobra.Group{ID: repairGroup, Title: "Repair and adopt:"}, []func(*app) *cobra.Command{
 		newResolveCommand,
@@ -46,6 +48,8 @@ var commands = []struct {
 		newWatchCommand,
 	}},
 	{cobra.Group{ID: manageGroup, Title: "Manage:"}, []func(*app) *cobra.Command{
+		newInitCommand,
+		newConfigCommand,
 		newStacksCommand,
 		newKeysCommand,
 		newExportCommand,

@@ -33,6 +33,7 @@ func (a *app) operate(cmd *cobra.Command, op operation) (err error) {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
+	f.policy.dirs = append(a.projectPacks(), f.policy.dirs...)
 	if f.options.Policies, err = f.policy.load(); err != nil {
 		return err
 	}

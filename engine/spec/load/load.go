@@ -98,7 +98,7 @@ func (s *source) Fingerprint(ctx context.Context) ([]byte, error) {
 	}
 	parts := []any{
 		f.settings.Config, f.settings.Secrets, f.patches, f.project.Labels, f.project.Annotations, f.project.Outputs,
-		o.IgnoreFields, o.UpdateStrategy, o.ApplyIgnored, o.WaitIgnored,
+		o.IgnoreFields, o.UpdateStrategy,
 	}
 	for _, p := range f.parts {
 		parts = append(parts, p.Name, p.Release, p.Namespace, p.CreateNamespace, p.DependsOn, p.values)

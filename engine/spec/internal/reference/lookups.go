@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,9 +14,8 @@ import (
 )
 
 const (
-	kusionPath  = "$kusion_path."
-	secretRef   = "ref://"
-	stackPrefix = "stack:"
+	kusionPath = "$kusion_path."
+	secretRef  = "ref://"
 	// lookupSource keeps lookups out of every source's stages, so that the
 	// earliest hook may use one.
 	lookupSource = "external"
@@ -104,15 +104,15 @@ func hideValues(provider resource.Body) resource.Body {
 	return o.Inputs
 }
 
+// stackID matches the start of "stack:NAME.OUTPUT". A name with dots is in quotes.
+var stackID = regexp.MustCompile(`^stack:(?:"([^"]+)"|([^".\[]+))`)
+
 func (l *Lookups) stack(expression string, pos spec.Pos) {
-	if !strings.HasPrefix(expression, stackPrefix) {
+	m := stackID.FindStringSubmatch(expression)
+	if m == nil {
 		return
 	}
-	id := expression
-	if end := strings.IndexAny(id, ".["); end >= 0 {
-		id = id[:end]
-	}
-	l.add(spec.Resource{ID: id, Type: "Stack", Inputs: resource.Body{"stack": strings.TrimPrefix(id, stackPrefix)}, Pos: pos})
+	l.add(spec.Resource{ID: m[0], Type: "Stack", Inputs: resource.Body{"stack": m[1] + m[2]}, Pos: pos})
 }
 
 func (l *Lookups) has(id string) bool {

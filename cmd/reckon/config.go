@@ -1,0 +1,217 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"filippo.io/age"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/reckon/reckon/engine/spec/project"
+	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// maxSetting bounds a value that is read from standard input.
+const maxSetting = 1 << 20
+
+func newConfigCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Read and write a stack's settings in reckon.yaml",
+		Long: `Any input reads a setting as ${reckon:config.KEY}. A secret one is encrypted, so
+reckon.yaml stays safe to commit. With set and unset, -s may be a glob.`,
+		Example: `  reckon config set -s prod replicas 3
+  reckon config list -s prod`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newConfigSetCommand(a), newConfigUnsetCommand(a), newConfigGetCommand(a), newConfigListCommand(a))
+	return cmd
+}
+
+// configStack returns the stack whose settings are meant, or "" for all.
+func (a *app) configStack(all bool) (string, error) {
+	switch {
+	case a.project == nil:
+		return "", fmt.Errorf("there is no %s in this folder; make one with 'reckon init', or name one with --project", project.FileName)
+	case all:
+		return "", nil
+	}
+	return a.stackName()
+}
+
+func newConfigSetCommand(a *app) *cobra.Command {
+	var secret, asString, all bool
+	cmd := &cobra.Command{
+		Use:   "set KEY [VALUE]",
+		Short: "Write a setting",
+		Long: `Set reads the value from standard input if none is given, which keeps a secret out
+of the shell's history. A plain whole number, true or false keeps that type.`,
+		Example: `  reckon config set -s prod replicas 3
+  reckon config set -s prod --secret db.password < password.txt`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			stack, err := a.configStack(all)
+			if err != nil {
+				return err
+			}
+			key := args[0]
+			if key == "" || strings.ContainsAny(key, "{}= \t\n") {
+				return errors.New(`a key cannot be empty or hold a brace, a space or "="; give the key and the value as two arguments`)
+			}
+			text, err := a.settingText(args[1:], secret)
+			switch {
+			case err != nil:
+				return err
+			case secret:
+				return a.project.SetSecret(stack, key, text, a.ownKey)
+			case asString:
+				return a.project.Set(stack, key, text)
+			}
+			return a.project.Set(stack, key, typed(text))
+		},
+	}
+	cmd.Flags().BoolVar(&secret, "secret", false, "encrypt the value for the stack's recipients; if it has none, your key becomes the first")
+	cmd.Flags().BoolVar(&asString, "string", false, "keep the value as text, whatever it looks like")
+	cmd.Flags().BoolVar(&all, "all-stacks", false, "write the default of every stack")
+	return cmd
+}
+
+// typed reads a number or a boolean only if it would be written back the same.
+func typed(text string) any {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
+		return n
+	}
+	if text == "true" || text == "false" {
+		return text == "true"
+	}
+	return text
+}
+
+func (a *app) settingText(given []string, secret bool) (string, error) {
+	if len(given) > 0 {
+		return given[0], nil
+	}
+	if file, ok := a.stdin.(*os.File); ok && isTerminal(file) {
+		if !secret {
+			return "", errors.New("no value was given; put it after the key, or pipe it in")
+		}
+		_, _ = io.WriteString(a.stderr, "Value (not shown): ")
+		text, err := term.ReadPassword(int(file.Fd())) //nolint:gosec // a file descriptor is small
+		_, _ = io.WriteString(a.stderr, "\n")
+		return string(text), err
+	}
+	data, err := io.ReadAll(io.LimitReader(a.stdin, maxSetting+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(data) == 0:
+		return "", errors.New(`standard input is empty; to set an empty value, give "" after the key`)
+	case len(data) > maxSetting:
+		return "", errors.New("the value is larger than the limit of 1 MiB; keep it in a secret store, and refer to it with ref://")
+	}
+	// A single line comes from echo or an editor, and its line end is not meant.
+	if line := strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"); !strings.Contains(line, "\n") {
+		return line, nil
+	}
+	return string(data), nil
+}
+
+// ownKey returns the user's key, and makes one if there is none.
+func (a *app) ownKey() (*age.X25519Identity, error) {
+	key, err := store.FindKey()
+	if !errors.Is(err, store.ErrNoKey) {
+		return key, err
+	}
+	path, err := store.KeyFile()
+	if err != nil {
+		return nil, err
+	}
+	if key, err = store.NewKey(path); err == nil {
+		a.notice("note", "", "a key for sealing secrets was made in "+path+"; keep a copy, since no run can do without it")
+	}
+	return key, err
+}
+
+func newConfigUnsetCommand(a *app) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "unset KEY",
+		Short:   "Remove a setting",
+		Example: "  reckon config unset -s prod replicas",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			stack, err := a.configStack(all)
+			if err != nil {
+				return err
+			}
+			return a.project.Unset(stack, args[0])
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all-stacks", false, "remove the default of every stack")
+	return cmd
+}
+
+// setting returns a setting of the stack. Unless it is to be shown, a secret one
+// is not opened, and needs no key.
+func setting(settings project.Settings, key string, showSecrets bool) (any, error) {
+	if _, secret := settings.Secrets[key]; secret && !showSecrets {
+		return resource.Sealed{}, nil
+	}
+	value, err := settings.Get(key, store.FindKey)
+	return resource.Reveal(value), err
+}
+
+func newConfigGetCommand(a *app) *cobra.Command {
+	var showSecrets bool
+	cmd := &cobra.Command{
+		Use:     "get KEY",
+		Short:   "Print one setting",
+		Example: "  reckon config get -s prod replicas",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			stack, err := a.configStack(false)
+			if err != nil {
+				return err
+			}
+			value, err := setting(a.project.For(stack), args[0], showSecrets)
+			if err != nil {
+				return err
+			}
+			return a.printValue(args[0], value)
+		},
+	}
+	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print a secret value in clear")
+	return cmd
+}
+
+func newConfigListCommand(a *app) *cobra.Command {
+	var showSecrets bool
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "Print every setting that the stack sees",
+		Example: "  reckon config list -s prod",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			stack, err := a.configStack(false)
+			if err != nil {
+				return err
+			}
+			settings, values := a.project.For(stack), resource.Body{}
+			for _, key := range settings.Keys() {
+				if values[key], err = setting(settings, key, showSecrets); err != nil {
+					return err
+				}
+			}
+			return a.printValues("SETTING", values)
+		},
+	}
+	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values in clear")
+	return cmd
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine/spec/project"
+)
+
+const projectTemplate = `# The stack "dev" of this project is %[1]s/dev.
+project: %[1]q
+defaultStack: dev
+
+# Each source is a file, a folder, a chart or a kustomization.
+sources:
+  - name: %[1]q
+    path: %[2]q
+
+# Any input reads a setting as ${reckon:config.KEY}. Add one with: reckon config set KEY VALUE
+stacks:
+  dev:
+    config:
+      greeting: hello
+`
+
+const (
+	starterFile = "resources.yaml"
+	starterSpec = `# This Spec needs no cluster. Put your own resources or manifests in its place.
+resources:
+  - id: greeting
+    type: Local
+    attributes:
+      kind: File
+      path: greeting.txt
+      content: "${reckon:config.greeting}\n"
+`
+)
+
+func newInitCommand(a *app) *cobra.Command {
+	var input string
+	cmd := &cobra.Command{
+		Use:   "init [NAME]",
+		Short: "Start a project in this folder",
+		Long: `Init writes a reckon.yaml for a project, which by default is named after the
+folder. Without -f it also writes a small Spec to start from. It replaces no file.`,
+		Example: `  reckon init
+  reckon init shop -f manifests/`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			name, err := projectName(args)
+			if err != nil {
+				return err
+			}
+			files := [][2]string{{project.FileName, fmt.Sprintf(projectTemplate, name, filepath.ToSlash(cmp.Or(input, starterFile)))}}
+			if input == "" {
+				files = append(files, [2]string{starterFile, starterSpec})
+			} else if _, err := os.Stat(input); err != nil && !strings.Contains(input, "://") {
+				return err
+			}
+			written, err := writeNew(files)
+			if err != nil {
+				return err
+			}
+			if a.json() {
+				return a.printJSON(map[string]any{"project": name, "files": written})
+			}
+			return a.print(fmt.Sprintf("Wrote %s. Next, run 'reckon plan' and 'reckon apply'.\n", strings.Join(written, " and ")))
+		},
+	}
+	cmd.Flags().StringVarP(&input, "file", "f", "", "the `path` of an input that you have already")
+	return cmd
+}
+
+var notInProjectName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// projectName makes a name that suits a stack and a Helm release alike.
+func projectName(given []string) (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	wanted := append(slices.Clip(given), filepath.Base(dir))[0]
+	name := notInProjectName.ReplaceAllString(strings.ToLower(wanted), "-")
+	name = cmp.Or(strings.Trim(name[:min(len(name), 53)], "-"), "app")
+	if len(given) > 0 && name != wanted {
+		return "", fmt.Errorf("a project's name takes up to 53 lower-case letters, digits and dashes; try %q", name)
+	}
+	return name, nil
+}
+
+// writeNew writes each name's content, unless one of the names is taken.
+func writeNew(files [][2]string) (names []string, err error) {
+	for _, file := range files {
+		if _, err := os.Lstat(file[0]); !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s is here already, and init replaces no file; edit it, or move it away", file[0])
+		}
+	}
+	for _, file := range files {
+		if err := os.WriteFile(file[0], []byte(file[1]), 0o644); err != nil { //nolint:gosec // it is meant to be committed
+			return nil, err
+		}
+		names = append(names, file[0])
+	}
+	return names, nil
+}
