@@ -38,6 +38,9 @@ type app struct {
 	lockTimeout                    time.Duration
 	debug                          bool
 	natsAuth                       natsconn.Options
+
+	// forceConflicts is a flag of the commands that write an input.
+	forceConflicts bool
 }
 
 func (a *app) addFlags(root *cobra.Command) {
@@ -69,14 +72,18 @@ func (a *app) start(cmd *cobra.Command) error {
 		return errors.New("the stack's name is empty; check what was given to -s")
 	}
 	a.readEnvironment()
-	mode := display.Live
-	if a.json() {
-		mode = display.JSON
-	} else if a.debug { // log lines would tear the moving block
-		mode = display.Lines
-	}
-	a.display = display.New(a.stdout, mode)
+	a.display = display.New(a.stdout, a.displayMode())
 	return errors.Join(checkFormat(cmd, a.output), a.readProject(cmd))
+}
+
+func (a *app) displayMode() display.Mode {
+	switch {
+	case a.json():
+		return display.JSON
+	case a.debug: // log lines would tear the moving block
+		return display.Lines
+	}
+	return display.Live
 }
 
 func (a *app) readEnvironment() {

@@ -50,6 +50,7 @@ second stops at once.`,
 	}
 	f.addRunning(cmd)
 	f.policy.add(cmd)
+	a.addRuntimeFlags(cmd)
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
 	cmd.Flags().BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails, go back to the last run that succeeded")

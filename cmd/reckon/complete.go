@@ -40,7 +40,9 @@ func (a *app) completeStacks(cmd *cobra.Command, _ []string, typed string) ([]st
 
 // completeFromHistory offers what list finds in the stack's history.
 func (a *app) completeFromHistory(cmd *cobra.Command, typed string, list func(*snapshot.History) []string) ([]string, cobra.ShellCompDirective) {
-	a.readEnvironment()
+	if err := a.start(cmd); err != nil { // only now are the flags parsed
+		return offer(typed, nil)
+	}
 	s, err := a.openStored(cmd.Context(), access{})
 	if err != nil {
 		return offer(typed, nil)

@@ -41,6 +41,7 @@ With -o markdown the plan is a comment for a pull request.`,
 	in.add(cmd)
 	f.addInputRules(cmd, a)
 	f.policy.add(cmd)
+	a.addRuntimeFlags(cmd)
 	f.preview.add(cmd, "")
 	cmd.Flags().StringSliceVar(&f.preview.actions, "action", nil, "show only the steps with this `action`, such as delete or unchanged (repeatable)")
 	cmd.Flags().BoolVar(&f.options.Offline, "offline", false, "compare with the journal alone, and contact no target")

@@ -20,6 +20,8 @@ const markdownFormat = "markdown"
 type previewFlags struct {
 	actions                    []string
 	details, summary, exitCode bool
+	// spec is the text that an import prints.
+	spec string
 }
 
 // add adds the flags. when leads the help of the one that a run does not take.
@@ -125,6 +127,7 @@ type planDocument struct {
 	Changes bool                `json:"changes"`
 	Counts  map[plan.Action]int `json:"counts"`
 	Steps   []stepDocument      `json:"steps"`
+	Spec    string              `json:"spec,omitempty"`
 }
 
 type stepDocument struct {
@@ -134,7 +137,7 @@ type stepDocument struct {
 }
 
 func (f *previewFlags) document(p *engine.Plan) planDocument {
-	doc := planDocument{Plan: p, Changes: p.Changes(), Counts: plan.Count(p.Steps), Steps: []stepDocument{}}
+	doc := planDocument{Plan: p, Changes: p.Changes(), Counts: plan.Count(p.Steps), Steps: []stepDocument{}, Spec: f.spec}
 	for _, step := range p.Steps {
 		if len(f.actions) > 0 && !f.shows(step) {
 			continue

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -41,7 +42,11 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 				continue
 			}
 			for _, match := range invocation.FindAllStringSubmatch(line, -1) {
-				found, err := parse(word.FindAllString(match[1], -1))
+				args := word.FindAllString(match[1], -1)
+				if strings.HasSuffix(strings.TrimSpace(line), match[1]) && strings.Contains(line, "xargs") {
+					args = append(args, "$1")
+				}
+				found, err := parse(args)
 				if err != nil {
 					t.Errorf("%s: %v", strings.TrimSpace(line), err)
 				}
@@ -63,15 +68,10 @@ func parse(args []string) (command string, err error) {
 	if err := cmd.ParseFlags(rest); err != nil {
 		return "", err
 	}
-	for _, err := range []error{
-		cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(),
-		checkFormat(cmd, cmd.Flag("output").Value.String()),
-	} {
-		if err != nil {
-			return "", err
-		}
+	if args = cmd.Flags().Args(); !strings.Contains(strings.Join(args, ""), "$") { // only a shell knows their values
+		err = cmd.ValidateArgs(args)
 	}
-	return cmd.CommandPath(), nil
+	return cmd.CommandPath(), errors.Join(err, cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), checkFormat(cmd, cmd.Flag("output").Value.String()))
 }
 
 func TestTheCommandReferenceIsCurrent(t *testing.T) {

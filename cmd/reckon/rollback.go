@@ -49,6 +49,7 @@ warns of what cannot be undone, such as a command that has run since.`,
 	f.addLooking(cmd)
 	f.addRunning(cmd)
 	f.policy.add(cmd)
+	a.addRuntimeFlags(cmd)
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
 	return cmd

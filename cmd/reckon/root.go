@@ -34,6 +34,7 @@ var commands = []struct {
 		newResolveCommand,
 		newRollbackCommand,
 		newRefreshCommand,
+		newImportCommand,
 		newForgetCommand,
 	}},
 	{cobra.Group{ID: historyGroup, Title: "Audit and follow:"}, []func(*app) *cobra.Command{

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/kubernetes"
 	"github.com/reckon/reckon/runtimes/local"
 	"github.com/reckon/reckon/runtimes/lookup"
 	"github.com/reckon/reckon/runtimes/terraform"
@@ -21,14 +24,24 @@ import (
 // read once a factory is called, and not before.
 func (a *app) runtimes(_ context.Context, s *openStack) map[string]runtimes.Factory {
 	return map[string]runtimes.Factory{
-		spec.Local:     local.New(),
-		spec.Lookup:    lookup.New(lookup.Options{StackOutputs: s.outputsOfOther}),
-		spec.Terraform: terraform.New(a.terraformOptions()),
+		spec.Kubernetes: func(env runtimes.Env) (runtimes.Runtime, error) { return kubernetes.New(a.kubernetesOptions(s))(env) },
+		spec.Local:      local.New(),
+		spec.Lookup:     lookup.New(lookup.Options{StackOutputs: s.outputsOfOther}),
+		spec.Terraform:  terraform.New(a.terraformOptions()),
 	}
 }
 
 func (a *app) terraformOptions() terraform.Options {
 	return terraform.Options{Mirror: os.Getenv("RECKON_PROVIDER_MIRROR")}
+}
+
+func (a *app) kubernetesOptions(s *openStack) kubernetes.Options {
+	return kubernetes.Options{Kubeconfig: a.kubeconfig, Context: a.context, Namespace: a.defaultNamespace(s), ForceConflicts: a.forceConflicts}
+}
+
+// addRuntimeFlags adds the flags that say how the runtimes write.
+func (a *app) addRuntimeFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.forceConflicts, "force-conflicts", false, "take fields that another Kubernetes field manager holds")
 }
 
 // defaultNamespace returns -n, or else the namespace that the stack remembers. If

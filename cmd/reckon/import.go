@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/spec/importlist"
+	"github.com/reckon/reckon/engine/spec/load"
+	"github.com/reckon/reckon/events/display"
+)
+
+func newImportCommand(a *app) *cobra.Command {
+	var f runFlags
+	var like importlist.Entry
+	var settings []string
+	var list string
+	cmd := &cobra.Command{
+		Use:   "import ID... | --list FILE",
+		Short: "Take existing objects into the stack",
+		Long: `Import records objects as they are, and changes no target. It prints a Spec that
+plans empty: add that to the input, or the next apply deletes what was imported.
+All else that it prints goes to standard error.
+
+An ID is a Kubernetes object, as in deploy/web or deploy/shop/web; with
+--provider, the id that the provider imports by; or with --type File, a path. A
+list is YAML, whose fields are named after the flags:
+
+  imports:
+    - id: deployment.apps/shop/web
+    - {id: "7,1,9", as: shard, type: random_integer, provider: hashicorp/random/3.7.2}
+
+With -o json, the Spec is the field "spec" of a dry run.`,
+		Example: `  reckon import -s shop deploy/web service/web > web.yaml
+  reckon import -s shop 7,1,9 --as shard --type random_integer --provider hashicorp/random/3.7.2
+  reckon import -s shop --list imports.yaml --dry-run`,
+		Args: func(_ *cobra.Command, ids []string) error {
+			if (list == "") == (len(ids) == 0) {
+				return errors.New("give either ids or --list")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			imports, err := importsOf(like, settings, ids, list)
+			if err != nil {
+				return err
+			}
+			return a.importAll(cmd, &f, imports)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&list, "list", "", "read what to import from this `file`")
+	flags.StringVar(&like.As, "as", "", "the resource's `id` in the Spec; a Kubernetes object needs none")
+	flags.StringVar(&like.Type, "type", "", "the provider's resource `type`, or File")
+	flags.StringVar(&like.Provider, "provider", "", "the provider, as `[host/]namespace/name/version`")
+	flags.StringArrayVar(&settings, "setting", nil, "a setting of the provider, as `name=value`; it is kept as a secret (repeatable)")
+	for _, name := range []string{"as", "type", "provider", "setting"} {
+		cmd.MarkFlagsMutuallyExclusive("list", name)
+	}
+	f.addConsent(cmd)
+	cmd.Annotations = nil // standard output is the Spec's, so there is no Markdown
+	return cmd
+}
+
+// importAll imports objects, and prints the Spec for them.
+func (a *app) importAll(cmd *cobra.Command, f *runFlags, imports []engine.Import) error {
+	stdout := a.stdout
+	if !a.json() {
+		a.stdout, a.display = a.stderr, display.New(a.stderr, a.displayMode())
+	}
+	return a.operate(cmd, operation{
+		flags: f, access: access{locked: true, creates: true},
+		plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
+			return s.PlanImport(ctx, imports, options)
+		},
+		after: func(p *engine.Plan) error {
+			text, err := load.WriteSpec(p.Imported)
+			if f.preview.spec = string(text); err != nil || a.json() {
+				return err
+			}
+			if _, err := stdout.Write(text); err != nil {
+				return fmt.Errorf("print the Spec: %w; the same command prints it again", err)
+			}
+			return nil
+		},
+	})
+}
+
+// importsOf returns what the arguments, or else the list, name. Paths start from
+// the working folder, where the Spec is likely to be saved.
+func importsOf(like importlist.Entry, settings, ids []string, list string) (imports []engine.Import, err error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	var items []importlist.Item
+	if list != "" {
+		f, err := os.Open(list)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		if items, err = importlist.Read(list, f, dir); err != nil {
+			return nil, err
+		}
+	}
+	like.Settings = map[string]any{}
+	for _, setting := range settings {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok {
+			return nil, errors.New("each --setting must be written as name=value")
+		}
+		like.Settings[name] = value
+	}
+	for _, like.ID = range ids {
+		item, err := like.Item(dir)
+		if err != nil {
+			return nil, fmt.Errorf("import %q: %w", like.ID, err)
+		}
+		items = append(items, item)
+	}
+	for _, item := range items {
+		imports = append(imports, engine.Import{ID: item.ID, Resource: item.Resource})
+	}
+	return imports, nil
+}
