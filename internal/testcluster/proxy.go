@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,8 +35,12 @@ type Request struct {
 	Body   []byte
 }
 
-// IsWrite reports whether the request changes the cluster. A dry run does not.
-func (r Request) IsWrite() bool { return r.Method != http.MethodGet && !r.IsDryRun() }
+// IsWrite reports whether the request changes the cluster. A dry run does not,
+// nor does a review, which asks who the client is or what it may do.
+func (r Request) IsWrite() bool {
+	review := strings.HasPrefix(r.Path, "/apis/authentication.k8s.io/") || strings.HasPrefix(r.Path, "/apis/authorization.k8s.io/")
+	return r.Method != http.MethodGet && !r.IsDryRun() && !review
+}
 
 // IsDryRun reports whether the request only asks what a write would do.
 func (r Request) IsDryRun() bool {
