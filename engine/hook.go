@@ -15,7 +15,7 @@ func (s *step) runHook() error {
 	if err := s.resolveNow(); err != nil {
 		return err
 	}
-	if o, ok := s.state.Current(s.Key); !ok || o.Trigger != s.Trigger || o.Status != resource.Unready {
+	if o, ok := s.hookObject(s.Key); !ok || o.Trigger != s.Trigger || o.Status != resource.Unready {
 		if err := s.startHook(deferred); err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (s *step) startHook(recheck bool) (err error) {
 
 // deleteHook deletes the object that stands under a hook's key, if one does.
 func (s *step) deleteHook() error {
-	o, ok := s.state.Current(s.Key)
+	o, ok := s.hookObject(s.Key)
 	if !ok {
 		return nil
 	}
@@ -74,6 +74,15 @@ func (s *step) deleteHook() error {
 		instance = latest(instance, s.Seen)
 	}
 	return s.delete(o, instance, false)
+}
+
+// hookObject returns the object under a hook's key, unless it is one of another name,
+// which is pruned like any other.
+func (x *executor) hookObject(key resource.Key) (resource.Object, bool) {
+	if o, ok := x.state.Current(key); ok && !x.doomed[o.OID] {
+		return o, true
+	}
+	return resource.Object{}, false
 }
 
 // cleansAll reports whether hooks are cleaned up whatever their policy.

@@ -34,7 +34,7 @@ func (x *executor) idle(n planner.Node) bool {
 		}
 		return it.Excluded && it.Action != plan.Wait || waits && x.options.NoWait && !n.Needed
 	case planner.CleanUp:
-		o, _ := x.state.Current(it.Key)
+		o, _ := x.hookObject(it.Key)
 		return !planner.Spent(x.state, o, x.cleansAll()) || it.Trigger != "" && it.Trigger != o.Trigger
 	default:
 		return n.Phase != planner.Remove

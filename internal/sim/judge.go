@@ -64,6 +64,9 @@ func (j *judge) stored(f journal.Frame) {
 // ownership follows which things the stack takes in and lets go of.
 func (j *judge) ownership(e journal.Entry) {
 	release := func(o resource.Object) {
+		if holder, held := j.durable.Holder(o.Runtime, o.Identity); held && holder.OID != o.OID {
+			return
+		}
 		for _, t := range j.world.things {
 			if t.id == o.ID || t.name != "" && t.name == o.Identity || strings.HasSuffix(t.stamp, fmt.Sprint("/", o.OID)) {
 				t.released = true
@@ -87,7 +90,7 @@ func (j *judge) ownership(e journal.Entry) {
 			j.rollbacks++
 		}
 	case journal.Failure:
-		if op, _ := j.durable.Op(p.Op); j.forgetting {
+		if op, _ := j.durable.Op(p.Op); j.forgetting && p.Step.Verb == journal.Create {
 			release(op.Object)
 		}
 	}

@@ -103,3 +103,16 @@ func TestSeed(t *testing.T) {
 		t.Fatal(r.Err)
 	}
 }
+
+// TestScenariosThatOnceFailed holds seeds that are too rare for the sample to meet.
+func TestScenariosThatOnceFailed(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a hook takes a name that someone else has":        105536,
+		"a hook that is not due takes an ordinary name":    117589,
+		"a hook that is not due is named after a lost one": 123237,
+	} {
+		if r := play(t, seed, &Memory{}, nil); r.Err != nil {
+			t.Errorf("%s (seed %d): %v", name, seed, r.Err)
+		}
+	}
+}

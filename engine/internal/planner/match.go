@@ -77,7 +77,7 @@ func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 			continue
 		}
 		m.named[name] = it
-		if o, ok := m.state.Holder(it.Runtime, it.New.Identity); ok {
+		if o, ok := m.state.Holder(it.Runtime, it.New.Identity); ok && it.mayKeep(o) {
 			if loser := m.claimed[o.OID]; loser != nil {
 				loser.startOver()
 			}
@@ -87,7 +87,7 @@ func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 	for _, it := range wave {
 		for _, key := range append([]resource.Key{it.Key}, it.Want.Formerly...) {
 			o, ok := m.state.Current(key)
-			if ok && it.Object.OID == 0 && m.claimed[o.OID] == nil && (key == it.Key || !m.wanted[key]) && Continues(it, o) {
+			if ok && it.Object.OID == 0 && m.claimed[o.OID] == nil && (key == it.Key || !m.wanted[key]) && it.mayKeep(o) && Continues(it, o) {
 				m.claim(it, o)
 			}
 		}
@@ -102,6 +102,10 @@ func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 
 func (m *Matcher) claim(it *Item, o resource.Object) { it.Object, m.claimed[o.OID] = o, it }
 
+// mayKeep reports whether the item can stand for o. A hook that is not due keeps
+// what it left behind, and nothing else.
+func (it *Item) mayKeep(o resource.Object) bool { return !it.Idle || o.Rules.Hook != nil }
+
 // startOver takes back an object that turned out to be another resource's.
 func (it *Item) startOver() {
 	it.Object, it.Existing, it.Seen, it.Diff = resource.Object{}, nil, Sighting{}, nil
@@ -115,7 +119,7 @@ func Continues(it *Item, o resource.Object) bool {
 	if o.Runtime != it.Runtime || o.Type != it.Type || o.Rules.ReadOnly != it.Want.Rules.ReadOnly {
 		return false
 	}
-	return o.Rules.ReadOnly || it.IsHook() || cmp.Or(it.New.Identity, o.Identity) == o.Identity
+	return o.Rules.ReadOnly || cmp.Or(it.New.Identity, o.Identity) == o.Identity
 }
 
 func concerns(op snapshot.Op, it *Item) bool {

@@ -157,7 +157,7 @@ func (p *pruner) heir(it *Item) *Item {
 
 func (p *pruner) untouched(o resource.Object) bool {
 	owner := p.owner[o.OID]
-	return owner == nil || owner.Action != plan.Doubt && (owner.Excluded || owner.Idle)
+	return owner == nil || owner.Action != plan.Doubt && owner.Excluded
 }
 
 // checkExcluded refuses a step that needs something which this run leaves unmade.
