@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/engine/internal/loop"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -185,10 +186,17 @@ func (x *executor) launch(n int, slot bool) {
 }
 
 func (x *executor) skip(n int, why string) {
-	if node := x.plan.schedule.Nodes[n]; node.Item != nil && !x.idle(node) && node.Phase != planner.CleanUp {
+	if node := x.plan.schedule.Nodes[n]; node.Item != nil && !x.idle(node) && node.Phase != planner.CleanUp && !x.readyAlready(node) {
 		x.tally.note(node.Item, skipped, why)
 	}
 	x.release(n, why)
+}
+
+// readyAlready reports whether a node would wait for an object that its call left
+// ready. The step is then done, even if the run has stopped since.
+func (x *executor) readyAlready(n planner.Node) bool {
+	o, _ := x.state.Current(n.Item.Key)
+	return n.Phase == planner.Await && n.Item.Action != plan.Wait && o.Status == resource.Ready
 }
 
 func (x *executor) finishNode(n int, err error) {
