@@ -57,7 +57,7 @@ func ciJob(getenv func(string) string) (journal.Actor, bool) {
 // any; the first one in a git checkout gives the revision.
 func (a *app) actor(ctx context.Context, inputs ...string) journal.Actor {
 	actor, _ := ciJob(os.Getenv)
-	actor.Operator, actor.Message = cmp.Or(a.operator, actor.Operator), a.message
+	actor.Operator, actor.Message = cmp.Or(a.operator, actor.Operator, os.Getenv("USER")), a.message
 	if u, err := user.Current(); err == nil {
 		actor.Operator = cmp.Or(actor.Operator, u.Username)
 	}

@@ -44,7 +44,12 @@ func showEvents(_ context.Context, a *app, s *openStack) (func(events.Event), er
 		return nil, nil
 	}
 	s.closers = append(s.closers, func() error { a.display.Flush(); return nil })
-	return a.display.Show, nil
+	return func(e events.Event) {
+		a.display.Show(e)
+		if _, stopping := e.Data.(events.Cancelled); stopping {
+			a.notice("note", "", "interrupt again to stop at once")
+		}
+	}, nil
 }
 
 // publishEvents serves other terminals that follow the stack.

@@ -61,6 +61,9 @@ func (a *app) operate(cmd *cobra.Command, op operation) (err error) {
 	if err := a.consent(ctx, p, f); err != nil {
 		return err
 	}
+	if !a.json() {
+		_ = a.print("\n")
+	}
 	if err := a.run(ctx, s, func(ctx context.Context) (engine.Result, error) { return s.Apply(ctx, p) }); err != nil {
 		return err
 	}

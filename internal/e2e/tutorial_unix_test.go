@@ -1,0 +1,62 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	savedBlock   = regexp.MustCompile("(?ms)^```yaml (\\S+)\n(.*?)^```")
+	consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
+)
+
+func TestTheTutorialPrintsWhatItSays(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(filepath.Join(repoRoot, "docs", "getting-started.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := newUser(t)
+	for _, block := range savedBlock.FindAllStringSubmatch(string(page), -1) {
+		u.write(block[1], block[2])
+	}
+	ran := 0
+	for _, block := range consoleBlock.FindAllStringSubmatch(string(page), -1) {
+		for _, exchange := range regexp.MustCompile(`(?m)^\$ `).Split(block[1], -1)[1:] {
+			command, want, _ := strings.Cut(exchange, "\n")
+			if setting, ok := strings.CutPrefix(command, "export "); ok {
+				u.env = append(u.env, setting)
+				continue
+			}
+			got := u.launch(u.command("sh", "-c", "exec 2>&1; "+command)).wait().stdout
+			pattern := strings.NewReplacer("\n\\.\\.\\.\n", "\n(.*\n)?", `\.\.\.`, ".*").Replace(regexp.QuoteMeta("\n" + want))
+			if !regexp.MustCompile(`(?s)\A` + pattern + `\z`).MatchString("\n" + got) {
+				t.Fatalf("$ %s\n%s\nThe page says:\n%s", command, got, want)
+			}
+			ran++
+		}
+	}
+	if ran == 0 {
+		t.Error("no command was found on the page")
+	}
+}
+
+func TestTheHelloExampleNeedsOnlyGo(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	example, err := os.ReadFile(filepath.Join(repoRoot, "examples", "hello", "hello.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	u.write("hello/hello.yaml", string(example))
+	u.ok("apply", "-s", "hello", "-f", "hello", "-y")
+	if greeting := u.readOrEmpty("hello/out/hello.txt"); !strings.Contains(greeting, "This machine has go version go1.") {
+		t.Errorf("the greeting is %q", greeting)
+	}
+	u.ok("plan", "-s", "hello", "-f", "hello", "--exit-code")
+}
