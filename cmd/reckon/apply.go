@@ -28,6 +28,9 @@ second stops at once.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			op := operation{flags: &f, access: access{locked: true, creates: true}, inputs: in.paths(), plan: a.planInput(&in)}
+			if len(op.inputs) == 0 && a.projectHasSources() {
+				op.inputs = []string{a.project.Path(".")}
+			}
 			if cmd.Flags().Changed("plan") {
 				data, err := os.ReadFile(saved)
 				if err != nil {

@@ -17,9 +17,9 @@ func newGraphCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "graph",
 		Short: "Draw a plan, or a stack, as DOT or Mermaid",
-		Long: `Graph draws the plan for an input, coloured by action. With no input it draws
-what the stack holds. An arrow leads from a resource to one that needs it, and a
-dashed line from a group to a member.
+		Long: `Graph draws the plan for an input, coloured by action. With no -f and no sources
+in reckon.yaml, it draws what the stack holds. An arrow leads from a resource to
+one that needs it, and a dashed line from a group to a member.
 
 The drawing is DOT, for Graphviz, or with -o mermaid a Mermaid flowchart.`,
 		Example: `  reckon graph -s shop -f manifests/ | dot -Tsvg > plan.svg

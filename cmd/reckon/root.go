@@ -117,10 +117,14 @@ func usageError(cmd *cobra.Command, err error) error {
 func explainArguments(cmd *cobra.Command) {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			if err := check(cmd, args); err != nil {
+			switch err := check(cmd, args); {
+			case err == nil:
+				return nil
+			case len(args) > 0 && cmd.Use == cmd.Name() && !cmd.HasSubCommands(): // cobra would call it an unknown command
+				return usageError(cmd, fmt.Errorf("%q follows no flag, and %s takes no arguments", args[0], cmd.Name()))
+			default:
 				return usageError(cmd, err)
 			}
-			return nil
 		}
 	}
 	for _, child := range cmd.Commands() {

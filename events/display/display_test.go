@@ -96,7 +96,7 @@ func TestAPipeGetsALineForEachPieceOfNews(t *testing.T) {
 		events.StepFinished{Step: web, Status: resource.Unready},
 		events.Progress{Key: "web", Waiting: "0 of 1 ready"},
 		events.Progress{Key: "web", Waiting: "0 of 1 ready"},
-		events.OutputLine{Key: "web", Line: "  listening"},
+		events.OutputLine{Key: "web", Line: "  \x1b[32mlistening\x1b[0m\r50%\r"},
 		events.Outputs{Step: web, Status: resource.Ready},
 		events.StepFailed{Step: journal.Step{Key: "job"}, Error: "one\ntwo"},
 		events.RunFinished{
@@ -109,6 +109,7 @@ creating   web
 created    web
 waiting    web: 0 of 1 ready
            web |   listening
+           50%
 ready      web
 failed     job: one
              two

@@ -3,6 +3,7 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -52,7 +53,7 @@ func (s Style) Event(e events.Event) string {
 	case events.Outputs:
 		return s.outputs(d)
 	case events.OutputLine:
-		return strings.Repeat(" ", labelWidth+1) + s.paint(faint, string(d.Key)+" |") + " " + hangingOutput(d.Line) + "\n"
+		return strings.Repeat(" ", labelWidth+1) + s.paint(faint, string(d.Key)+" |") + " " + programText(d.Line) + "\n"
 	case events.Progress:
 		return s.step(faint, "waiting", journal.Step{Key: d.Key}, d.Waiting)
 	case events.PolicyViolation:
@@ -71,8 +72,12 @@ func (s Style) Event(e events.Event) string {
 	return ""
 }
 
-// hangingOutput keeps a program's own indentation, which hanging would trim.
-func hangingOutput(text string) string {
+var colorCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
+// programText cleans what a program printed as if to a terminal of its own: its
+// colours are dropped, and each redrawing of a line is another line.
+func programText(text string) string {
+	text = strings.ReplaceAll(strings.Trim(colorCode.ReplaceAllString(text, ""), "\r"), "\r", "\n")
 	return strings.ReplaceAll(CleanLines(text), "\n", "\n"+strings.Repeat(" ", labelWidth+1))
 }
 

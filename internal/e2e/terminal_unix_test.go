@@ -164,3 +164,20 @@ func TestACommandThatOutlivesAKilledRunIsAwaited(t *testing.T) {
 		t.Errorf("the log has %q after %s", u.readOrEmpty("slow.log"), r)
 	}
 }
+
+func TestAnInterruptedDestroyIsFinishedByTheNext(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withCluster()
+	u.write("held.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: held, finalizers: [example.com/hold]}\n")
+	u.ok("apply", "-s", "held", "-f", "held.yaml", "-y")
+	p := u.start("destroy", "-s", "held", "-y")
+	p.waitFor("example.com/hold")
+	p.signal(os.Interrupt)
+	if r := p.exits(130); !strings.Contains(r.stdout, "Run 2 was cancelled") {
+		t.Errorf("no cancelled run was recorded: %s", r)
+	}
+	u.tool("kubectl", "patch", "configmap", "held", "-p", `{"metadata":{"finalizers":null}}`)
+	if r := u.ok("destroy", "-s", "held", "-y"); !strings.Contains(r.stdout, "its delete had taken effect") {
+		t.Errorf("the delete was not recovered: %s", r)
+	}
+}
