@@ -71,14 +71,6 @@ func ignored(why string) func(*subject, string, string) error {
 
 var rows = slices.Concat(helmRows, nelmRows, kappRows, ownRows)
 
-// Keys lists the annotations that have a row.
-func Keys() (keys []string) {
-	for _, r := range rows {
-		keys = append(keys, r.key)
-	}
-	return keys
-}
-
 func (r row) match(key string) (wildcard string, ok bool) {
 	prefix, suffix, wild := strings.Cut(r.key, "*")
 	if !wild {
