@@ -87,26 +87,18 @@ func (r *reader) open(ctx context.Context, js jetstream.JetStream, from Start) (
 	// With one event out at a time, order survives a crash, and a second
 	// subscriber of the same name.
 	config.Durable, config.AckPolicy, config.MaxAckPending, config.AckWait = r.Durable, jetstream.AckExplicitPolicy, 1, ackWait
-	if len(config.FilterSubjects) == 1 {
-		// A lone filter becomes part of the request's subject, where permissions can see it.
-		config.FilterSubject, config.FilterSubjects = config.FilterSubjects[0], nil
-	}
 	return stream.CreateConsumer(ctx, config)
 }
 
 func (r *reader) checkDurable(config jetstream.ConsumerConfig) error {
-	has := config.FilterSubjects
-	if len(has) == 0 {
-		has = []string{config.FilterSubject}
-	}
-	if !slices.Equal(has, r.subjects(StoredPrefix)) {
+	if has := config.FilterSubjects; !slices.Equal(has, r.subjects(StoredPrefix)) {
 		return fmt.Errorf("the durable subscription %s was made for %v; give it the same stacks and types, or use another name", r.Durable, has)
 	}
 	return nil
 }
 
 // latestRun returns the stream sequence at which a stack's latest run began.
-// It uses a consumer, so that a reader needs no permission beyond its stack.
+// It uses a consumer, so that a reader needs no further permission.
 func latestRun(ctx context.Context, stream jetstream.Stream, stack string) (uint64, error) {
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		FilterSubject: StoredPrefix + StackToken(stack) + "." + RunStarted{}.Type(),

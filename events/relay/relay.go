@@ -22,10 +22,12 @@ import (
 )
 
 const (
-	// linger is the pause between sends, in which entries gather into one batch.
-	linger = 50 * time.Millisecond
-	// retryPause is the pause after a failure.
-	retryPause = 500 * time.Millisecond
+	// linger is the least pause between sends, in which entries gather into one
+	// batch. It grows to restRatio times what the last send took, up to
+	// longestPause, so that a busy run shares little of the machine with its relay.
+	linger, restRatio = 50 * time.Millisecond, 20
+	// longestPause is also the pause after a failure.
+	longestPause = 500 * time.Millisecond
 	// Close waits this long for a server that has been answering, and for one
 	// that has not.
 	closeGrace, outageGrace = 5 * time.Second, time.Second
@@ -114,12 +116,14 @@ func (r *Relay) run(ctx context.Context) {
 	defer r.disconnect()
 	for {
 		wasDelayed := r.err != nil
-		pause := linger
-		if r.err = r.send(ctx); r.err != nil {
+		began := time.Now()
+		r.err = r.send(ctx)
+		pause := min(max(linger, restRatio*time.Since(began)), longestPause)
+		if r.err != nil {
 			if !wasDelayed && ctx.Err() == nil {
 				r.config.Warn(fmt.Errorf("events are delayed: %w", r.err))
 			}
-			pause = retryPause
+			pause = longestPause
 			offer(r.wake, struct{}{})
 		}
 		if ctx.Err() != nil && r.err != nil {

@@ -152,7 +152,7 @@ func TestOutageLongerThanTheDuplicateWindowOnlyDelaysEvents(t *testing.T) {
 	r := Start(config)
 	for i := range 3 {
 		r.Observe(b.write(700))
-		time.Sleep(linger + time.Duration(i)*10*time.Millisecond) // so that some kills land within a batch
+		time.Sleep(time.Duration(i+1) * 10 * time.Millisecond) // so that some kills land within a batch
 		server.Kill()
 		r.Observe(b.write(10))
 		<-warnings
