@@ -107,7 +107,7 @@ func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going ma
 		}
 	}
 	if len(unseen) > 0 {
-		r.warnOnce(o.Key, fmt.Sprintf("could not see whether %s holds anything of %s; that would be deleted with it", o.Key, listed(unseen)))
+		r.warnOnce(o.Key, fmt.Sprintf("could not list %s; anything of that in %s would be deleted with it", listed(unseen), o.Key))
 	}
 	slices.Sort(keys)
 	return keys, nil

@@ -119,7 +119,7 @@ func definitionsIn(entries []*entry) definitions {
 	defs := definitions{map[object.Ref]*entry{}, map[object.Ref]*entry{}}
 	for _, e := range entries {
 		switch {
-		case e.ref.Kind == object.CRD && object.String(e.Inputs, "spec", "names", "kind") != "" && object.List(e.Inputs, "spec", "versions") != nil:
+		case e.ref.Kind == object.CRD && object.String(e.Inputs, "spec", "scope") != "" && object.List(e.Inputs, "spec", "versions") != nil:
 			defs.kinds[object.Ref{Cluster: e.ref.Cluster, Kind: object.DefinedBy(e.Inputs)}] = e
 		case e.ref.Kind == object.CRD || e.ref.Kind == object.APIService && object.Get(e.Inputs, "spec", "service") != nil:
 			if _, group, ok := strings.Cut(e.ref.Name, "."); ok {

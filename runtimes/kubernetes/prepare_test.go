@@ -58,6 +58,12 @@ func TestDependenciesAreInferredFromManifests(t *testing.T) {
 			"customresourcedefinition.apiextensions.k8s.io/zones.example.com", "",
 		},
 		{`{apiVersion: example.com/v1, kind: Zone, metadata: {name: a}}`, "zone.example.com/a", "customresourcedefinition.apiextensions.k8s.io/zones.example.com!"},
+		{
+			`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: rules.example.org},
+				spec: {group: example.org, names: {kind: Rule}, versions: [{name: v1}]}}`, // a placeholder, with no scope
+			"customresourcedefinition.apiextensions.k8s.io/rules.example.org", "",
+		},
+		{`{apiVersion: example.org/v1, kind: Rule, metadata: {name: a}}`, "rule.example.org/a", "customresourcedefinition.apiextensions.k8s.io/rules.example.org!"},
 	}
 	for _, secret := range []bool{false, true} {
 		var drafts []*runtimes.Draft
