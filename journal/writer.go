@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 )
 
@@ -18,6 +19,7 @@ type Writer struct {
 	// durable is the last entry synced, and wanted the last that anyone waits for.
 	durable, wanted uint64
 	flushing        bool
+	shared          bool // whether the last write held several entries
 	err             error
 }
 
@@ -72,9 +74,16 @@ func (w *Writer) Sync(ctx context.Context, seq uint64) error {
 
 // flush writes what anyone waits for, with the lock released.
 func (w *Writer) flush(ctx context.Context) {
+	if w.flushing = true; w.shared {
+		// The steps that the last write woke get a turn to join this one. Otherwise
+		// they would fall into two groups that take turns, at half the rate.
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
+	}
 	n := w.wanted - w.durable
 	batch := w.queue[:n:n]
-	w.queue, w.flushing = append([]Frame(nil), w.queue[n:]...), true
+	w.queue, w.shared = append([]Frame(nil), w.queue[n:]...), n > 1
 	w.mu.Unlock()
 	err := w.log.Append(ctx, batch)
 	w.mu.Lock()
