@@ -65,7 +65,7 @@ func fileOrState(flag string, state *string) cobra.PositionalArgs {
 }
 
 func (a *app) exportToOutput(ctx context.Context, s *store.Stack) error {
-	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) { //nolint:gosec // a descriptor is small
+	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		return errors.New("an export is binary, and is not written to a terminal; name a file")
 	}
 	_, err := s.Export(ctx, a.stdout)

@@ -145,7 +145,7 @@ func (c *sharedCheckpoints) upload(ctx context.Context, s *snapshot.State, step 
 	_, err = bucket.Put(ctx, jetstream.ObjectMeta{
 		Name:     c.name,
 		Metadata: map[string]string{"journal": s.Journal(), "seq": strconv.FormatUint(s.Position().Seq, 10)},
-		Opts:     &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(c.js.Conn().MaxPayload(), 256<<10))}, //nolint:gosec // bounded here
+		Opts:     &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(c.js.Conn().MaxPayload(), 256<<10))},
 	}, bytes.NewReader(s2.Encode(nil, data)))
 	return err
 }

@@ -74,7 +74,7 @@ func parseKey(where string, r io.Reader) (*age.X25519Identity, error) {
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s does not hold one age key: that is one line which starts with AGE-SECRET-KEY-1, as `reckon keys new` writes", where)
+	return nil, fmt.Errorf("%s does not hold one age key: that is one line which starts with AGE-SECRET-KEY-1, as 'reckon keys new' writes", where)
 }
 
 // NewKey makes a key and stores it at path, in the form that age-keygen writes.
@@ -112,9 +112,9 @@ func (s *Stack) Identity(ctx context.Context) (key *age.X25519Identity, made str
 	case err != nil:
 		return nil, "", err
 	case last > 0:
-		return nil, "", fmt.Errorf("%w; stack %s needs one of its keys, which `reckon keys list` names: set RECKON_KEY_FILE or RECKON_KEY", missing, s.Name)
+		return nil, "", fmt.Errorf("%w; stack %s needs one of its keys, which 'reckon keys list' names: set RECKON_KEY_FILE or RECKON_KEY", missing, s.Name)
 	case s.root == "":
-		return nil, "", fmt.Errorf("%w; make one for the shared stack %s with `reckon keys new`, and give it to each runner", missing, s.Name)
+		return nil, "", fmt.Errorf("%w; make one for the shared stack %s with 'reckon keys new', and give it to each runner", missing, s.Name)
 	}
 	path, err := KeyFile()
 	if err != nil {

@@ -204,7 +204,7 @@ type Stack struct {
 	// root is the state folder; it is empty for a shared stack.
 	root string
 	// held ends when the hold on a shared stack is lost.
-	held    context.Context //nolint:containedctx // a lifetime, with its cause
+	held    context.Context // a lifetime, with its cause
 	feed    *feed
 	release func() error
 }

@@ -39,7 +39,7 @@ type Log struct {
 	writer  string
 	lease   lease // the renewer's, until that has ended
 	renewer sync.WaitGroup
-	held    context.Context //nolint:containedctx // a lifetime, with its cause
+	held    context.Context // a lifetime, with its cause
 	lose    context.CancelCauseFunc
 	closing sync.Once
 

@@ -65,7 +65,11 @@ func TestEachFailedWriteOrSyncIsAnErrorAndLosesNothingAcknowledged(t *testing.T)
 				t.Fatalf("turn %d: the error hides its cause: %v", n, err)
 			}
 		}
-		for _, kept := range []int{0, 50, 100} {
+		crashes := []int{0, 50, 100}
+		if os.Getenv("RECKON_SOAK") == "" {
+			crashes = crashes[n%3:][:1]
+		}
+		for _, kept := range crashes {
 			cfg := vfs.CrashCloneCfg{UnsyncedDataPercent: kept, RNG: rand.New(rand.NewPCG(uint64(n), 0))}
 			l, err := Open("j", Options{FS: mem.CrashClone(cfg)})
 			if err != nil {

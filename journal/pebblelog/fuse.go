@@ -15,7 +15,7 @@ import (
 // on to a clean close, and the log asks the fuse before it acknowledges anything.
 type fuse struct {
 	vfs.FS
-	intact context.Context //nolint:containedctx // it ends, with the cause, when the fuse blows
+	intact context.Context // it ends, with the cause, when the fuse blows
 	blow   context.CancelCauseFunc
 }
 
