@@ -58,7 +58,7 @@ func (f *File) open(readOnly bool, use func(*bbolt.DB) error) (err error) {
 	db, err := bbolt.Open(f.path, 0o600, &bbolt.Options{
 		ReadOnly: readOnly, Timeout: lockWait, NoGrowSync: true, NoStatistics: true,
 		OpenFile: func(name string, flag int, mode os.FileMode) (opened *os.File, err error) {
-			file, err = os.OpenFile(name, flag, mode) //nolint:gosec // the caller chose the path
+			file, err = os.OpenFile(name, flag, mode)
 			return file, err
 		},
 	})

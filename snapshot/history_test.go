@@ -202,8 +202,8 @@ func TestTimelineMarksTheCriticalPathACrashAndItsRecovery(t *testing.T) {
 	b.start("ci")
 	db, cache := b.begin("db", resource.Body{}), b.begin("cache", resource.Body{})
 	b.add(b.success(db, resource.Unready))
-	b.add(journal.Outputs{Step: journal.Step{Key: "db"}, Status: resource.Ready})
 	b.end(cache)
+	b.add(journal.Outputs{Step: journal.Step{Key: "db"}, Status: resource.Ready})
 	web := b.begin("web", resource.Body{}, "db")
 	b.start("ci")
 	b.end(web)
@@ -215,8 +215,25 @@ func TestTimelineMarksTheCriticalPathACrashAndItsRecovery(t *testing.T) {
 		}
 		return out
 	}
-	expect(t, summary(1), "[db done 3s true cache done 3s false web interrupted 0s true]")
+	expect(t, summary(1), "[db done 4s true cache done 2s false web interrupted 0s true]")
 	expect(t, summary(2), "[web recovered 0s false job unready 1s true]")
+	b.start("ci")
+	b.put("quick", resource.Body{})
+	b.add(journal.Outputs{Step: journal.Step{Key: "job"}, Status: resource.Ready})
+	expect(t, summary(3), "[job done 3s true quick done 1s false]")
+}
+
+func TestTheCriticalPathFollowsADependencyOnlyIfItEndedJustBefore(t *testing.T) {
+	at := func(ms time.Duration) time.Time { return epoch.Add(ms * time.Millisecond) }
+	for dbEnds, want := range map[time.Duration]string{995: "true false true", 100: "false true true"} {
+		spans := []Span{
+			{Step: journal.Step{Key: "db"}, first: 2, last: 4, End: at(dbEnds)},
+			{Step: journal.Step{Key: "other"}, first: 3, last: 5, End: at(999)},
+			{Step: journal.Step{Key: "web"}, first: 6, last: 7, Start: at(1000), edges: []resource.Edge{{Key: "db"}}},
+		}
+		markCritical(spans, 20*time.Millisecond)
+		expect(t, fmt.Sprint(spans[0].Critical, spans[1].Critical, spans[2].Critical), want)
+	}
 }
 
 func TestParsePoint(t *testing.T) {

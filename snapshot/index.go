@@ -34,7 +34,7 @@ func (s *State) spacing() uint64 {
 	for _, b := range s.bodies {
 		size += len(b.data)
 	}
-	return uint64(max(minSpacing, 4*len(s.objects), size/1024)) //nolint:gosec // sizes are not negative
+	return uint64(max(minSpacing, 4*len(s.objects), size/1024))
 }
 
 func indexKey[N int | uint64](id string, n N) []byte {

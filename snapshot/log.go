@@ -48,7 +48,7 @@ func (h *History) Log(ctx context.Context, pick Selection) iter.Seq2[Record, err
 func (h *History) newest(ctx context.Context, after, through uint64, pick Selection) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		var found []Record
-		for end, window := through, uint64(pick.Limit); end > after && len(found) < pick.Limit; window *= 2 { //nolint:gosec // it is positive
+		for end, window := through, uint64(pick.Limit); end > after && len(found) < pick.Limit; window *= 2 {
 			start := end - min(window, end-after)
 			var older []Record
 			for r, err := range h.records(ctx, start, end, pick.Key) {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -52,9 +53,9 @@ type Span struct {
 	// Critical marks the chain of steps that set the run's length.
 	Critical bool `json:"critical,omitempty"`
 
-	// accepted and last are the entries of Accepted and End.
-	accepted, last uint64
-	edges          []resource.Edge
+	// first, accepted and last are the entries of Start, Accepted and End.
+	first, accepted, last uint64
+	edges                 []resource.Edge
 }
 
 // Timeline returns a run's steps in the order that they began.
@@ -63,7 +64,10 @@ func (h *History) Timeline(ctx context.Context, number int) (Timeline, error) {
 	if err != nil {
 		return Timeline{}, err
 	}
-	t := tracer{Timeline{Run: run, Spans: []Span{}}, map[uint64]int{}, map[resource.Key]int{}}
+	t := tracer{Timeline: Timeline{Run: run, Spans: []Span{}}, calls: map[uint64]int{}, waits: map[resource.Key]int{}, settled: map[resource.Key]bool{}}
+	if t.before, err = h.StateAt(ctx, Point{Entry: run.First - 1, Start: run.First == 1}); err != nil {
+		return Timeline{}, err
+	}
 	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: run.First - 1}) {
 		if err != nil {
 			return Timeline{}, err
@@ -73,7 +77,8 @@ func (h *History) Timeline(ctx context.Context, number int) (Timeline, error) {
 		}
 	}
 	t.close()
-	markCritical(t.Spans)
+	slices.SortStableFunc(t.Spans, func(a, b Span) int { return cmp.Compare(a.first, b.first) })
+	markCritical(t.Spans, run.Ended.Sub(run.Started)/50)
 	return t.Timeline, nil
 }
 
@@ -82,6 +87,10 @@ type tracer struct {
 	Timeline
 	calls map[uint64]int
 	waits map[resource.Key]int
+	// before is the state that the run started from.
+	before *State
+	// settled holds the keys whose wait has ended.
+	settled map[resource.Key]bool
 }
 
 func (t *tracer) trace(e journal.Entry) {
@@ -111,7 +120,7 @@ func (t *tracer) trace(e journal.Entry) {
 }
 
 func (t *tracer) open(e journal.Entry, step journal.Step) int {
-	t.Spans = append(t.Spans, Span{Step: step, Seq: e.Seq, Start: e.Time, Outcome: Underway})
+	t.Spans = append(t.Spans, Span{Step: step, Seq: e.Seq, first: e.Seq, Start: e.Time, Outcome: Underway})
 	return len(t.Spans) - 1
 }
 
@@ -150,10 +159,21 @@ func (t *tracer) endWait(e journal.Entry, p journal.Outputs) {
 		message = summaryOf(p)
 	}
 	if !waiting {
-		i = t.open(e, p.Step)
+		if i = t.open(e, p.Step); t.resumes(p) {
+			t.Spans[i].first, t.Spans[i].Start, t.Spans[i].Accepted = t.Run.First, t.Run.Started, t.Run.Started
+			message = cmp.Or(p.Message, "resumed")
+		}
 	}
 	delete(t.waits, p.Step.Key)
+	t.settled[p.Step.Key] = p.Status != resource.Unready
 	t.end(i, e, outcome, message)
+}
+
+// resumes reports whether p ends a wait that an earlier run left. No entry marks
+// where such a wait was taken up, so it counts from the start of the run.
+func (t *tracer) resumes(p journal.Outputs) bool {
+	o, _ := t.before.Current(p.Step.Key)
+	return o.Status == resource.Unready && converges(t.Run) && (p.Status == resource.Ready || p.Failed) && !t.settled[p.Step.Key]
 }
 
 // close settles the spans that the run's entries leave open.
@@ -175,9 +195,9 @@ func (t *tracer) close() {
 }
 
 // markCritical walks back from the step that ended last. Each step was held up by
-// whichever of its dependencies let it go last or, with none in this run, by the
-// step that last freed a slot or a stage before it began.
-func markCritical(spans []Span) {
+// whichever of its dependencies let it go last. If none did within slack of its
+// start, it waited for a slot or a stage, and so for the last step to free one.
+func markCritical(spans []Span, slack time.Duration) {
 	last := -1
 	byKey, needing := map[resource.Key][]int{}, map[resource.Key][]int{}
 	releases := map[uint64]int{}
@@ -204,8 +224,8 @@ func markCritical(spans []Span) {
 				related = append(related, byKey[edge.Key]...)
 			}
 		}
-		at = releasedBy(spans, related, span.Seq)
-		for seq := span.Seq - 1; at < 0 && seq >= spans[0].Seq; seq-- {
+		at = releasedBy(spans, related, span.first, span.Start.Add(-slack))
+		for seq := span.first - 1; at < 0 && seq >= spans[0].first; seq-- {
 			if i, ok := releases[seq]; ok {
 				at = i
 			}
@@ -213,15 +233,18 @@ func markCritical(spans []Span) {
 	}
 }
 
-// releasedBy returns the one of among that was last accepted or ended before seq, or -1.
-func releasedBy(spans []Span, among []int, seq uint64) int {
+// releasedBy returns the one of among that was last accepted or ended before the
+// entry seq and not before since, or -1.
+func releasedBy(spans []Span, among []int, seq uint64, since time.Time) int {
 	found, latest := -1, uint64(0)
-	for _, i := range among {
-		for _, release := range []uint64{spans[i].accepted, spans[i].last} {
-			if release < seq && release > latest {
-				found, latest = i, release
-			}
+	consider := func(i int, release uint64, at time.Time) {
+		if release < seq && release > latest && !at.Before(since) {
+			found, latest = i, release
 		}
+	}
+	for _, i := range among {
+		consider(i, spans[i].accepted, spans[i].Accepted)
+		consider(i, spans[i].last, spans[i].End)
 	}
 	return found
 }

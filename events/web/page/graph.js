@@ -4,7 +4,7 @@
 import { api, el, filterBox, filtered, form, heading, here, href, keyLink, link, muted, svg, tally, tone, toolbar } from "./dom.js";
 
 const mostBoxes = 250;
-const box = { width: 236, height: 40, across: 292, down: 50, letters: 30 };
+const box = { width: 236, height: 40, across: 272, down: 50, letters: 30 };
 
 // columnsOf puts each resource to the right of all that it needs. What a cycle
 // holds back goes into a last column.
@@ -35,14 +35,22 @@ function connect(resources) {
   return [...byKey.values()];
 }
 
+function reach(start, side) {
+  const found = new Set(start);
+  for (const node of found) for (const other of node[side]) found.add(other);
+  return found;
+}
+
+// directNeeds leaves out what a resource also needs by way of another.
+function directNeeds(node) {
+  const implied = reach(node.needs.flatMap((need) => need.needs), "needs");
+  return implied.has(node) ? node.needs : node.needs.filter((need) => !implied.has(need));
+}
+
 // relatives returns a resource with all that it needs and all that needs it.
 function relatives(nodes, key) {
-  const reach = (side) => {
-    const found = new Set(nodes.filter((node) => node.key === key));
-    for (const node of found) for (const other of node[side]) found.add(other);
-    return [...found].map((node) => node.key);
-  };
-  return new Set([...reach("needs"), ...reach("users")]);
+  const start = nodes.filter((node) => node.key === key);
+  return new Set([...reach(start, "needs"), ...reach(start, "users")].map((node) => node.key));
 }
 
 // place sets x and y, keeping each box near those it needs. Boxes with no edge go below.
@@ -65,14 +73,15 @@ function place(nodes) {
 
 const shorten = (text) => (text.length > box.letters ? "…" + text.slice(1 - box.letters) : text);
 
-function boxes(nodes, at) {
+function boxes(all, at) {
+  const nodes = connect(all.map((node) => ({ ...node, needs: directNeeds(node).map((need) => need.key) })));
   place(nodes);
   const edge = (from, to) => {
     const x = from.x + box.width, y = from.y + box.height / 2, endY = to.y + box.height / 2;
-    return svg("path", { d: `M${x} ${y}C${x + 30} ${y} ${to.x - 30} ${endY} ${to.x} ${endY}` });
+    return svg("path", { d: `M${x} ${y}C${x + 20} ${y} ${to.x - 20} ${endY} ${to.x} ${endY}` });
   };
   const width = Math.max(...nodes.map((node) => node.x)) + box.width + 8, height = Math.max(...nodes.map((node) => node.y)) + box.height + 8;
-  return svg("svg", { class: "graph", width, height, viewBox: `-4 -4 ${width} ${height}` },
+  return svg("svg", { class: "graph", style: { maxWidth: `${width}px`, minWidth: `${0.65 * width}px` }, viewBox: `-4 -4 ${width} ${height}` },
     nodes.map((node) => node.needs.map((need) => edge(need, node))),
     nodes.sort((a, b) => a.x - b.x || a.y - b.y).map((node) =>
       svg("a", { href: href("/resource", { key: node.key, at }), class: tone(node.status), transform: `translate(${node.x} ${node.y})` },

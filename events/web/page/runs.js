@@ -34,11 +34,11 @@ export const runs = {
       table(["Run", "Command", "Result", "Started", "Took", "Steps", "Operator", "Revision", "Message"], runs.map((run) => [
         runLink(run.run),
         [run.command, run.restores && muted(` to ${run.restores}`)],
-        [badge(run.result), run.finishedBy && el("div", { class: "muted" }, "finished by ", runLink(run.finishedBy))],
+        [badge(run.result), run.finishedBy && el("div", { class: "aside" }, "finished by ", runLink(run.finishedBy))],
         when(run.started),
         el("span", { class: "whole" }, took(run)),
         counts(run),
-        [run.actor.operator, run.actor.authenticated && el("div", { class: "muted" }, "authenticated as ", run.actor.authenticated)],
+        [run.actor.operator, run.actor.authenticated && el("div", { class: "aside" }, "authenticated as ", run.actor.authenticated)],
         el("code", { class: "whole" }, run.actor.revision?.replace(/^(\w{10})\w{30,}/, "$1")),
         run.actor.message,
       ])),

@@ -27,7 +27,7 @@ function row(step, run, place) {
   const text = remark(step);
   return el("li", { class: step.critical && "critical" },
     el("span", { class: "name" }, keyLink(step.key, run), step.critical && el("span", { class: "unseen" }, " on the critical path")),
-    muted(step.hook || step.verb || "seen"),
+    muted(step.hook || step.verb || (step.accepted ? "wait" : "seen")),
     el("span", { class: "track", title: text },
       step.outcome === "recovered" ? bar(step.start, step.start, "found") : bar(step.start, step.accepted ?? step.end, "call"),
       step.accepted && bar(step.accepted, step.end, "wait"),
@@ -63,6 +63,12 @@ const legend = () => el("p", { class: "legend" },
   el("span", {}, el("i", { class: "path" }), "critical path"),
   el("span", {}, el("i", { class: "found mended" }), "outcome found after a crash"));
 
+// extendToNow lets the bars of a live run grow between its entries.
+function extendToNow({ run, steps }) {
+  run.ended = new Date(Math.max(Date.now(), new Date(run.ended))).toISOString();
+  for (const step of steps) if (step.outcome === "running") step.end = run.ended;
+}
+
 function job(url) {
   return /^https?:\/\//.test(url) ? el("a", { href: url, rel: "noreferrer" }, url) : url;
 }
@@ -75,6 +81,7 @@ export const run = {
     data.charts = [data.timeline];
     if (result === "interrupted" && number < data.lastRun) data.charts.push(await other(finishedBy ?? number + 1));
     else if (number > data.firstRun && (await api("runs", { before: number, limit: 1 })).runs[0].result === "interrupted") data.charts.unshift(await other(number - 1));
+    data.charts.filter((timeline) => timeline.run.result === "running").forEach(extendToNow);
     return data;
   },
   moving: (data) => data.charts.some((timeline) => timeline.run.result === "running"),
