@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/journal"
 )
@@ -58,17 +59,17 @@ func (a *app) replies(stack string, d engine.Doubt) []reply {
 	words := []string{"reckon", "resolve", "-s", shellQuote(stack)}
 	if a.state != os.Getenv("RECKON_STATE") {
 		state := a.state
-		if u, err := url.Parse(state); err == nil && u.User != nil {
-			u.User = nil
-			state = u.String()
+		if store.IsURL(state) {
+			state = a.natsOptions(state).String() // which leaves the credentials out
 		}
 		words = append(words, "--state", shellQuote(state))
 	}
 	command := func(answer string) string {
-		if key := shellQuote(string(d.Key)); !strings.HasPrefix(key, "-") {
-			return strings.Join(append(words, key, answer), " ")
+		rest := []string{shellQuote(string(d.Key)), answer}
+		if strings.HasPrefix(string(d.Key), "-") {
+			rest = []string{answer, "--", rest[0]}
 		}
-		return strings.Join(append(words, answer, "--", shellQuote(string(d.Key))), " ")
+		return strings.Join(slices.Concat(words, rest), " ")
 	}
 	done := reply{"if it took effect", command("--done")}
 	if d.NeedsID {

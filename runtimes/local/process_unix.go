@@ -25,5 +25,5 @@ func endGroup(leader int, kill bool) error {
 // tryLock takes a lock that lasts until every copy of f is closed. It reports
 // false if another holds it.
 func tryLock(f *os.File) bool {
-	return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != syscall.EWOULDBLOCK //nolint:errorlint // a bare errno
+	return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != syscall.EWOULDBLOCK
 }
