@@ -245,7 +245,7 @@ func TestARunsOwnServerAdmitsOnlyItsUser(t *testing.T) {
 	dir := t.TempDir()
 	lock, err := takeLock(t.Context(), dir, "a", Holder{}, WriteOptions{})
 	must(t, err)
-	defer lock.release()
+	defer func() { must(t, lock.release()) }()
 	_, stop, err := lock.serve()
 	must(t, err)
 	defer stop()
