@@ -14,8 +14,8 @@ import (
 	"github.com/creack/pty"
 )
 
-// gatedSpec has a command that runs until the file "gate" exists, and a file after it.
-const gatedSpec = `resources:
+// slowCommandSpec has a command that runs until the file "gate" exists, and a file after it.
+const slowCommandSpec = `resources:
   - id: slow
     type: Local
     attributes: {kind: Command, run: [sh, -c, "echo at the gate; until test -f gate -o ! -f gated.yaml; do sleep 0.05; done; echo ran >> slow.log"]}
@@ -27,7 +27,7 @@ var applyGated = []string{"apply", "-s", "gated", "-f", "gated.yaml"}
 func gatedUser(t *testing.T) *user {
 	t.Parallel()
 	u := newUser(t)
-	u.write("gated.yaml", gatedSpec)
+	u.write("gated.yaml", slowCommandSpec)
 	return u
 }
 
@@ -153,7 +153,7 @@ func TestASecondRunIsToldWhoHoldsTheStackAndCanWait(t *testing.T) {
 
 func TestACommandThatOutlivesAKilledRunIsAwaited(t *testing.T) {
 	u := gatedUser(t)
-	u.write("gated.yaml", strings.NewReplacer("run: [", "check: [test, -f, slow.log], run: [", "done; ", "done; echo still here; ").Replace(gatedSpec))
+	u.write("gated.yaml", strings.NewReplacer("run: [", "check: [test, -f, slow.log], run: [", "done; ", "done; echo still here; ").Replace(slowCommandSpec))
 	killed := u.start(append(applyGated, "-y")...)
 	killed.waitFor("at the gate")
 	killed.kill()
