@@ -36,6 +36,9 @@ gets the revision that its next run would; with none, it is a first install.`,
 			if err != nil {
 				return err
 			}
+			if len(input.Resources) == 0 {
+				return engine.ErrEmptyInput
+			}
 			for _, w := range input.Warnings {
 				a.notice("warning", "", w.Error())
 			}

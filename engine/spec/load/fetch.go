@@ -55,7 +55,11 @@ func (f *files) parse(ctx context.Context, name string) document.File {
 	if err != nil {
 		return document.File{Problems: spec.Problems{{Pos: spec.Pos{File: label}, Message: err.Error()}}}
 	}
-	return document.Parse(label, data)
+	file := document.Parse(label, data)
+	if len(data) == 0 && name != stdinName {
+		file.Warnings.Addf(spec.Pos{File: label}, "", "the file is empty; check whatever wrote it, or put a comment in it")
+	}
+	return file
 }
 
 // fetch reads a file, a URL or standard input.

@@ -188,6 +188,13 @@ func TestAnEmptyInputStaysEmpty(t *testing.T) {
 	mustLoad(t, o).has()
 }
 
+func TestAFileThatAFailedExportLeftEmptyGetsAWarning(t *testing.T) {
+	enter(t, "-- a.yaml --\n"+configMap("a")+"-- b.yaml --\n")
+	if w := mustLoad(t, paths(".")).Warnings; len(w) != 1 || !strings.HasPrefix(w[0].Error(), "b.yaml: the file is empty") {
+		t.Errorf("got %v", w)
+	}
+}
+
 func TestTheNamespaceIsBoundOnlyWhenItIsUsed(t *testing.T) {
 	enter(t, "-- a.yaml --\n"+configMap("a")+"-- b.yaml --\n"+configMap("b, namespace: x")+"---\n{apiVersion: v1, kind: Namespace, metadata: {name: x}}\n")
 	is(t, mustLoad(t, paths("b.yaml")).Bindings, `{}`)

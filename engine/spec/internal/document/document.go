@@ -222,6 +222,8 @@ func explain(from *origin, err error) spec.Problem {
 		p.Message = errTooDeep.Error()
 	case strings.Contains(m[2], "tab character") || strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		p.Message += "; indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```") || bytes.HasPrefix(from.text, []byte("```")):
+		p.Message += "; remove the Markdown fence of three backticks"
 	case bytes.Contains(from.text, []byte("\u00a0")):
 		p.Message += "; the document has no-break spaces, which YAML does not count as spaces"
 	}

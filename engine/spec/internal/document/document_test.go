@@ -65,6 +65,9 @@ func TestEveryBadDocumentIsReportedAtItsLine(t *testing.T) {
 	if strings.Contains(f.Problems.Error(), "hunter2") || len(f.Documents) != 2 {
 		t.Errorf("got %d documents and %v", len(f.Documents), f.Problems)
 	}
+	if got := Parse("f", []byte("```yaml\na: 1\n```\n")).Problems.Error(); !strings.Contains(got, "Markdown fence") {
+		t.Errorf("got %s", got)
+	}
 	if got := Parse("f", []byte("{\n\"a\": 1\n\"b\": 2}")).Problems.Error(); !strings.HasPrefix(got, "f:3: invalid JSON") {
 		t.Errorf("got %s", got)
 	}
