@@ -73,10 +73,10 @@ func TestTheStateReplayedAtEveryPastRunIsTheOneThatWasLive(t *testing.T) {
 				}))
 				var plan *engine.Plan
 				options := engine.Options{Parallel: 1}
-				switch last := stack.State().LastRun().Number; {
-				case last > 0 && rng.IntN(8) == 0:
+				switch last, choice := stack.State().LastRun().Number, rng.IntN(8); {
+				case last > 0 && choice == 0:
 					plan = ok(stack.PlanDestroy(ctx, options))
-				case last > 0 && rng.IntN(8) == 0:
+				case last > 0 && choice == 1:
 					plan = ok(stack.PlanRefresh(ctx, options))
 				default:
 					plan = ok(stack.Plan(ctx, randomInput(rng, dir), options))

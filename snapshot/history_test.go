@@ -224,8 +224,8 @@ func TestTimelineMarksTheCriticalPathACrashAndItsRecovery(t *testing.T) {
 }
 
 func TestTheCriticalPathFollowsADependencyOnlyIfItEndedJustBefore(t *testing.T) {
-	at := func(ms time.Duration) time.Time { return epoch.Add(ms * time.Millisecond) }
-	for dbEnds, want := range map[time.Duration]string{995: "true false true", 100: "false true true"} {
+	at := func(ms int) time.Time { return epoch.Add(time.Duration(ms) * time.Millisecond) }
+	for dbEnds, want := range map[int]string{995: "true false true", 100: "false true true"} {
 		spans := []Span{
 			{Step: journal.Step{Key: "db"}, first: 2, last: 4, End: at(dbEnds)},
 			{Step: journal.Step{Key: "other"}, first: 3, last: 5, End: at(999)},

@@ -109,12 +109,11 @@ func milestoneAt(tx *bbolt.Tx, id string, seq uint64) (at uint64, value []byte) 
 		return 0, nil
 	}
 	c := b.Cursor()
-	k, v := c.Seek(indexKey(id, seq+1))
-	if k == nil {
-		k, v = c.Last()
-	} else {
-		k, v = c.Prev()
+	back := c.Prev
+	if later, _ := c.Seek(indexKey(id, seq+1)); later == nil {
+		back = c.Last
 	}
+	k, v := back()
 	if number, ok := bytes.CutPrefix(k, []byte(id)); ok && len(number) == 8 {
 		return binary.BigEndian.Uint64(number), v
 	}
