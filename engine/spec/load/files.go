@@ -27,7 +27,6 @@ type files struct {
 	settings project.Settings
 	parts    []*part
 	patches  []transform.Patch
-	stdin    []byte
 
 	// problems are reported together with those of the later passes.
 	problems, warnings spec.Problems
@@ -195,7 +194,7 @@ func (f *files) readValues(ctx context.Context, p *part) {
 		}
 	}
 	merge(p.ValuesFiles)
-	p.values = chart.Merge(p.values, p.Source.Values)
+	p.values = chart.Merge(p.values, p.Values)
 	merge(f.Values)
 	sets := chart.Sets{JSON: f.SetJSON, Typed: f.Set, String: f.SetString, File: f.SetFile, Literal: f.SetLiteral}
 	var err error

@@ -196,7 +196,7 @@ func replaceFile(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name()) //nolint:errcheck // it is gone after the rename
+	defer os.Remove(temp.Name()) // it is gone after the rename
 	_, err = temp.Write(data)
 	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Sync(), temp.Close()); err != nil {
 		return err

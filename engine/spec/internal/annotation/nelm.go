@@ -104,7 +104,8 @@ func (s *subject) followed() *resource.Logs {
 
 func logFilter(drop bool) func(*subject, string, string) error {
 	return func(s *subject, pattern, container string) error {
-		s.followed().Filters = append(s.logs().Filters, resource.LogFilter{Container: container, Pattern: pattern, Drop: drop})
+		logs := s.followed()
+		logs.Filters = append(logs.Filters, resource.LogFilter{Container: container, Pattern: pattern, Drop: drop})
 		_, err := regexp.Compile(pattern)
 		return err
 	}

@@ -114,7 +114,7 @@ func FuzzParse(f *testing.F) {
 			if _, err := json.Marshal(doc.Value); err != nil {
 				t.Errorf("the value has no JSON form: %v", err)
 			}
-			if doc.Repeats(); doc.Get("a", "0").Pos().Line < 1 {
+			if _ = doc.Repeats(); doc.Get("a", "0").Pos().Line < 1 {
 				t.Error("a value has no line")
 			}
 		}
