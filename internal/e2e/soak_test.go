@@ -33,6 +33,7 @@ func TestSoakOfRealKills(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			s := &soak{user: newFleetUser(t), random: rand.New(rand.NewPCG(seed, 0)), killsLeft: killsEach, tally: &total}
+			s.took = 200 * time.Millisecond // a guess, so that the stack's very first run is struck too
 			for s.killsLeft > 0 {
 				s.round()
 			}
@@ -70,6 +71,9 @@ func (s *soak) round() {
 	start := time.Now()
 	s.converge(s.input, s.migrationFlags()...)
 	s.took = time.Since(start)
+	if s.input == nil && len(s.journaled()) == 0 {
+		return // destroying a stack that never was leaves nothing to verify
+	}
 	s.settled(s.input, s.migrationFlags()...)
 
 	log, _ := os.ReadFile(filepath.Join(s.dir, "migrations.log")) // absent until one has run
