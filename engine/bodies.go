@@ -99,6 +99,16 @@ func (s *session) sight(live runtimes.Live, sources ...resource.Body) (seen plan
 	return seen, errors.Join(errOutputs, errPrivate)
 }
 
+// sourcesOf returns the bodies from which the result of a change may derive. A
+// target can keep a secret that the input dropped long ago, so the old outputs are
+// among them. They are moved aside: their secrets count by content, and not by place.
+func sourcesOf(c runtimes.Change) []resource.Body {
+	if c.Old == nil {
+		return []resource.Body{c.New.Inputs}
+	}
+	return []resource.Body{c.New.Inputs, c.Old.Inputs, {"(old outputs)": c.Old.Outputs}}
+}
+
 // latest returns o with what was seen of it.
 func latest(o runtimes.Instance, seen planner.Sighting) runtimes.Instance {
 	names := seen.Onto(resource.Object{ID: o.ID, Identity: o.Identity, Location: o.Location})

@@ -105,7 +105,7 @@ func (s *session) verdict(ctx context.Context, runtime string, c runtimes.Change
 		return err
 	})
 	if v.Outputs != nil {
-		v.Outputs = resource.Conceal(v.Outputs, c.New.Inputs)
+		v.Outputs = resource.Conceal(v.Outputs, sourcesOf(c)...)
 	}
 	s.redactor.Learn([]any{v.Outputs, v.Before, v.After})
 	v.Note = s.redactor.Redact(v.Note)

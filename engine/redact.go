@@ -16,19 +16,36 @@ func (s *session) redact(err error) error {
 	if err == nil {
 		return nil
 	}
-	masked := s.redactor.Redact(err.Error())
-	if masked == err.Error() {
-		return err
-	}
+	// Problems are masked one by one, since their text may not list them all.
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
-		problems = slices.Clone(problems)
-		for i := range problems {
-			problems[i].Message = s.redactor.Redact(problems[i].Message)
+		if masked := s.redactProblems(problems); !slices.Equal(masked, problems) {
+			return masked
 		}
-		return problems
 	}
-	return errors.New(masked)
+	if masked := s.redactor.Redact(err.Error()); masked != err.Error() {
+		return &redactedError{masked, func(target error) bool { return errors.Is(err, target) }}
+	}
+	return err
 }
+
+func (s *session) redactProblems(problems spec.Problems) spec.Problems {
+	problems = slices.Clone(problems)
+	for i := range problems {
+		problems[i].Message = s.redactor.Redact(problems[i].Message)
+	}
+	return problems
+}
+
+// redactedError answers [errors.Is] like the error that it stands for, and gives
+// no way back to it.
+type redactedError struct {
+	text string
+	is   func(target error) bool
+}
+
+func (e *redactedError) Error() string { return e.text }
+
+func (e *redactedError) Is(target error) bool { return e.is(target) }
 
 // redactingHandler masks secrets in what a runtime logs.
 type redactingHandler struct {

@@ -79,6 +79,8 @@ type rig struct {
 	memory
 	log      memlog.Log
 	identity *age.X25519Identity
+	// wrap, if set, gives the runtime that stands in front of the memory.
+	wrap func(*memory, runtimes.Env) runtimes.Runtime
 }
 
 func newRig(tb testing.TB) *rig {
@@ -94,7 +96,12 @@ func (r *rig) open() *engine.Stack {
 	r.Helper()
 	stack, err := engine.Open(r.Context(), engine.Config{
 		Name: "test", Log: &r.log, Exclusive: true, Identity: r.identity,
-		Runtimes: map[string]runtimes.Factory{"memory": func(runtimes.Env) (runtimes.Runtime, error) { return &r.memory, nil }},
+		Runtimes: map[string]runtimes.Factory{"memory": func(env runtimes.Env) (runtimes.Runtime, error) {
+			if r.wrap != nil {
+				return r.wrap(&r.memory, env), nil
+			}
+			return &r.memory, nil
+		}},
 	})
 	if err != nil {
 		r.Fatal(err)

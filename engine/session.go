@@ -110,14 +110,15 @@ func (s *session) waiting(key resource.Key, reason string) {
 func (s *session) warn(key resource.Key, message string) {
 	s.warning.Lock()
 	defer s.warning.Unlock()
-	s.warnings = append(s.warnings, spec.Problem{Resource: string(key), Message: s.redactor.Redact(message)})
+	s.warnings = append(s.warnings, spec.Problem{Resource: string(key), Message: message})
 }
 
 // takeWarnings returns the warnings since it was last called, sorted and once each.
+// They are masked only now, since a secret may have been marked after its warning.
 func (s *session) takeWarnings() []spec.Problem {
 	s.warning.Lock()
 	defer s.warning.Unlock()
-	taken := s.warnings
+	taken := s.redactProblems(s.warnings)
 	s.warnings = nil
 	slices.SortFunc(taken, func(a, b spec.Problem) int {
 		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Message, b.Message))

@@ -61,10 +61,6 @@ func (s *step) write(verb journal.Verb, o resource.Object, old *runtimes.Instanc
 	}
 	change := runtimes.Change{Old: old, New: s.New, Seed: s.Seed}
 	change.New.Identity, change.New.Stamp = o.Identity, s.stamp(op.Object.OID)
-	sources := []resource.Body{s.New.Inputs}
-	if old != nil {
-		sources = append(sources, old.Inputs)
-	}
 	var seen planner.Sighting
 	var unsure bool
 	s.task.Block(func() {
@@ -74,7 +70,7 @@ func (s *step) write(verb journal.Verb, o resource.Object, old *runtimes.Instanc
 			return err
 		})
 		var unreadable error
-		if seen, unreadable = s.sight(live, sources...); unreadable != nil {
+		if seen, unreadable = s.sight(live, sourcesOf(change)...); unreadable != nil {
 			seen, unsure, err = planner.Sighting{}, true, errors.Join(err, unreadable)
 		}
 	})

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -79,7 +81,14 @@ type Redactor struct {
 // Learn remembers every secret in v.
 func (r *Redactor) Learn(v any) {
 	Walk(v, func(leaf any) {
-		if s, ok := leaf.(Secret); ok {
+		s, ok := leaf.(Secret)
+		if !ok {
+			return
+		}
+		switch s.value.(type) {
+		case int, int64, json.Number: // only on its own: a secret document is full of ports and counts
+			r.learn(fmt.Sprint(s.value))
+		default:
 			Walk(s.value, func(inner any) {
 				if text, ok := inner.(string); ok {
 					r.learn(text)
@@ -90,7 +99,7 @@ func (r *Redactor) Learn(v any) {
 }
 
 // learn remembers text in the forms that it takes on its way through a target:
-// base64 either way, quoted, and line by line.
+// base64 either way, quoted as JSON or Go does it, and line by line.
 func (r *Redactor) learn(text string) {
 	forms := []string{text}
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
@@ -98,7 +107,8 @@ func (r *Redactor) learn(text string) {
 	}
 	for _, form := range forms {
 		quoted, _ := json.Marshal(form)
-		forms = append(forms, string(quoted[1:len(quoted)-1]))
+		printed := strconv.Quote(form)
+		forms = append(forms, string(quoted[1:len(quoted)-1]), printed[1:len(printed)-1])
 		for line := range strings.Lines(form) {
 			forms = append(forms, strings.TrimSpace(line))
 		}

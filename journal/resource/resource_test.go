@@ -136,6 +136,16 @@ func TestRedactionFindsEachFormOfASecret(t *testing.T) {
 	}
 }
 
+func TestRedactionFindsWhatAServerPrintsWithQuotes(t *testing.T) {
+	for _, secret := range []any{`p&ss"word<`, "bell\a rings", int64(12345678)} {
+		var r resource.Redactor
+		r.Learn(resource.NewSecret(secret))
+		if got := r.Redact(fmt.Sprintf("invalid value %q", fmt.Sprint(secret))); got != `invalid value "(secret)"` {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func FuzzAPathReadsBackAsItIsWritten(f *testing.F) {
 	for _, seed := range []string{"a.b[0]", `m["x.y"].z`, "c[name=web]", "a..b", `["`, "a[", "*.x"} {
 		f.Add(seed)
