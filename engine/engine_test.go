@@ -167,6 +167,17 @@ func TestAHookRunsOnceInARollout(t *testing.T) {
 	r.expect("")
 }
 
+func TestAHookThatTakesThePlaceOfSomethingPreciousSaysSo(t *testing.T) {
+	r := newRig(t)
+	r.expect("create disk", with(res("disk", ""), resource.Rules{Precious: true}))
+	hook := with(res("disk", "2"), resource.Rules{Hook: &resource.Hook{Moments: []resource.Moment{{Stage: resource.Pre, Occasion: resource.Upgrade}}}})
+	p, err := r.open().Plan(t.Context(), &spec.Input{Resources: []spec.Resource{hook}}, engine.Options{})
+	if err != nil || len(p.Steps) != 1 || !p.Steps[0].Precious {
+		t.Fatalf("planned %+v, %v", p, err)
+	}
+	r.expect("delete disk, create disk", hook)
+}
+
 func TestAnEmptyInputPrunesNothing(t *testing.T) {
 	r := newRig(t)
 	r.expect("create a", res("a", ""))

@@ -59,6 +59,9 @@ type Options struct {
 	ContinueOnError bool
 	// RollbackOnFailure follows a failed apply with a rollback to the last good run.
 	RollbackOnFailure bool
+	// AllowDelete lets that rollback, which nobody reviews, delete or replace what
+	// is precious, or what the failed apply adopted. Otherwise it is not started.
+	AllowDelete bool
 	// Timeout bounds the whole run, and by default nothing does. ResourceTimeout
 	// bounds each wait, unless the resource has its own.
 	Timeout, ResourceTimeout time.Duration

@@ -68,9 +68,8 @@ func (s *Stack) Plan(ctx context.Context, source spec.Source, options Options) (
 		if err != nil {
 			return nil, err
 		}
-		if before, converged := s.state.Rollout(); options.RollbackOnFailure && !converged && before.Undoes == rollout.Fingerprint {
-			sess.options = options.forRollback()
-			return sess.planRollback(ctx, s.state, before.Restores, before.Undoes)
+		if s.undoing(rollout.Fingerprint, options) {
+			return sess.resumeRollback(ctx)
 		}
 		g := goal{command: journal.ApplyRun, rollout: &rollout}
 		if err := sess.load(ctx, source, &g); err != nil {
@@ -130,7 +129,7 @@ func (s *Stack) plan(options Options, build func(*session) (*Plan, error)) (*Pla
 		return nil, sess.redact(err)
 	}
 	p.Stack, p.Command, p.Notes = s.config.Name, p.goal.command, p.goal.notes
-	p.Warnings = slices.Concat(p.goal.warnings, sess.takeWarnings())
+	p.Warnings = slices.Concat(sess.redactProblems(p.goal.warnings), sess.takeWarnings())
 	p.session, p.at = sess, s.state.Position()
 	if p.Steps == nil {
 		p.Steps = []plan.Step{}

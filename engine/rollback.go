@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -98,6 +100,9 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 		return sess.planRollback(ctx, past, good, p.goal.rollout.Fingerprint)
 	})
 	if err == nil {
+		if losses := lossesOf(back.Steps, p.Steps); len(losses) > 0 && !p.session.options.AllowDelete {
+			return result, fmt.Errorf("%w; nothing was rolled back, since that can lose data (%s); review it with 'reckon rollback %d'", failure, strings.Join(losses, ", "), good)
+		}
 		back.session.warnings = back.Warnings // nobody is shown this plan, so the run records them
 		var undone Result
 		undone, err = back.run(ctx)
@@ -107,6 +112,37 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 		return result, fmt.Errorf("%w; the rollback to run %d did not succeed either: %w", failure, good, err)
 	}
 	return result, fmt.Errorf("%w; run %d rolled the stack back to run %d", failure, result.Rollback.Run, good)
+}
+
+// lossesOf names the steps of a rollback that would end something precious, or
+// something that was there before the failed apply took it over.
+func lossesOf(rollback, failed []plan.Step) (losses []string) {
+	adopted := map[resource.Key]bool{}
+	for _, step := range failed {
+		if step.Action == plan.Adopt {
+			adopted[step.Key] = true
+		}
+	}
+	for _, step := range rollback {
+		if step.Precious || step.Action == plan.Delete && adopted[step.Key] {
+			losses = append(losses, fmt.Sprintf("%s %s", step.Action, step.Key))
+		}
+	}
+	return losses
+}
+
+// undoing reports whether the stack is part of the way through the rollback that a
+// failed apply of this input set off, and the options ask for that to be finished.
+func (s *Stack) undoing(fingerprint string, options Options) bool {
+	rollout, converged := s.state.Rollout()
+	return options.RollbackOnFailure && !converged && rollout.Undoes == fingerprint
+}
+
+// resumeRollback plans what is left of that rollback.
+func (s *session) resumeRollback(ctx context.Context) (*Plan, error) {
+	rollout, _ := s.stack.state.Rollout()
+	s.options = s.options.forRollback()
+	return s.planRollback(ctx, s.stack.state, rollout.Restores, rollout.Undoes)
 }
 
 // forRollback leaves out the options that were meant for the apply that failed.

@@ -103,6 +103,12 @@ func (s *Stack) LoadPlan(ctx context.Context, file []byte, options Options) (*Pl
 	if err != nil {
 		return nil, err
 	}
+	sh := saved.Shape
+	options.Targets, options.Exclude, options.Replace, options.TargetDependents = sh.Targets, sh.Exclude, sh.Replace, sh.TargetDependents
+	options.Adopt, options.Move, options.ApplyUnchanged, options.NoRefresh = sh.Adopt, sh.Move, sh.ApplyUnchanged, false
+	if saved.At != s.state.Position() && saved.Rollout != nil && s.undoing(saved.Rollout.Fingerprint, options) {
+		return s.plan(options, func(sess *session) (*Plan, error) { return sess.resumeRollback(ctx) })
+	}
 	before, converged := s.state.Rollout()
 	last := s.state.LastRun()
 	unfinished := last.Rollout == before.Number && last.Result != journal.Succeeded || last.Command == journal.ResolveRun
@@ -110,9 +116,6 @@ func (s *Stack) LoadPlan(ctx context.Context, file []byte, options Options) (*Pl
 	if !resuming && saved.At != s.state.Position() {
 		return nil, fmt.Errorf("%w: it was made at entry %d of the journal, and run %d has moved the stack on; plan again", ErrStale, saved.At.Seq, last.Number)
 	}
-	sh := saved.Shape
-	options.Targets, options.Exclude, options.Replace, options.TargetDependents = sh.Targets, sh.Exclude, sh.Replace, sh.TargetDependents
-	options.Adopt, options.Move, options.ApplyUnchanged, options.NoRefresh = sh.Adopt, sh.Move, sh.ApplyUnchanged, false
 	return s.plan(options, func(sess *session) (p *Plan, err error) {
 		g := goal{command: saved.Command, notes: saved.Notes}
 		if g.resources, err = sess.resourcesOf(saved, saved.Input); err != nil {

@@ -72,7 +72,7 @@ func (f *runFlags) addAllowDelete(cmd *cobra.Command) {
 // paths that the run deploys.
 func (a *app) engineOptions(ctx context.Context, f *runFlags, inputs ...string) engine.Options {
 	o := f.options
-	o.NoWait, o.NoRefresh = f.noWait.is(), f.noRefresh.is()
+	o.NoWait, o.NoRefresh, o.AllowDelete = f.noWait.is(), f.noRefresh.is(), f.allowDelete
 	o.Thorough, o.Stop = !f.yes || f.dryRun, a.interrupts.stop
 	if !f.dryRun {
 		o.Actor = a.actor(ctx, inputs...)

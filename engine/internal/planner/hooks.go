@@ -71,8 +71,8 @@ func decideHook(it *Item, done bool) {
 		it.Action, it.Note = plan.Doubt, HookVanished
 	case begun:
 		it.Action, it.Note = plan.Run, "an earlier run started it, and it is followed to its end"
-	default:
-		it.Action = plan.Run
+	default: // It starts by deleting whatever stands in its place.
+		it.Action, it.Precious = plan.Run, it.Exists() && (o.Rules.Precious || it.Want.Rules.Precious)
 	}
 }
 
