@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
@@ -25,7 +26,7 @@ type Result struct {
 	Run     int             `json:"run"`
 	Command journal.RunKind `json:"command"`
 	Result  journal.Result  `json:"result"`
-	// Error is the first failure.
+	// Error is the first failure, in full. The run's error has its first line.
 	Error   string         `json:"error,omitempty"`
 	Counts  journal.Counts `json:"counts"`
 	Skipped []journal.Hold `json:"skipped,omitempty"`
@@ -45,7 +46,8 @@ func (r Result) err() error {
 	case journal.Cancelled:
 		return fmt.Errorf("run %d %w; the same command will finish it", r.Run, ErrCancelled)
 	default:
-		return fmt.Errorf("run %d %w: %s", r.Run, ErrFailed, r.Error)
+		headline, _, _ := strings.Cut(r.Error, "\n") // the step's own event has the rest
+		return fmt.Errorf("run %d %w: %s", r.Run, ErrFailed, strings.TrimSuffix(headline, ":"))
 	}
 }
 

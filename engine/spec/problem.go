@@ -40,14 +40,20 @@ func (ps Problems) Err() error {
 	return ps
 }
 
+// maxListed bounds the problems in an error's text. The value holds them all.
+const maxListed = 100
+
 func (ps Problems) Error() string {
 	if len(ps) == 1 {
 		return ps[0].Error()
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%d problems:", len(ps))
-	for _, p := range ps {
+	for _, p := range ps[:min(len(ps), maxListed)] {
 		b.WriteString("\n  " + strings.ReplaceAll(p.Error(), "\n", "\n    "))
+	}
+	if more := len(ps) - maxListed; more > 0 {
+		fmt.Fprintf(&b, "\n  and %d more", more)
 	}
 	return b.String()
 }

@@ -125,7 +125,10 @@ func (s *stack) run(apply bool, makePlan planFunc) (p *engine.Plan, err error) {
 	}
 	defer func() { err = errors.Join(err, opened.Close()) }()
 	if p, err = makePlan(opened); err == nil && apply {
-		_, err = opened.Apply(s.Context(), p)
+		var result engine.Result
+		if result, err = opened.Apply(s.Context(), p); strings.Contains(result.Error, "\n") {
+			err = errors.Join(err, errors.New(result.Error)) // err has only its first line
+		}
 	}
 	return p, err
 }

@@ -122,10 +122,16 @@ func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, e
 	for _, n := range slices.Backward(g.Sorted) {
 		o.nodes[n].Needed = slices.ContainsFunc(g.Out[n], func(e graph.Edge) bool {
 			to := o.nodes[e.To]
-			return !e.OrderOnly && (to.Needed || to.Phase != Barrier && to.Phase != Await && (to.Item.Action.Changes() || to.Item.Deferred))
+			return !e.OrderOnly && (to.Needed || to.Phase != Barrier && to.Phase != Await && to.Item.insists())
 		})
 	}
 	return &Schedule{o.nodes, g}, nil
+}
+
+// insists reports whether a step has to wait for what it depends on even in a run
+// that waits for as little as it can: it changes something, or lacks a value.
+func (it *Item) insists() bool {
+	return it.Action.Changes() || it.Deferred && (!it.Want.Rules.ReadOnly || len(it.Want.Refers) > 0)
 }
 
 func (o *orderer) node(phase Phase, it *Item) int {
