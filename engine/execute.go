@@ -47,9 +47,6 @@ type executor struct {
 	tally tally
 }
 
-// errStopped ends a wait that the run gave up on.
-var errStopped = errors.New("the run stopped")
-
 func execute(ctx context.Context, r *recorder, p *Plan) journal.RunFinished {
 	x := &executor{
 		recorder: r, plan: p, values: valueCache{session: r.session}, doomed: map[resource.OID]bool{}, calls: ctx,

@@ -11,7 +11,8 @@ import (
 )
 
 // Checker checks steps against policy. It is called with the whole plan before
-// the first write, and again with each step that is planned anew during the run.
+// the first write, and again with each step that is planned anew during the run,
+// from several goroutines at once.
 type Checker interface {
 	Check(ctx context.Context, steps []plan.Step, whole bool) ([]Violation, error)
 }

@@ -8,17 +8,6 @@ import (
 	"github.com/reckon/reckon/journal"
 )
 
-// doubtError ends a step whose outcome a person has to give.
-type doubtError struct{ cause string }
-
-func (e *doubtError) Error() string { return e.cause }
-
-// journaledError is a failure that has its entry already.
-type journaledError struct{ error }
-
-// fatalError stops the run even if it was told to continue on errors.
-type fatalError struct{ error }
-
 // outcome is how a step ended. Of two, the greater counts.
 type outcome int
 

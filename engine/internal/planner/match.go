@@ -87,7 +87,7 @@ func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 	for _, it := range wave {
 		for _, key := range append([]resource.Key{it.Key}, it.Want.Formerly...) {
 			o, ok := m.state.Current(key)
-			if ok && it.Object.OID == 0 && m.claimed[o.OID] == nil && (key == it.Key || !m.wanted[key]) && it.mayKeep(o) && Continues(it, o) {
+			if ok && it.Object.OID == 0 && m.claimed[o.OID] == nil && (key == it.Key || !m.wanted[key]) && it.mayKeep(o) && continues(it, o) {
 				m.claim(it, o)
 			}
 		}
@@ -114,8 +114,8 @@ func (it *Item) startOver() {
 	}
 }
 
-// Continues reports whether o can be changed into what it wants, as far as names tell.
-func Continues(it *Item, o resource.Object) bool {
+// continues reports whether o can be changed into what it wants, as far as names tell.
+func continues(it *Item, o resource.Object) bool {
 	if o.Runtime != it.Runtime || o.Type != it.Type || o.Rules.ReadOnly != it.Want.Rules.ReadOnly {
 		return false
 	}
@@ -134,7 +134,7 @@ func Rematch(state *snapshot.State, it *Item) error {
 	it.Object = resource.Object{}
 	if holder, held := state.Holder(it.Runtime, it.New.Identity); held && holder.OID != current.OID {
 		return fmt.Errorf("it turned out to be %s, which is recorded as %s; apply again to move it", it.New.Identity, holder.Key)
-	} else if held || current.OID != 0 && Continues(it, current) {
+	} else if held || current.OID != 0 && continues(it, current) {
 		it.Object = current
 	}
 	return nil

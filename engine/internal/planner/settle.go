@@ -11,9 +11,9 @@ import (
 	"github.com/reckon/reckon/snapshot"
 )
 
-// LateLimit is how long after its Begin a create is looked for. It is far beyond
+// lateLimit is how long after its Begin a create is looked for. It is far beyond
 // the time for which any server holds a request.
-const LateLimit = time.Hour
+const lateLimit = time.Hour
 
 // Calls reports whether an op with this verb can have touched a target.
 func Calls(v journal.Verb) bool {
@@ -114,7 +114,7 @@ func MayLand(op snapshot.Op, seen Sighting) []journal.Effect {
 	if op.Step.Verb != journal.Create || !seen.Late || op.Object.Identity == "" {
 		return nil
 	}
-	return []journal.Effect{journal.Watch(op.Object, op.Time.Add(LateLimit))}
+	return []journal.Effect{journal.Watch(op.Object, op.Time.Add(lateLimit))}
 }
 
 // Watchable reports whether a watched create would be news if it had landed.

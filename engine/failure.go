@@ -1,0 +1,19 @@
+package engine
+
+import "errors"
+
+// The ways in which a step can end badly, which finishNode tells apart.
+
+// errStopped ends a wait that the run gave up on.
+var errStopped = errors.New("the run stopped")
+
+// doubtError ends a step whose outcome a person has to give.
+type doubtError struct{ cause string }
+
+func (e *doubtError) Error() string { return e.cause }
+
+// journaledError is a failure that has its entry already.
+type journaledError struct{ error }
+
+// fatalError stops the run even if it was told to continue on errors.
+type fatalError struct{ error }
