@@ -2,12 +2,14 @@ package kubernetes_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/testcluster"
 	"github.com/reckon/reckon/journal/memlog"
 )
 
@@ -65,19 +67,64 @@ func TestAStackWhoseStateIsLostAdoptsItsObjectsAgain(t *testing.T) {
 	s.equal(s.live("configmaps/a", "data"), "map[kept:x]")
 }
 
+func TestAdoptingALostStateNamesTheRestOfIt(t *testing.T) {
+	s := newStack(t)
+	s.config.Name, s.options.Adopt = "team/"+s.namespace, true
+	s.apply(s.object(configMap("namesake", "")))
+	s.config.Log = &memlog.Log{}
+	wanted := []spec.Resource{s.object(configMap("a", "")), s.object(configMap("b", ""))}
+	s.create("configmaps", "helm", configMap("b", ""))
+	s.apply(append(wanted,
+		s.object(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}`),
+		s.object(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "NS:read all"}}`))...)
+	searches := func() int {
+		return len(s.requests(func(r testcluster.Request) bool { return r.Path == "/api/v1/secrets" }))
+	}
+	s.equal(searches(), 0)
+	s.until("the Service's labels are copied", func() bool { return s.live("endpoints/web", "kind") != nil })
+
+	s.config.Log = &memlog.Log{}
+	role, service := "clusterrole.rbac.authorization.k8s.io/"+s.namespace+":read all", "service/"+s.namespace+"/web"
+	admin := s.kube
+	s.actAs("operator-a", `{apiGroups: [""], resources: [configmaps, services], verbs: ["*"]}`)
+	s.contains(fmt.Sprint(s.plan(wanted...).Warnings), "kubeconfig "+service, "could not be listed everywhere")
+
+	s.kube = admin
+	s.proxy.Reset()
+	warnings := s.apply(wanted...).Warnings
+	s.equal(searches(), 1)
+	command := fmt.Sprintf("run: reckon import -s %s --kubeconfig %s ", s.config.Name, s.kube.Kubeconfig)
+	for _, ending := range []string{"delete them, " + command + "'" + role + "' " + service, "still in use, " + command + "configmap/" + s.namespace + "/namesake"} {
+		if !slices.ContainsFunc(warnings, func(w spec.Problem) bool { return strings.HasSuffix(w.Message, ending) }) {
+			t.Errorf("no warning ends in %q: %v", ending, warnings)
+		}
+	}
+
+	s.imports(role, service)
+	s.apply(wanted...)
+	s.equal(s.live("services/web", "kind"), nil)
+	s.equal(searches(), 1)
+}
+
+func (s *stack) imports(ids ...string) *engine.Plan {
+	s.Helper()
+	p, err := s.run(true, func(opened *engine.Stack) (*engine.Plan, error) {
+		var imports []engine.Import
+		for _, id := range ids {
+			imports = append(imports, engine.Import{ID: id, Resource: spec.Resource{Runtime: spec.Kubernetes}})
+		}
+		return opened.PlanImport(s.Context(), imports, s.options)
+	})
+	s.must(err)
+	return p
+}
+
 func TestImportedObjectsPlanEmptyAndAreTakenOverAtTheirFirstWrite(t *testing.T) {
 	s := newStack(t)
 	s.create("apps/deployments", "kubectl-create", workload("Deployment", "web", "v1", "minReadySeconds: 1, replicas: 0"))
 	s.create("batch/jobs", "kubectl-create", job("name: once", "v1", ""))
 	s.create("services", "kubectl-create", `{metadata: {name: web}, spec: {type: NodePort, ports: [{port: 80}]}}`)
-	p, err := s.run(true, func(opened *engine.Stack) (*engine.Plan, error) {
-		var imports []engine.Import
-		for _, id := range []string{"deploy/web", "job.batch/" + s.namespace + "/once", "Service/web"} {
-			imports = append(imports, engine.Import{ID: id, Resource: spec.Resource{Runtime: spec.Kubernetes}})
-		}
-		return opened.PlanImport(t.Context(), imports, s.options)
-	})
-	s.must(err)
+	p := s.imports("deploy/web", "job.batch/"+s.namespace+"/once", "Service/web")
 	s.settled(p.Imported...)
 	s.equal(s.live("apps/deployments/web", "metadata.labels"), nil)
 

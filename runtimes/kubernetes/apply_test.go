@@ -176,6 +176,22 @@ func TestDroppingTheReplicaCountKeepsTheLiveOne(t *testing.T) {
 	s.equal(s.live("apps/deployments/web", "spec.replicas"), 2)
 }
 
+func TestOnlyTheTokenOfAServiceAccountsSecretIsMasked(t *testing.T) {
+	s := newStack(t)
+	all := []spec.Resource{
+		s.object(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
+			metadata: {name: s, annotations: {kubernetes.io/service-account.name: default}}}`),
+		s.object(configMap("copy", `token: "${reckon:secret-s.data.token}", namespace: "${reckon:secret-s.data.namespace}"`)),
+	}
+	s.until("the account exists", func() bool { return s.live("serviceaccounts/default", "kind") != nil })
+	s.apply(all[0])
+	s.until("the token is filled in", func() bool { return s.live("secrets/s", "data.token") != nil })
+	s.apply(all[0], s.object(configMap("copy", "other: x")))
+	s.contains(changes(s.plan(all...).Steps[1]), `data.token:  -> "(secret)"`, fmt.Sprintf("data.namespace:  -> %q", s.live("secrets/s", "data.namespace")))
+	s.edit("secrets/s", "someone", "{metadata: {annotations: {helm.sh/resource-policy: keep}}}")
+	s.fails(s.nothing, "secret/"+s.namespace+"/s")
+}
+
 func TestASecretLosesRemovedKeysAndShowsNoValue(t *testing.T) {
 	s := newStack(t)
 	s.debug()

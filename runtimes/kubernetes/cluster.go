@@ -36,6 +36,8 @@ type cluster struct {
 	aliases sync.Map
 	// redefined holds when this run updated each CRD, by name.
 	redefined sync.Map
+	// searched says that it has been searched for the objects of a lost state.
+	searched atomic.Bool
 
 	connecting sync.Mutex
 	reached    atomic.Bool
@@ -133,6 +135,12 @@ func (c *cluster) elsewhere(location string) bool {
 // differs reports whether a location may not be this cluster. Addresses change, and
 // not every user sees the UID.
 func (c *cluster) differs(location string) bool { return location != "" && location != c.location }
+
+// holds reports whether a location is known to be this cluster.
+func (c *cluster) holds(location string) bool {
+	_, alias := c.aliases.Load(location)
+	return alias || !c.differs(location)
+}
 
 // locationAfter returns what to record for an object found here. A UID is never
 // given up for an address.

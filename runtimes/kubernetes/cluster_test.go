@@ -16,6 +16,7 @@ import (
 
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/internal/testcluster"
+	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes"
@@ -79,6 +80,62 @@ func TestObjectsOfAnotherClusterAreRefusedWithoutMove(t *testing.T) {
 			}
 		}
 	}
+}
+
+// interrupt applies, and loses the connection once the server has made the first write.
+func (s *stack) interrupt(resources ...spec.Resource) {
+	s.Helper()
+	var written atomic.Bool
+	s.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if written.Load() {
+			return testcluster.Fault{Status: http.StatusForbidden}
+		}
+		return testcluster.Fault{DropReply: r.IsWrite() && written.CompareAndSwap(false, true)}
+	})
+	s.fails(s.wanting(resources...))
+	s.proxy.Intercept(nil)
+}
+
+func TestNoRunCarriesOnInAnotherCluster(t *testing.T) {
+	s := newStack(t)
+	second, err := testcluster.Start(t.Context(), testcluster.Options{})
+	s.must(err)
+	t.Cleanup(second.Stop)
+	other := second.Proxy(t)
+	refused := func(makePlan planFunc) {
+		t.Helper()
+		home := s.kube.Kubeconfig
+		s.kube.Kubeconfig = other.Kubeconfig
+		s.fails(makePlan, "another cluster", "--move")
+		s.kube.Kubeconfig = home
+	}
+	r := s.object(configMap("a", ""))
+	s.interrupt(r)
+	refused(s.wanting(r))
+	refused(s.nothing)
+	s.equal(len(s.apply(r).Recovered), 1)
+	refused(s.wanting(r))
+	refused(s.nothing)
+
+	// This user cannot read the cluster's UID, so only an address is recorded.
+	s.config.Log = &memlog.Log{}
+	s.actAs("operator-a", `{apiGroups: [""], resources: [configmaps], verbs: ["*"]}`)
+	s.apply(s.object(configMap("b", "")))
+	for _, s.options.NoRefresh = range []bool{false, true} {
+		refused(s.nothing)
+	}
+	s.equal(other.Writes(), "[]")
+	s.kube.Kubeconfig = s.cluster.Kubeconfig
+	s.destroy()
+	s.equal(s.live("configmaps/b", "kind"), nil)
+}
+
+func TestAUserWhoCannotReadTheClustersUIDRecoversAnothersCreate(t *testing.T) {
+	s := newStack(t)
+	r := s.object(configMap("a", ""))
+	s.interrupt(r)
+	s.actAs("operator-a", `{apiGroups: [""], resources: [configmaps], verbs: ["*"]}`)
+	s.contains(fmt.Sprint(s.apply(r).Recovered), "it had taken effect")
 }
 
 func TestAResourceCanTakeItsKubeconfigFromAnother(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
@@ -22,7 +23,10 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) error {
 	}
 	if !gone {
 		propagation := cmp.Or(metav1.DeletionPropagation(old.Rules.Propagation), metav1.DeletePropagationBackground)
-		if gone, err = a.cluster.Delete(ctx, a.Item, old.ID, propagation); err != nil {
+		gone, err = a.cluster.Delete(ctx, a.Item, old.ID, propagation)
+		if errors.Is(err, api.ErrUnserved) { // its CRD has changed, so the next try takes another version
+			return runtimes.Transient(runtimes.Refused(errors.Join(err, a.cluster.Discover(ctx))), 0)
+		} else if err != nil {
 			return classifyWrite(err)
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reckon/reckon/runtimes"
@@ -15,15 +13,24 @@ import (
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
-// CheckDeletes refuses to delete a Namespace or a CRD that would take along an object
-// which is still wanted, or which neither this plan deletes nor a controller made.
+// CheckDeletes refuses to delete in the wrong cluster, or an object that asks to be
+// kept. It also refuses a Namespace or a CRD that would take along an object which is
+// still wanted, or which neither this plan deletes nor a controller made.
 func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Instance) error {
+	if err := r.confirmClusters(ctx, doomed); err != nil {
+		return err
+	}
 	going := make(map[string]bool, len(doomed))
 	for _, o := range doomed {
 		going[o.ID] = true
 	}
 	var refusals []error
 	for _, o := range doomed {
+		if annotation := r.keptBy(o); annotation != "" {
+			refusals = append(refusals, fmt.Errorf("%[1]s is not deleted, since the live object has the annotation %[2]q; "+
+				"leave it in place with 'reckon forget %[1]s', or remove the annotation", o.Key, annotation))
+			continue
+		}
 		ref, err := refOf(o)
 		if err != nil || ref.Kind != object.Namespace && ref.Kind != object.CRD {
 			continue
@@ -45,6 +52,39 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 		}
 	}
 	return errors.Join(refusals...)
+}
+
+// confirmClusters looks at the objects whose cluster is in question, which it still is
+// if the plan took the state at its word. In another cluster they would seem deleted.
+func (r *runtime) confirmClusters(ctx context.Context, doomed []runtimes.Instance) error {
+	if r.env.Offline || r.env.Move {
+		return nil
+	}
+	var probes []runtimes.Probe
+	for _, o := range doomed {
+		c, err := r.connect(ctx, o.Config)
+		if err != nil {
+			return err
+		}
+		if !c.holds(o.Location) {
+			probes = append(probes, runtimes.Probe{Instance: o, Why: runtimes.Recorded})
+		}
+	}
+	_, err := r.Observe(ctx, probes)
+	return err
+}
+
+// keptBy returns the annotation by which the live object asks to stay, or "". What the
+// stack itself wrote does not count, since its rules were made from that.
+func (r *runtime) keptBy(o runtimes.Instance) string {
+	if object.Get(o.Outputs, "metadata", "deletionTimestamp") != nil {
+		return ""
+	}
+	var written object.Object
+	if r.stamped(object.Annotation(o.Outputs, object.StampAnnotation)) {
+		written = o.Inputs
+	}
+	return object.KeptBy(o.Outputs, written)
 }
 
 // heldBy lists the kept objects that are in a Namespace, or are of a CRD's kind.
@@ -71,36 +111,29 @@ func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going ma
 	var unseen []string
 	namespace := ""
 	if a.ref.Kind == object.Namespace {
-		resources, unseen = a.cluster.Contents()
-		resources, namespace = slices.DeleteFunc(resources, isByproduct), a.Name
+		resources, unseen = a.cluster.Deletable()
+		resources, namespace = slices.DeleteFunc(resources, func(r api.Resource) bool { return !r.Namespaced || isByproduct(r) }), a.Name
 	} else if resources, err = a.cluster.Versions(object.DefinedBy(o.Outputs)); err != nil {
 		return nil, err
 	} else if len(resources) > 1 {
 		resources = resources[:1]
 	}
 
-	found, errs := make([][]metav1.Object, len(resources)), make([]error, len(resources))
-	var lists errgroup.Group
-	lists.SetLimit(parallelReads)
+	queries := make([]api.Query, len(resources))
 	for i, served := range resources {
-		lists.Go(func() error {
-			found[i], errs[i] = a.cluster.ListMeta(ctx, api.Query{Collection: api.Collection{Resource: served, Namespace: namespace}}, 0)
-			if apierrors.IsForbidden(errs[i]) || apierrors.IsServiceUnavailable(errs[i]) {
-				return nil
-			}
-			return errs[i]
-		})
+		queries[i].Collection = api.Collection{Resource: served, Namespace: namespace}
 	}
-	if err := lists.Wait(); err != nil {
+	listings, err := a.cluster.listAll(ctx, queries)
+	if err != nil {
 		return nil, err
 	}
 	var keys []string
-	for i, served := range resources {
-		if errs[i] != nil {
-			unseen = append(unseen, served.Plural)
+	for _, l := range listings {
+		if l.denied != nil {
+			unseen = append(unseen, l.Plural)
 		}
-		for _, meta := range found[i] {
-			ref := object.Ref{Cluster: a.ref.Cluster, Kind: object.KindNamed(served.Kind, served.Group), Namespace: meta.GetNamespace(), Name: meta.GetName()}
+		for _, meta := range l.found {
+			ref := l.refOf(a.ref.Cluster, meta)
 			if !going[string(meta.GetUID())] && meta.GetDeletionTimestamp() == nil && !inEveryNamespace(ref) && !madeByController(meta) {
 				keys = append(keys, string(ref.Key()))
 			}

@@ -101,18 +101,18 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 }
 
 // checkLocations settles whether a cluster whose UID cannot be compared is the
-// recorded one: it is if it holds any of the recorded objects.
+// recorded one: it is if it holds any of the recorded objects, or one that was begun.
 func (r *runtime) checkLocations(looks []*look) error {
 	for _, l := range looks {
-		if l.meta != nil && string(l.meta.GetUID()) == l.ID {
+		if l.meta == nil {
+			continue
+		}
+		if string(l.meta.GetUID()) == l.ID || l.Why == runtimes.Begun && r.stamped(l.meta.GetAnnotations()[object.StampAnnotation]) {
 			l.cluster.aliases.Store(l.Location, true)
 		}
 	}
 	for _, l := range looks {
-		if r.env.Move || l.Rules.ReadOnly || !l.cluster.differs(l.Location) {
-			continue
-		}
-		if _, same := l.cluster.aliases.Load(l.Location); !same {
+		if !r.env.Move && !l.Rules.ReadOnly && !l.cluster.holds(l.Location) {
 			return l.cluster.wrongCluster(l.Instance)
 		}
 	}

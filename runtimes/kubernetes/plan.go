@@ -18,6 +18,11 @@ import (
 
 // Plan lets a dry run decide. Where none can be made yet, the verdict's note says why.
 func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (v runtimes.Verdict, err error) {
+	if c.Old != nil && c.Old.Inputs == nil {
+		if err := r.warnOfLost(ctx, *c.Old); err != nil {
+			return v, classify(err)
+		}
+	}
 	w, err := r.newWrite(c)
 	switch unknown := resource.Contains[resource.Unknown](c.New.Inputs); {
 	case err != nil:

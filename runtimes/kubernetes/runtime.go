@@ -21,7 +21,7 @@ import (
 // and contacts a cluster, only once a resource needs that.
 func New(options Options) runtimes.Factory {
 	return func(env runtimes.Env) (runtimes.Runtime, error) {
-		return &runtime{options: options, env: env, label: labelValue(env.Stack), clusters: map[target]*cluster{}}, nil
+		return &runtime{options: options, env: env, label: labelValue(env.Stack), clusters: map[target]*cluster{}, named: map[object.Ref]bool{}}, nil
 	}
 }
 
@@ -35,6 +35,8 @@ type runtime struct {
 	mu       sync.Mutex
 	clusters map[target]*cluster
 
+	// named holds the objects of the input. Only Prepare writes to it.
+	named map[object.Ref]bool
 	// planned holds, by key, the manifests of the Namespaces and CRDs that the run
 	// may yet create or change. A dry run cannot take those into account.
 	planned sync.Map

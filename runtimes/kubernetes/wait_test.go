@@ -129,6 +129,23 @@ func TestACELRuleJudgesAnObjectThroughBrokenWatches(t *testing.T) {
 	s.apply(r)
 }
 
+func TestEventsAreShownOnceEachWhenTheRulesAskForThem(t *testing.T) {
+	s := newStack(t)
+	r := s.object(configMap("a", ""), resource.Rules{Logs: &resource.Logs{Events: true}, Readiness: &resource.Readiness{Ready: "has(self.data)"}})
+	s.must(s.during(s.wanting(r), "has(self.data)", func() {
+		uid := s.live("configmaps/a", "metadata.uid")
+		for i, subject := range []any{"the-uid-of-another", uid, uid} {
+			s.create("events", "", fmt.Sprintf(`{metadata: {name: e%d}, reason: Filling, message: step %[1]d,
+				involvedObject: {kind: ConfigMap, namespace: NS, name: a, uid: "%s"}}`, i, subject))
+			s.until("the event is shown", func() bool {
+				return i == 0 || strings.Contains(s.output(), fmt.Sprint("Filling configmap/a: step ", i))
+			})
+		}
+		s.edit("configmaps/a", "a-controller", "{data: {a: b}}")
+	}))
+	s.equal(strings.Count(s.output(), "Filling"), 2)
+}
+
 func TestAnObjectThatSomeoneElseMakesIsOnlyAwaited(t *testing.T) {
 	s := newStack(t)
 	all := []spec.Resource{

@@ -224,7 +224,7 @@ func (c *Client) SetManagers(ctx context.Context, it Item, o object.Object) (obj
 }
 
 // Delete asks for the object with the given UID to go, and reports whether the
-// reply shows that it has.
+// reply shows that it has. If the version is no longer served, the error is [ErrUnserved].
 func (c *Client) Delete(ctx context.Context, it Item, uid string, propagation metav1.DeletionPropagation) (gone bool, err error) {
 	body, err := json.Marshal(metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(uid), PropagationPolicy: &propagation})
 	if err != nil {
@@ -232,6 +232,8 @@ func (c *Client) Delete(ctx context.Context, it Item, uid string, propagation me
 	}
 	reply, err := c.do(ctx, c.on(http.MethodDelete, it.Collection).Name(it.Name).Body(body).MaxRetries(0))
 	switch {
+	case isUnserved(err):
+		return false, fmt.Errorf("%w: %s in %s", ErrUnserved, it.Plural, it.APIVersion())
 	case apierrors.IsNotFound(err):
 		return true, nil
 	case apierrors.IsConflict(err):

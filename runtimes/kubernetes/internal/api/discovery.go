@@ -160,13 +160,13 @@ func (c *Client) Lookup(typed string) (Resource, bool) {
 	return Resource{}, false
 }
 
-// Contents returns the resources that deleting a namespace would empty, and the
-// groups of which that is not known.
-func (c *Client) Contents() (resources []Resource, silent []string) {
+// Deletable returns the resources that can be listed and deleted, and the groups of
+// which that is not known.
+func (c *Client) Deletable() (resources []Resource, silent []string) {
 	c.catalog.mu.Lock()
 	defer c.catalog.mu.Unlock()
 	for _, kind := range c.catalog.order {
-		if s := c.catalog.kinds[kind][0]; s.Namespaced && slices.Contains(s.verbs, "list") && slices.Contains(s.verbs, "delete") {
+		if s := c.catalog.kinds[kind][0]; slices.Contains(s.verbs, "list") && slices.Contains(s.verbs, "delete") {
 			resources = append(resources, s.Resource)
 		}
 	}

@@ -39,6 +39,16 @@ var malformed = regexp.MustCompile(`failed to create typed patch object|failed t
 // IsMalformed reports whether the server could not read or store a manifest at all.
 func IsMalformed(err error) bool { return malformed.MatchString(Status(err).Message) }
 
+// ErrUnserved says that a resource has left the version in which discovery showed it.
+// Its objects may live on in another.
+var ErrUnserved = errors.New("the cluster no longer serves the resource")
+
+// isUnserved reports whether a 404 is about a request's path rather than its object.
+func isUnserved(err error) bool {
+	details := Status(err).Details
+	return apierrors.IsNotFound(err) && (details == nil || details.Name == "" || apierrors.IsUnexpectedServerError(err))
+}
+
 // IsWebhookDown reports whether a webhook that must see a request could not be reached.
 func IsWebhookDown(err error) bool {
 	message := Status(err).Message

@@ -12,6 +12,12 @@ import (
 
 var secretFields = []string{"data", "stringData"}
 
+// isPublic reports whether a key of a Secret holds what the cluster fills in and
+// shows to anyone. As a secret, a namespace's name would be masked in every message.
+func isPublic(o Object, key string) bool {
+	return (key == "namespace" || key == "ca.crt") && String(o, "type") == "kubernetes.io/service-account-token"
+}
+
 // MarkSecret marks each value of a Secret. Its keys stay readable, so that a diff
 // can say which of them changed. Any other kind is returned as it is.
 func MarkSecret(o Object) Object {
@@ -25,7 +31,9 @@ func MarkSecret(o Object) Object {
 		case map[string]any:
 			marked := make(map[string]any, len(values))
 			for key, value := range values {
-				marked[key] = resource.NewSecret(value)
+				if marked[key] = value; !isPublic(o, key) {
+					marked[key] = resource.NewSecret(value)
+				}
 			}
 			o[field] = marked
 		default:

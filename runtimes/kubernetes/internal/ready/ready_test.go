@@ -38,6 +38,10 @@ func TestEachKindIsJudgedByItsOwnStatus(t *testing.T) {
 		apps   = "apiVersion: apps/v1, metadata: {generation: 2}, kind: "
 		custom = "apiVersion: example.com/v1, kind: Thing, metadata: {generation: 2}, "
 		seen   = "observedGeneration: 2, "
+
+		app     = "apiVersion: kappctrl.k14s.io/v1alpha1, kind: App, metadata: {generation: 2}, "
+		carvel  = "apiVersion: packaging.carvel.dev/v1alpha1, metadata: {generation: 2}, kind: "
+		flagger = "apiVersion: flagger.app/v1beta1, kind: Canary, "
 	)
 	half := resource.Rules{Readiness: &resource.Readiness{MinAvailable: "50%"}}
 	hook := resource.Rules{Hook: &resource.Hook{}}
@@ -72,6 +76,26 @@ func TestEachKindIsJudgedByItsOwnStatus(t *testing.T) {
 		{
 			name: "a name that is taken", state: Failed, reason: "PluralConflict",
 			object: "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, status: {conditions: [{type: NamesAccepted, status: 'False', reason: PluralConflict}]}",
+		},
+		{name: "a new kapp App", object: app, reason: "generation 2"},
+		{name: "a reconciling App", object: app + "status: {" + seen + "conditions: [{type: Reconciling, status: 'True'}]}", reason: "reconciled"},
+		{name: "a reconciled App", object: app + "status: {" + seen + "conditions: [{type: ReconcileSucceeded, status: 'True'}]}", state: Ready},
+		{name: "an App's earlier failure", object: app + "status: {observedGeneration: 1, conditions: [{type: ReconcileFailed, status: 'True'}]}", reason: "generation 2"},
+		{
+			name: "a failed PackageInstall", state: Failed, reason: "ReconcileFailed: no such package",
+			object: carvel + "PackageInstall, status: {" + seen + "usefulErrorMessage: no such package, conditions: [{type: ReconcileFailed, status: 'True', message: error}]}",
+		},
+		{
+			name: "a PackageRepository that cannot be deleted", state: Failed, reason: "DeleteFailed: in use",
+			object: carvel + "PackageRepository, status: {" + seen + "conditions: [{type: DeleteFailed, status: 'True', message: in use}]}",
+		},
+		{name: "a new Canary", object: flagger, reason: "analysis"},
+		{name: "a Canary under way", object: flagger + "status: {phase: Progressing}", reason: "analysis"},
+		{name: "an initialized Canary", object: flagger + "status: {phase: Initialized}", state: Ready},
+		{name: "a promoted Canary", object: flagger + "status: {phase: Succeeded}", state: Ready},
+		{
+			name: "a Canary that was rolled back", state: Failed, reason: "too many errors",
+			object: flagger + "status: {phase: Failed, conditions: [{type: Promoted, status: 'False', message: too many errors}]}",
 		},
 		{name: "a Ready condition", object: custom + "status: {conditions: [{type: Ready, status: 'False', message: issuing}]}", reason: "issuing"},
 		{name: "a stalled object", object: custom + "status: {conditions: [{type: Stalled, status: 'True'}]}", state: Failed},
