@@ -91,7 +91,16 @@ func TestAdoptingALostStateNamesTheRestOfIt(t *testing.T) {
 
 	s.kube = admin
 	s.proxy.Reset()
-	warnings := s.apply(wanted...).Warnings
+	var warnings []spec.Problem
+	_, err := s.run(true, func(opened *engine.Stack) (*engine.Plan, error) {
+		p, err := s.wanting(wanted...)(opened)
+		s.must(err)
+		file, err := p.Save()
+		s.must(err)
+		warnings = p.Warnings
+		return opened.LoadPlan(t.Context(), file, s.options)
+	})
+	s.must(err)
 	s.equal(searches(), 1)
 	command := fmt.Sprintf("run: reckon import -s %s --kubeconfig %s ", s.config.Name, s.kube.Kubeconfig)
 	for _, ending := range []string{"delete them, " + command + "'" + role + "' " + service, "still in use, " + command + "configmap/" + s.namespace + "/namesake"} {

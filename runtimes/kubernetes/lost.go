@@ -31,7 +31,8 @@ func (r *runtime) formerJournal(meta metav1.Object) string {
 // It searches each cluster once, and sends nothing for any other adoption.
 func (r *runtime) warnOfLost(ctx context.Context, adopted runtimes.Instance) error {
 	lost := r.formerJournal(object.Meta(resource.RevealBody(adopted.Outputs)))
-	if lost == "" {
+	// A saved plan is not prepared again, and gave this warning when it was made.
+	if lost == "" || len(r.named) == 0 {
 		return nil
 	}
 	a, err := r.locate(ctx, adopted)
