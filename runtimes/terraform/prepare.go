@@ -36,7 +36,23 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 			return context.Cause(ctx)
 		})
 	}
-	return providers.Wait()
+	err := providers.Wait()
+	if r.env.Exclusive {
+		r.pin()
+	}
+	return err
+}
+
+// pin adds the input's providers to the lock file. A checkout that cannot be
+// written to can still be deployed from.
+func (r *runtime) pin() {
+	for a, in := range r.packages.all() {
+		if p := in.done.Load(); p != nil {
+			if err := r.installer.Pin(a, *p); err != nil {
+				r.env.Warn("", err.Error())
+			}
+		}
+	}
 }
 
 // prepareAll prepares the drafts of one provider configuration. What is wrong with

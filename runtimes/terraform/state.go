@@ -53,11 +53,14 @@ type stateInstance struct {
 	Deposed       string          `json:"deposed"`
 	SchemaVersion int64           `json:"schema_version"`
 	Attributes    json.RawMessage `json:"attributes"`
-	Sensitive     [][]struct {
-		Value any `json:"value"`
-	} `json:"sensitive_attributes"`
-	Private      []byte   `json:"private"`
-	Dependencies []string `json:"dependencies"`
+	Sensitive     [][]stateStep   `json:"sensitive_attributes"`
+	Private       []byte          `json:"private"`
+	Dependencies  []string        `json:"dependencies"`
+}
+
+// stateStep is an attribute's name, or an element's key with its type.
+type stateStep struct {
+	Value any `json:"value"`
 }
 
 var (
@@ -136,14 +139,40 @@ func (r stateResource) object(name string, in stateInstance) (o StateObject, err
 	}
 	o.Provider = source[1]
 	for _, path := range in.Sensitive {
-		if len(path) == 0 {
-			continue
-		}
-		// The whole attribute, as a path cannot lead into a set or a dynamic value.
-		if name, _ := path[0].Value.(string); o.Outputs[name] != nil {
-			o.Outputs[name] = resource.NewSecret(o.Outputs[name])
+		if len(path) > 0 {
+			markAt(o.Outputs, path)
 		}
 	}
 	o.Private, err = record{SchemaVersion: in.SchemaVersion, Private: in.Private, State: in.Attributes, Tainted: in.Status == "tainted"}.body()
 	return o, err
+}
+
+// markAt returns v, changed in place, with the value at path marked secret. Where
+// the path cannot be followed, all that it has led to is.
+func markAt(v any, path []stateStep) any {
+	if v == nil {
+		return nil
+	}
+	if len(path) == 0 {
+		return resource.NewSecret(v)
+	}
+	key := path[0].Value
+	if typed, ok := key.(map[string]any); ok {
+		key = typed["value"]
+	}
+	name, _ := key.(string)
+	index, isIndex := key.(float64)
+	switch t := v.(type) {
+	case map[string]any:
+		if child, ok := t[name]; ok {
+			t[name] = markAt(child, path[1:])
+			return t
+		}
+	case []any:
+		if i := int(index); isIndex && i >= 0 && i < len(t) {
+			t[i] = markAt(t[i], path[1:])
+			return t
+		}
+	}
+	return resource.NewSecret(v)
 }

@@ -17,7 +17,7 @@ func TestAStatesDependenciesReachEveryInstance(t *testing.T) {
 		{"module": "module.m[\"a]\"]", "mode": "managed", "type": "t", "name": "x", ` + nullInState + `, "instances": [
 			{"index_key": 0, "attributes": {}}, {"index_key": "k", "attributes": {}}]},
 		{"mode": "managed", "type": "t", "name": "y", ` + nullInState + `, "instances": [{
-			"attributes": {"pin": {"a": 1}, "name": "n"}, "dependencies": ["data.t.d", "module.m.t.x", "t.gone"],
+			"attributes": {"pin": {"a": 1, "b": 2}, "name": "n"}, "dependencies": ["data.t.d", "module.m.t.x", "t.gone"],
 			"sensitive_attributes": [[{"type": "get_attr", "value": "pin"}, {"type": "index", "value": {"value": "a", "type": "string"}}]]}]}
 	]}`))
 	must(t, err)
@@ -25,7 +25,7 @@ func TestAStatesDependenciesReachEveryInstance(t *testing.T) {
 	if want := []string{`module.m["a]"].t.x["k"]`, `module.m["a]"].t.x[0]`}; !slices.Equal(y.DependsOn, want) {
 		t.Errorf("t.y depends on %q, want %q", y.DependsOn, want)
 	}
-	if got := fmt.Sprintf("%s %s %v %v", y.Address, y.Provider, y.Outputs, leftOut); got != "t.y example.test/hashicorp/null map[name:n pin:(secret)] [data.t.d terraform_data.b]" {
+	if got := fmt.Sprintf("%s %s %v %v", y.Address, y.Provider, y.Outputs, leftOut); got != "t.y example.test/hashicorp/null map[name:n pin:map[a:(secret) b:2]] [data.t.d terraform_data.b]" {
 		t.Error(got)
 	}
 }

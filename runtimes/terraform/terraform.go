@@ -21,7 +21,8 @@ type Options struct {
 	CacheDir string
 	// Mirror is a folder or the URL of a network mirror. With one, no registry is asked.
 	Mirror string
-	// LockFile pins each provider's hashes. It is made when the first one is used.
+	// LockFile pins each provider's hashes. Every use is checked against it, and
+	// [Install] and a run that holds its stack's lock add to it.
 	LockFile string
 	// HTTPClient reaches registries and mirrors, in place of [http.DefaultClient].
 	HTTPClient *http.Client
@@ -49,6 +50,9 @@ func Install(ctx context.Context, opts Options, provider string) (Installed, err
 		return Installed{}, err
 	}
 	p, err := opts.installer().Ensure(ctx, a)
+	if err == nil {
+		err = opts.installer().Pin(a, p)
+	}
 	return Installed{Provider: a.Source(), Version: a.Version, Hash: p.Hash, Path: p.Binary}, err
 }
 

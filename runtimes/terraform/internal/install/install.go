@@ -34,6 +34,8 @@ type Package struct {
 	Binary string
 	// Hash is the "h1:" hash of its files.
 	Hash string
+
+	from origin
 }
 
 // origin is what is known of the archive that a cached package came from. It is
@@ -54,7 +56,7 @@ type offer struct {
 	signed []string
 }
 
-// Ensure returns the provider, installing it first if need be.
+// Ensure returns the provider, installing it first if need be. It only reads the lock file.
 func (in Installer) Ensure(ctx context.Context, a Address) (Package, error) {
 	p, err := in.ensure(ctx, a)
 	if err != nil {
@@ -79,7 +81,8 @@ func (in Installer) ensure(ctx context.Context, a Address) (Package, error) {
 	if err := pinned.Providers[a.String()].admits(p.Hash, from); err != nil {
 		return Package{}, fmt.Errorf("%s %w", dir, in.mismatch(err))
 	}
-	return p, addPin(in.LockFile, a, p.Hash, from)
+	p.from = from
+	return p, nil
 }
 
 func (in Installer) mismatch(err error) error {

@@ -121,7 +121,10 @@ func (s *site) ensure() error {
 	if content, _ := os.ReadFile(p.Binary); err == nil && (string(content) != "good" || p.Hash != goodHash) {
 		s.Errorf("installed %q with the hash %s", content, p.Hash)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.Pin(s.address, p)
 }
 
 func TestASignedPackageIsInstalledOnceAndPinned(t *testing.T) {

@@ -60,8 +60,9 @@ func readLock(path string) (lock, error) {
 // lockWrites keeps providers that are installed together from losing each other's pins.
 var lockWrites sync.Mutex
 
-// addPin records a package that the lock file does not know on this platform.
-func addPin(path string, a Address, hash string, from origin) error {
+// Pin records a package, unless the lock file knows it on this platform.
+func (in Installer) Pin(a Address, installed Package) error {
+	path := in.LockFile
 	lockWrites.Lock()
 	defer lockWrites.Unlock()
 	l, err := readLock(path)
@@ -75,12 +76,12 @@ func addPin(path string, a Address, hash string, from origin) error {
 	if p.Platforms == nil {
 		p.Platforms = map[string]string{}
 	}
-	if p.Platforms[platform] = hash; p.Archives == nil {
-		p.Archives = from.Signed
+	if p.Platforms[platform] = installed.Hash; p.Archives == nil {
+		p.Archives = installed.from.Signed
 	}
 	l.Providers[a.String()] = p
 	if err := writeJSON(path, l); err != nil {
-		return fmt.Errorf("pin it in %s: %w", path, err)
+		return fmt.Errorf("pin the provider %s in %s: %w", a, path, err)
 	}
 	return nil
 }
