@@ -19,9 +19,9 @@ func newImportCommand(a *app) *cobra.Command {
 	var f runFlags
 	var like importlist.Entry
 	var settings []string
-	var list string
+	var list, state string
 	cmd := &cobra.Command{
-		Use:   "import ID... | --list FILE",
+		Use:   "import ID... | --list FILE | --from-tfstate FILE",
 		Short: "Take existing objects into the stack",
 		Long: `Import records objects as they are, and changes no target. It prints a Spec that
 plans empty: add that to the input, or the next apply deletes what was imported.
@@ -35,18 +35,29 @@ list is YAML, whose fields are named after the flags:
     - id: deployment.apps/shop/web
     - {id: "7,1,9", as: shard, type: random_integer, provider: hashicorp/random/3.7.2}
 
+--from-tfstate takes every resource of a Terraform or OpenTofu state. Versions
+come from .terraform.lock.hcl, unless --provider lists addresses with commas
+between them. Each --setting then starts with its provider, as in vault.address.
+
 With -o json, the Spec is the field "spec" of a dry run.`,
 		Example: `  reckon import -s shop deploy/web service/web > web.yaml
   reckon import -s shop 7,1,9 --as shard --type random_integer --provider hashicorp/random/3.7.2
-  reckon import -s shop --list imports.yaml --dry-run`,
+  reckon import -s shop --list imports.yaml --dry-run
+  reckon import -s shop --from-tfstate terraform.tfstate > spec.yaml`,
 		Args: func(_ *cobra.Command, ids []string) error {
-			if (list == "") == (len(ids) == 0) {
-				return errors.New("give either ids or --list")
+			if (list == "" && state == "") == (len(ids) == 0) {
+				return errors.New("give either ids, --list or --from-tfstate")
 			}
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			imports, err := importsOf(like, settings, ids, list)
+			var imports []engine.Import
+			var err error
+			if state != "" {
+				imports, err = a.importsOfState(state, like.Provider, settings)
+			} else {
+				imports, err = importsOf(like, settings, ids, list)
+			}
 			if err != nil {
 				return err
 			}
@@ -61,6 +72,10 @@ With -o json, the Spec is the field "spec" of a dry run.`,
 	flags.StringArrayVar(&settings, "setting", nil, "a setting of the provider, as `name=value`; it is kept as a secret (repeatable)")
 	for _, name := range []string{"as", "type", "provider", "setting"} {
 		cmd.MarkFlagsMutuallyExclusive("list", name)
+	}
+	flags.StringVar(&state, "from-tfstate", "", "import everything in this Terraform or OpenTofu state `file`")
+	for _, name := range []string{"list", "as", "type"} {
+		cmd.MarkFlagsMutuallyExclusive("from-tfstate", name)
 	}
 	f.addConsent(cmd)
 	cmd.Annotations = nil // standard output is the Spec's, so there is no Markdown
@@ -79,7 +94,7 @@ func (a *app) importAll(cmd *cobra.Command, f *runFlags, imports []engine.Import
 			return s.PlanImport(ctx, imports, options)
 		},
 		after: func(p *engine.Plan) error {
-			text, err := load.WriteSpec(p.Imported)
+			text, err := load.WriteSpec(referToDependencies(p.Imported, imports))
 			if f.preview.spec = string(text); err != nil || a.json() {
 				return err
 			}

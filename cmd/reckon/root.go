@@ -53,6 +53,7 @@ var commands = []struct {
 		newConfigCommand,
 		newStacksCommand,
 		newKeysCommand,
+		newProvidersCommand,
 		newExportCommand,
 		newRestoreCommand,
 		newPolicyCommand,

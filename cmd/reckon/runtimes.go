@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -29,10 +28,6 @@ func (a *app) runtimes(_ context.Context, s *openStack) map[string]runtimes.Fact
 		spec.Lookup:     lookup.New(lookup.Options{StackOutputs: s.outputsOfOther}),
 		spec.Terraform:  terraform.New(a.terraformOptions()),
 	}
-}
-
-func (a *app) terraformOptions() terraform.Options {
-	return terraform.Options{Mirror: os.Getenv("RECKON_PROVIDER_MIRROR")}
 }
 
 func (a *app) kubernetesOptions(s *openStack) kubernetes.Options {

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes/terraform"
+)
+
+const providerLockFile = "reckon.lock"
+
+func (a *app) terraformOptions() terraform.Options {
+	o := terraform.Options{Mirror: os.Getenv("RECKON_PROVIDER_MIRROR"), CacheDir: os.Getenv("RECKON_PROVIDER_CACHE"), LockFile: providerLockFile}
+	if a.project != nil {
+		o.LockFile = a.project.Path(providerLockFile)
+	}
+	return o
+}
+
+func newProvidersCommand(a *app) *cobra.Command {
+	var in inputFlags
+	install := &cobra.Command{
+		Use:   "install [ADDRESS...]",
+		Short: "Install providers, and pin them in reckon.lock",
+		Long: `Install fetches the providers that are named, as [host/]namespace/name/version,
+or else those that the input uses. A run does the same when it needs one.
+
+They come from their registries, or from the folder or URL in
+RECKON_PROVIDER_MIRROR, and are kept in your cache folder or in
+RECKON_PROVIDER_CACHE. Their hashes are pinned in reckon.lock, beside the project
+file or in the working folder; commit that file.`,
+		Example: `  reckon providers install -f spec.yaml
+  reckon providers install hashicorp/random/3.9.0`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, addresses []string) error {
+			if len(addresses) == 0 || len(in.paths()) > 0 {
+				used, err := a.providersOf(cmd.Context(), &in)
+				if err != nil {
+					return err
+				}
+				addresses = append(addresses, used...)
+			}
+			return a.installProviders(cmd.Context(), addresses)
+		},
+	}
+	install.Flags().StringArrayVarP(&in.options.Paths, "file", "f", nil, "a Spec `file`, folder or URL whose providers to install (repeatable)")
+	cmd := &cobra.Command{
+		Use:     "providers",
+		Short:   "Install Terraform and OpenTofu providers",
+		Example: `  reckon providers install -f spec.yaml`,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(install)
+	return cmd
+}
+
+func (a *app) providersOf(ctx context.Context, in *inputFlags) (addresses []string, err error) {
+	if len(in.paths()) == 0 && !a.projectHasSources() {
+		return nil, errors.New("no provider is named; give an address such as hashicorp/random/3.9.0, or a Spec with -f")
+	}
+	input, err := a.render(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range input.Resources {
+		if address, ok := resource.Reveal(r.Config["provider"]).(string); ok && r.Runtime == spec.Terraform {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}
+
+// installProviders installs all that it can, and reports those that it could not.
+func (a *app) installProviders(ctx context.Context, addresses []string) error {
+	slices.Sort(addresses)
+	var failures []error
+	var rows [][]string
+	installed := []terraform.Installed{}
+	for _, address := range slices.Compact(addresses) {
+		p, err := terraform.Install(ctx, a.terraformOptions(), address)
+		if failures = append(failures, err); err == nil && !slices.Contains(installed, p) {
+			installed, rows = append(installed, p), append(rows, []string{p.Provider, p.Version, p.Hash})
+		}
+	}
+	switch {
+	case a.json():
+		failures = append(failures, a.printJSON(struct {
+			Providers []terraform.Installed `json:"providers"`
+		}{installed}))
+	case len(addresses) == 0:
+		return a.print("The input uses no provider.\n")
+	case len(rows) > 0:
+		failures = append(failures, a.print(a.style().Table([]string{"PROVIDER", "VERSION", "HASH"}, rows)))
+	}
+	return errors.Join(failures...)
+}
