@@ -8,10 +8,11 @@ import (
 )
 
 func TestTableGivesMediansRatiosAndFailures(t *testing.T) {
-	took := func(seconds ...time.Duration) map[string][]usage {
+	took := func(seconds ...int64) map[string][]usage {
 		var samples []usage
 		for _, s := range seconds {
-			samples = append(samples, usage{Wall: s * time.Second, CPU: s * time.Second / 2, PeakBytes: int64(s) * 10e6})
+			wall := time.Duration(s) * time.Second
+			samples = append(samples, usage{Wall: wall, CPU: wall / 2, PeakBytes: s * 10e6})
 		}
 		return map[string][]usage{create: samples}
 	}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -95,15 +94,6 @@ func (u *user) exits(code int, args ...string) result {
 func (u *user) ok(args ...string) result {
 	u.t.Helper()
 	return u.exits(0, args...)
-}
-
-// json runs reckon with "-o json" and decodes the document that it prints.
-func (u *user) json(into any, args ...string) {
-	u.t.Helper()
-	r := u.ok(append(args[:len(args):len(args)], "-o", "json")...)
-	if err := json.Unmarshal([]byte(r.stdout), into); err != nil {
-		u.t.Fatalf("%v\n%s", err, r)
-	}
 }
 
 // tool runs a pinned program such as kubectl, which must succeed, and returns its output.
