@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -111,11 +112,14 @@ func TestAMigrationHookIsCreatedOnceWhereverAnUpgradeIsKilled(t *testing.T) {
 		return []string{"apply", "-s", "shop", "-f", shopChart(t), "--set", "pages=8", "--set-string", fmt.Sprint("tag=", tag), "--parallel", "1", "-y"}
 	}
 	u.ok(apply(0)...)
-	jobs, err := u.cluster.Client.BatchV1().Jobs(u.namespace).Watch(t.Context(), metav1.ListOptions{})
-	if err != nil {
-		t.Fatal(err)
+
+	// Each Job is seen after a write has landed, and before reckon can know it.
+	var tagOf sync.Map
+	look := func() {
+		if job, err := u.cluster.Client.BatchV1().Jobs(u.namespace).Get(t.Context(), "migrate", metav1.GetOptions{}); err == nil {
+			tagOf.Store(job.UID, job.Labels["tag"])
+		}
 	}
-	defer jobs.Stop()
 
 	// An even point is before a write reaches the server, and an odd one just after.
 	points := []int{0, 1, 3, 9}
@@ -131,13 +135,15 @@ func TestAMigrationHookIsCreatedOnceWhereverAnUpgradeIsKilled(t *testing.T) {
 		started := make(chan *process, 1)
 		u.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
 			switch {
-			case !r.IsWrite() || writes.Add(1) != int64(point/2+1):
+			case !r.IsWrite():
 				return testcluster.Fault{}
+			case writes.Add(1) != int64(point/2+1):
+				return testcluster.Fault{After: look}
 			case point%2 == 0:
 				(<-started).kill()
 				return testcluster.Fault{Status: http.StatusBadGateway}
 			}
-			return testcluster.Fault{After: func() { (<-started).kill() }}
+			return testcluster.Fault{After: func() { look(); (<-started).kill() }}
 		})
 		p := u.start(apply(i + 1)...)
 		started <- p
@@ -145,23 +151,14 @@ func TestAMigrationHookIsCreatedOnceWhereverAnUpgradeIsKilled(t *testing.T) {
 			t.Fatalf("the run ended before point %d: %s", point, r)
 		}
 		u.proxy.Drain()
-		u.proxy.Intercept(nil)
 		u.ok(apply(i + 1)...)
 		want[fmt.Sprint(i+1)] = 1
 	}
 	u.ok(append(apply(len(points)), "--dry-run", "--exit-code")...)
 
-	// One more Job marks the end of the watch.
-	u.tool("kubectl", "create", "job", "last", "--image", "last")
 	created := map[string]int{}
-	for event := range jobs.ResultChan() {
-		job, _ := event.Object.(metav1.Object)
-		if job == nil || job.GetName() == "last" {
-			break
-		}
-		if event.Type == "ADDED" {
-			created[job.GetLabels()["tag"]]++
-		}
+	for _, tag := range tagOf.Range {
+		created[fmt.Sprint(tag)]++
 	}
 	if !maps.Equal(created, want) {
 		t.Errorf("the Jobs created, by upgrade, are %v", created)
