@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/internal/view"
 )
 
 // app is what every command shares.
@@ -98,7 +99,7 @@ func (a *app) readEnvironment() {
 func (a *app) json() bool { return a.output == jsonFormat }
 
 // style is that of standard output.
-func (a *app) style() display.Style { return display.StyleOf(a.stdout) }
+func (a *app) style() view.Style { return view.StyleOf(a.stdout) }
 
 // print writes text that is already clean to standard output.
 func (a *app) print(text string) error {
@@ -120,7 +121,7 @@ func (a *app) notice(label, key, message string) {
 	if a.display != nil {
 		a.display.Flush()
 	}
-	_, _ = io.WriteString(a.stderr, display.StyleOf(a.stderr).Notice(label, key, message))
+	_, _ = io.WriteString(a.stderr, view.StyleOf(a.stderr).Notice(label, key, message))
 }
 
 func (a *app) warnf(format string, args ...any) {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/events/relay"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -169,6 +169,6 @@ func (a *app) preserve(ctx context.Context, s *openStack, through uint64, f *com
 	if _, err := s.stored.ExportFile(ctx, f.archive); err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(a.people(), "The journal as it was is in %s.\n", display.Clean(f.archive))
+	_, _ = fmt.Fprintf(a.people(), "The journal as it was is in %s.\n", view.Clean(f.archive))
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -23,7 +23,7 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 // could not show is left out, and a failure offers nothing.
 func offer(typed string, candidates []string) ([]string, cobra.ShellCompDirective) {
 	return slices.Compact(slices.DeleteFunc(candidates, func(c string) bool {
-		return !strings.HasPrefix(c, typed) || strings.Contains(c, "\n") || display.CleanLines(c) != c
+		return !strings.HasPrefix(c, typed) || strings.Contains(c, "\n") || view.CleanLines(c) != c
 	})), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
@@ -88,7 +88,7 @@ func (a *app) completeRuns(cmd *cobra.Command, _ []string, typed string) ([]stri
 			if err != nil || len(runs) == completedRuns {
 				break
 			}
-			about := strings.TrimSpace(string(run.Command) + " " + string(run.Result) + " " + display.Clean(run.Actor.Message))
+			about := strings.TrimSpace(string(run.Command) + " " + string(run.Result) + " " + view.Clean(run.Actor.Message))
 			runs = append(runs, cobra.CompletionWithDesc(strconv.Itoa(run.Number), about))
 		}
 		return runs

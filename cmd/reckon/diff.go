@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -80,12 +80,12 @@ func (a *app) diff(ctx context.Context, p *past, from, to string, f *diffFlags) 
 	return err
 }
 
-func changesText(style display.Style, changes []snapshot.Change) string {
+func changesText(style view.Style, changes []snapshot.Change) string {
 	var b strings.Builder
 	for _, c := range changes {
-		fmt.Fprintf(&b, "\n%s %s", c.Action, display.Clean(string(c.Key)))
+		fmt.Fprintf(&b, "\n%s %s", c.Action, view.Clean(string(c.Key)))
 		if c.Was != "" && c.Status != "" && c.Was != c.Status {
-			b.WriteString(display.Clean(fmt.Sprintf(" (%s → %s)", c.Was, c.Status)))
+			b.WriteString(view.Clean(fmt.Sprintf(" (%s → %s)", c.Was, c.Status)))
 		}
 		b.WriteString("\n" + style.Diff("    ", c.Fields))
 		if len(c.Outputs) > 0 {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 )
 
 func newExportCommand(a *app) *cobra.Command {
@@ -98,9 +98,9 @@ func (a *app) reportCopy(doc copyDocument) error {
 	if a.json() {
 		return a.printJSON(doc)
 	}
-	headline := fmt.Sprintf("Copied stack %s to %s.\n", doc.Stack, display.Clean(doc.To))
+	headline := fmt.Sprintf("Copied stack %s to %s.\n", doc.Stack, view.Clean(doc.To))
 	if doc.Added == 0 {
-		headline = fmt.Sprintf("%s already has all of stack %s.\n", display.Clean(doc.To), doc.Stack)
+		headline = fmt.Sprintf("%s already has all of stack %s.\n", view.Clean(doc.To), doc.Stack)
 	}
 	facts := [][]string{
 		{"Last run:", fmt.Sprint(doc.Runs)},

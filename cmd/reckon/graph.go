@@ -7,7 +7,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -49,9 +49,9 @@ The drawing is DOT, for Graphviz, or with -o mermaid a Mermaid flowchart.`,
 					Steps []plan.Step `json:"steps"`
 				}{p.Stack, p.Steps})
 			case "mermaid":
-				return a.print(display.Mermaid(p.Steps))
+				return a.print(view.Mermaid(p.Steps))
 			}
-			return a.print(display.DOT(p.Steps))
+			return a.print(view.DOT(p.Steps))
 		},
 	}
 	in.add(cmd)

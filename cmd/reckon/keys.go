@@ -14,7 +14,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -205,7 +205,7 @@ func (doc keysDocument) text() string {
 		if r == doc.Yours {
 			r += "  (yours)"
 		}
-		fmt.Fprintf(&b, "  %s\n", display.Clean(r))
+		fmt.Fprintf(&b, "  %s\n", view.Clean(r))
 	}
 	if doc.Yours != "" && !slices.Contains(doc.Recipients, doc.Yours) {
 		fmt.Fprintf(&b, "Your key is not among them. One of them can add it:\n  reckon keys add -s %s %s\n", doc.Stack, doc.Yours)

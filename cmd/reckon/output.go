@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -78,7 +78,7 @@ func (a *app) printValue(name string, value any) error {
 	case a.json():
 		return a.printJSON(value)
 	case isTerminal(a.stdout):
-		return a.print(display.CleanLines(outputText(value)) + "\n")
+		return a.print(view.CleanLines(outputText(value)) + "\n")
 	}
 	return a.print(outputText(value) + "\n")
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/policy"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -83,13 +83,13 @@ func (a *app) testPacks(ctx context.Context, dirs []string) (err error) {
 	failed := 0
 	for _, o := range all {
 		if len(o.Failures) == 0 {
-			fmt.Fprintf(&text, "ok    %s\n", display.Clean(o.Name))
+			fmt.Fprintf(&text, "ok    %s\n", view.Clean(o.Name))
 			continue
 		}
 		failed++
-		fmt.Fprintf(&text, "FAIL  %s (%s)\n", display.Clean(o.Name), display.Clean(o.Pos.String()))
+		fmt.Fprintf(&text, "FAIL  %s (%s)\n", view.Clean(o.Name), view.Clean(o.Pos.String()))
 		for _, failure := range o.Failures {
-			fmt.Fprintf(&text, "      %s\n", display.Clean(failure))
+			fmt.Fprintf(&text, "      %s\n", view.Clean(failure))
 		}
 	}
 	if a.json() {
@@ -193,7 +193,7 @@ func (a *app) printPacks(packs []*policy.Pack) error {
 		for i, r := range p.Rules {
 			rows[i] = []string{r.Name, string(r.Level), r.Description}
 		}
-		sections = append(sections, display.Clean(title)+"\n"+a.style().Table([]string{"RULE", "LEVEL", "DESCRIPTION"}, rows))
+		sections = append(sections, view.Clean(title)+"\n"+a.style().Table([]string{"RULE", "LEVEL", "DESCRIPTION"}, rows))
 	}
 	return a.print(strings.Join(sections, "\n"))
 }

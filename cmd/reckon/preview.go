@@ -10,7 +10,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -57,24 +57,24 @@ func (f *previewFlags) shows(step plan.Step) bool {
 	return step.Action != plan.Unchanged || step.Note != ""
 }
 
-func (f *previewFlags) detail(usual display.Detail) display.Detail {
+func (f *previewFlags) detail(usual view.Detail) view.Detail {
 	switch {
 	case f.details:
-		return display.Full
+		return view.Full
 	case f.summary:
-		return display.None
+		return view.None
 	}
 	return usual
 }
 
 // text returns a plan for a terminal. Its table comes last, where the eye is.
-func (f *previewFlags) text(style display.Style, p *engine.Plan, usual display.Detail, numbered bool) string {
-	rows := display.Rows(p.Steps, f.shows)
+func (f *previewFlags) text(style view.Style, p *engine.Plan, usual view.Detail, numbered bool) string {
+	rows := view.Rows(p.Steps, f.shows)
 	text := style.Details(rows, f.detail(usual))
 	if len(rows) > 0 {
 		text += style.Steps(rows, numbered) + "\n"
 	}
-	return text + display.Clean(planTitle(p)+": "+planSummary(p)) + ".\n"
+	return text + view.Clean(planTitle(p)+": "+planSummary(p)) + ".\n"
 }
 
 func planTitle(p *engine.Plan) string {
@@ -86,9 +86,9 @@ func planTitle(p *engine.Plan) string {
 
 func planSummary(p *engine.Plan) string {
 	if !p.Changes() {
-		return "no changes, " + display.Summary(p.Steps)
+		return "no changes, " + view.Summary(p.Steps)
 	}
-	return display.Summary(p.Steps)
+	return view.Summary(p.Steps)
 }
 
 type planNotice struct{ label, key, message string }
@@ -156,7 +156,7 @@ func (f *previewFlags) markdown(p *engine.Plan) string {
 	for _, n := range slices.Concat(planFindings(p), planWarnings(p)) {
 		notices = append(notices, strings.Join(slices.DeleteFunc([]string{n.label, n.key, n.message}, func(s string) bool { return s == "" }), ": "))
 	}
-	return display.Markdown(planTitle(p), planSummary(p), notices, display.Rows(p.Steps, f.shows), f.detail(display.Brief))
+	return view.Markdown(planTitle(p), planSummary(p), notices, view.Rows(p.Steps, f.shows), f.detail(view.Brief))
 }
 
 // preview prints a plan that will not be carried out, and returns its verdict.
@@ -167,7 +167,7 @@ func (a *app) preview(p *engine.Plan, f *previewFlags) (err error) {
 	case markdownFormat:
 		err = a.print(f.markdown(p))
 	default:
-		err = a.print(f.text(a.style(), p, display.Brief, false))
+		err = a.print(f.text(a.style(), p, view.Brief, false))
 		a.notices(slices.Concat(planFindings(p), planWarnings(p)))
 	}
 	switch {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -31,13 +31,13 @@ func (a *app) consent(ctx context.Context, p *engine.Plan, f *runFlags) error {
 		w = a.stderr
 	}
 	if !a.json() || asking {
-		_, _ = io.WriteString(w, f.preview.text(display.StyleOf(w), p, display.Changes, asking))
+		_, _ = io.WriteString(w, f.preview.text(view.StyleOf(w), p, view.Changes, asking))
 	}
 	a.notices(planWarnings(p))
 	switch {
 	case asking:
 		a.notices(planFindings(p))
-		return ask(ctx, a.stdin, w, display.Rows(p.Steps, f.preview.shows))
+		return ask(ctx, a.stdin, w, view.Rows(p.Steps, f.preview.shows))
 	case !needed:
 		return nil
 	case !f.yes:
@@ -67,8 +67,8 @@ func isTerminal(stream any) bool {
 }
 
 // ask repeats its question until the answer is yes or no.
-func ask(ctx context.Context, in io.Reader, w io.Writer, rows []display.Row) error {
-	style, answers := display.StyleOf(w), bufio.NewReader(in)
+func ask(ctx context.Context, in io.Reader, w io.Writer, rows []view.Row) error {
+	style, answers := view.StyleOf(w), bufio.NewReader(in)
 	for {
 		_, _ = io.WriteString(w, "Go ahead? yes, no, details, or a step's number [y/N/d]: ")
 		answer, err := readLine(ctx, answers)
@@ -76,7 +76,7 @@ func ask(ctx context.Context, in io.Reader, w io.Writer, rows []display.Row) err
 			_, _ = io.WriteString(w, "\n")
 			return cmp.Or(ctx.Err(), errDeclined)
 		}
-		var chosen []display.Row
+		var chosen []view.Row
 		switch n, _ := strconv.Atoi(answer); {
 		case answer == "y" || answer == "yes":
 			return nil
@@ -90,7 +90,7 @@ func ask(ctx context.Context, in io.Reader, w io.Writer, rows []display.Row) err
 			_, _ = fmt.Fprintf(w, "Type y, n, d, or a number from 1 to %d.\n", len(rows))
 			continue
 		}
-		_, _ = io.WriteString(w, cmp.Or(style.Details(chosen, display.Full), "There are no fields to show.\n"))
+		_, _ = io.WriteString(w, cmp.Or(style.Details(chosen, view.Full), "There are no fields to show.\n"))
 	}
 }
 

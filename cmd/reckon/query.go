@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/query"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -71,7 +71,7 @@ func (a *app) query(ctx context.Context, expression, at string) error {
 			}
 			line = b.String()
 		}
-		out.WriteString(display.CleanLines(strings.TrimSuffix(line, "\n")) + "\n")
+		out.WriteString(view.CleanLines(strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	return a.print(out.String())
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/load"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -134,7 +134,7 @@ func renderText(resources []spec.Resource) (string, error) {
 			if err != nil {
 				return "", fmt.Errorf("%s: %w", r.ID, err)
 			}
-			fmt.Fprintf(&text, "---\n# %s\n%s", display.Clean(cmp.Or(r.Pos.String(), r.ID)), manifest)
+			fmt.Fprintf(&text, "---\n# %s\n%s", view.Clean(cmp.Or(r.Pos.String(), r.ID)), manifest)
 		} else if r.Runtime != spec.Lookup {
 			others = append(others, r)
 		}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -82,12 +82,12 @@ func (a *app) replies(stack string, d engine.Doubt) []reply {
 func (a *app) doubtsText(stack string, doubts []engine.Doubt) string {
 	var b strings.Builder
 	for _, d := range doubts {
-		fmt.Fprintf(&b, "\n%s is in doubt: %s.\n", display.Clean(string(d.Key)), display.Clean(d.Cause))
+		fmt.Fprintf(&b, "\n%s is in doubt: %s.\n", view.Clean(string(d.Key)), view.Clean(d.Cause))
 		if d.Run != 0 {
 			fmt.Fprintf(&b, "Run %d began to %s it at %s. Find out what happened, and answer:\n", d.Run, doing(d), d.Time.Local().Format(time.DateTime))
 		}
 		for _, r := range a.replies(stack, d) {
-			fmt.Fprintf(&b, "  %-22s%s\n", r.When+":", display.Clean(r.Command))
+			fmt.Fprintf(&b, "  %-22s%s\n", r.When+":", view.Clean(r.Command))
 		}
 	}
 	return b.String()

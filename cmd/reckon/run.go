@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -68,7 +68,7 @@ func (a *app) operate(cmd *cobra.Command, op operation) (err error) {
 		return err
 	}
 	if p.Notes != "" {
-		_, _ = fmt.Fprintf(a.people(), "\n%s\n", display.CleanLines(strings.TrimSpace(p.Notes)))
+		_, _ = fmt.Fprintf(a.people(), "\n%s\n", view.CleanLines(strings.TrimSpace(p.Notes)))
 	}
 	if op.after != nil {
 		return op.after(p)

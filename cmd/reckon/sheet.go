@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 )
 
 // The values of -o that export a list.
@@ -62,7 +62,7 @@ func writeSheet[T any](w io.Writer, format string, header []string, cells func(T
 func inertCells(values []any) []string {
 	cells := make([]string, len(values))
 	for i, v := range values {
-		cells[i] = display.Clean(fmt.Sprint(v))
+		cells[i] = view.Clean(fmt.Sprint(v))
 		if strings.IndexAny(strings.TrimSpace(cells[i]), "=+-@＝＋－＠") == 0 {
 			cells[i] = "'" + cells[i]
 		}
@@ -71,7 +71,7 @@ func inertCells(values []any) []string {
 }
 
 // filledTable is a table without the columns that are empty in every row.
-func filledTable(style display.Style, header []string, rows [][]string) string {
+func filledTable(style view.Style, header []string, rows [][]string) string {
 	for column := len(header) - 1; column >= 0; column-- {
 		if !slices.ContainsFunc(rows, func(row []string) bool { return row[column] != "" }) {
 			header = slices.Delete(header, column, column+1)

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -90,7 +90,7 @@ func (a *app) printResources(headline string, list []snapshot.Resource) error {
 			documents[i] += strings.TrimPrefix(string(text), "{}\n")
 		}
 	}
-	return a.print(display.CleanLines("# " + headline + "\n" + strings.Join(documents, "---\n")))
+	return a.print(view.CleanLines("# " + headline + "\n" + strings.Join(documents, "---\n")))
 }
 
 // shownBodies is the long part of a resource, which is printed last.

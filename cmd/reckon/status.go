@@ -13,7 +13,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -129,7 +129,7 @@ func (a *app) statusOf(name string, state *snapshot.State, holder *store.Holder)
 	return doc, err
 }
 
-func (doc statusDocument) text(style display.Style) string {
+func (doc statusDocument) text(style view.Style) string {
 	sections := []string{style.Table(nil, doc.facts())}
 	if len(doc.Resources) > 0 {
 		sections = append(sections, style.Table([]string{"RESOURCE", "TYPE", "STATUS"}, doc.resourceRows()))

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -205,7 +206,7 @@ func showByStack(w io.Writer) func(events.Event) {
 		displays[e.Stack].Show(e)
 		for line := range strings.Lines(text.String()) {
 			if line != "\n" {
-				_, _ = fmt.Fprintf(w, "[%s] %s", display.Clean(e.Stack), line)
+				_, _ = fmt.Fprintf(w, "[%s] %s", view.Clean(e.Stack), line)
 			}
 		}
 		if _, finished := e.Data.(events.RunFinished); finished {

@@ -1,3 +1,6 @@
+// Package display shows a run's events as the reckon command does: as lines, as a
+// moving block on a terminal, or as JSON. Control characters in names and messages
+// are spelt out, so they never act on a terminal.
 package display
 
 import (
@@ -8,10 +11,8 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/events"
+	"github.com/reckon/reckon/internal/view"
 )
-
-// frameTime is how often a live display is drawn.
-const frameTime = 100 * time.Millisecond
 
 // Mode is how a display shows events.
 type Mode int
@@ -33,8 +34,8 @@ type Display struct {
 	mode Mode
 
 	mu       sync.Mutex
-	style    Style
-	progress progress
+	style    view.Style
+	progress view.Progress
 	// unwritten holds a live display's lines until the next frame; drawn is the
 	// height of the block on the screen.
 	unwritten strings.Builder
@@ -44,7 +45,7 @@ type Display struct {
 
 // New returns a display that writes to w.
 func New(w io.Writer, mode Mode) *Display {
-	d := &Display{w: w, mode: mode, style: StyleOf(w)}
+	d := &Display{w: w, mode: mode, style: view.StyleOf(w)}
 	if mode == Live && d.style.Width == 0 {
 		d.mode = Lines
 	}
@@ -59,7 +60,7 @@ func (d *Display) Show(e events.Event) {
 		_ = json.NewEncoder(d.w).Encode(e)
 		return
 	}
-	news := d.progress.follow(e)
+	news := d.progress.Follow(e)
 	if d.mode == Lines {
 		if news {
 			_, _ = io.WriteString(d.w, d.style.Event(e))
@@ -74,7 +75,7 @@ func (d *Display) Show(e events.Event) {
 		}
 	}
 	if d.next == nil {
-		d.next = time.AfterFunc(frameTime, d.frame)
+		d.next = time.AfterFunc(view.FrameTime, d.frame)
 	}
 }
 
@@ -96,10 +97,10 @@ func (d *Display) frame() {
 	if d.next == nil {
 		return
 	}
-	d.style = StyleOf(d.w) // the window may have been resized
-	block := d.progress.block(d.style, time.Now())
+	d.style = view.StyleOf(d.w) // the window may have been resized
+	block := d.progress.Block(d.style, time.Now())
 	if d.draw(block); len(block) > 0 {
-		d.next.Reset(frameTime)
+		d.next.Reset(view.FrameTime)
 	} else {
 		d.next = nil
 	}

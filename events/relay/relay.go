@@ -221,30 +221,12 @@ func dial(ctx context.Context, options natsconn.Options) (*nats.Conn, error) {
 // Send sends the backlog of a stack and returns how many events that was, and
 // the number of the last entry that the stream then holds.
 func Send(ctx context.Context, config Config) (sent int, through uint64, err error) {
-	err = once(ctx, config, func(s *sender) error {
-		err := s.catchUp(ctx)
-		sent, through = s.sent, s.at.entry.Seq
-		return err
-	})
-	return sent, through, err
-}
-
-// Through returns the number of the last entry of the journal that the stream
-// holds, or zero. Entries after it must not be compacted away. It writes nothing.
-func Through(ctx context.Context, config Config) (through uint64, err error) {
-	err = once(ctx, config, func(s *sender) error {
-		at, err := s.locate(ctx)
-		through = at.entry.Seq
-		return s.explain(err)
-	})
-	return through, err
-}
-
-func once(ctx context.Context, config Config, do func(*sender) error) error {
 	conn, err := dial(ctx, config.NATS)
 	if err != nil {
-		return err
+		return 0, 0, err
 	}
 	defer conn.Close()
-	return do(&sender{conn: conn, stack: config.Stack, log: config.Log, warn: config.Warn})
+	s := sender{conn: conn, stack: config.Stack, log: config.Log, warn: config.Warn}
+	err = s.catchUp(ctx)
+	return s.sent, s.at.entry.Seq, err
 }

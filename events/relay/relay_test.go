@@ -96,11 +96,23 @@ func (b *book) isStored(url string) {
 	}
 }
 
+// storedThrough returns the number of the last entry that the stream holds, or zero.
+func storedThrough(ctx context.Context, config Config) (uint64, error) {
+	conn, err := dial(ctx, config.NATS)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	s := sender{conn: conn, stack: config.Stack, log: config.Log}
+	at, err := s.locate(ctx)
+	return at.entry.Seq, err
+}
+
 func (b *book) awaitStored(url string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(b.t.Context(), 2*time.Second)
-		through, err := Through(ctx, b.config(url))
+		through, err := storedThrough(ctx, b.config(url))
 		cancel()
 		if through == b.last.Seq {
 			return
@@ -124,7 +136,7 @@ func makeStream(t *testing.T, url string, config jetstream.StreamConfig) {
 func TestBacklogIsSentOnce(t *testing.T) {
 	url, b := testnats.Start(t).URL, newBook(t, "j")
 	b.write(1201)
-	if through, err := Through(t.Context(), b.config(url)); through != 0 || err != nil {
+	if through, err := storedThrough(t.Context(), b.config(url)); through != 0 || err != nil {
 		t.Fatalf("before the stream exists: %d, %v", through, err)
 	}
 	b.send(url, 1201)

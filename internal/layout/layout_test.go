@@ -15,7 +15,7 @@ const module = "github.com/reckon/reckon/"
 var layers = []string{
 	"journal/resource", "internal", "journal/seal", "journal", "snapshot", "events", "events/natsconn", "events/relay", "events/server",
 	"runtimes", "engine/spec", "engine/plan", "engine/internal", "engine/policy", "engine/query", "engine", "engine/store",
-	"events/display", "events/tracing", "events/web", "cmd",
+	"internal/view", "events/display", "events/tracing", "events/web", "cmd",
 }
 
 // banned lists what a package may not link, even by way of another.

@@ -1,9 +1,9 @@
-// Package display shows runs, plans and differences to people.
+// Package view turns events, plans and differences into text for people.
 //
 // Every name, value and message comes from a user or a target, and is treated as
 // text: it passes through [Clean] before it reaches a terminal, and is quoted in
 // Markdown, DOT and Mermaid. Nothing here is given a secret in clear.
-package display
+package view
 
 import (
 	"fmt"

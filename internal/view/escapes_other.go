@@ -1,6 +1,6 @@
 //go:build !windows
 
-package display
+package view
 
 import "os"
 

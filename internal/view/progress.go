@@ -1,4 +1,4 @@
-package display
+package view
 
 import (
 	"cmp"
@@ -14,13 +14,16 @@ import (
 	"github.com/reckon/reckon/journal/resource"
 )
 
+// FrameTime is how often the moving block is drawn.
+const FrameTime = 100 * time.Millisecond
+
 // maxBlock bounds the steps in the moving block.
 const maxBlock = 12
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// progress is where a run stands, as far as its events tell.
-type progress struct {
+// Progress is where a run stands, as far as its events tell.
+type Progress struct {
 	started time.Time
 	planned int
 	active  map[resource.Key]activity
@@ -33,10 +36,10 @@ type activity struct {
 	since         time.Time
 }
 
-// follow takes e into account, and reports whether it tells anything new.
-func (p *progress) follow(e events.Event) (news bool) {
+// Follow takes e into account, and reports whether it tells anything new.
+func (p *Progress) Follow(e events.Event) (news bool) {
 	if _, starts := e.Data.(events.RunStarted); starts || p.active == nil {
-		*p = progress{active: map[resource.Key]activity{}, ended: map[resource.Key]bool{}}
+		*p = Progress{active: map[resource.Key]activity{}, ended: map[resource.Key]bool{}}
 	}
 	key := e.Key()
 	was := p.active[key]
@@ -56,7 +59,7 @@ func (p *progress) follow(e events.Event) (news bool) {
 			}
 		}
 	case events.RunFinished:
-		*p = progress{}
+		*p = Progress{}
 	case events.StepStarted:
 		delete(p.ended, key)
 		p.active[key] = activity{key: key, label: cmp.Or(ongoing[d.Verb], string(d.Verb)), since: e.Time}
@@ -84,14 +87,14 @@ func (p *progress) follow(e events.Event) (news bool) {
 	return true
 }
 
-// block returns the lines that show the steps in flight, oldest first. None of
+// Block returns the lines that show the steps in flight, oldest first. None of
 // them wraps, so that they can be counted and erased.
-func (p *progress) block(s Style, now time.Time) (lines []string) {
+func (p *Progress) Block(s Style, now time.Time) (lines []string) {
 	active := slices.SortedFunc(maps.Values(p.active), func(a, b activity) int {
 		return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.key, b.key))
 	})
 	shown := min(len(active), maxBlock, max(s.Height-3, 0))
-	turn := string(spinner[now.UnixMilli()/frameTime.Milliseconds()%int64(len(spinner))])
+	turn := string(spinner[now.UnixMilli()/FrameTime.Milliseconds()%int64(len(spinner))])
 	for _, a := range active[:shown] {
 		lines = append(lines, fmt.Sprintf("%s %s %s %s", s.paint(cyan, fmt.Sprintf("%s %-*s", turn, labelWidth-2, a.label)),
 			Clean(string(a.key)), s.paint(faint, now.Sub(a.since).Round(time.Second).String()), s.paint(faint, a.reason)))
