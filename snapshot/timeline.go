@@ -26,14 +26,14 @@ type Outcome string
 const (
 	Done   Outcome = "done"
 	Failed Outcome = "failed"
-	// Unsettled is a call that ended with no word on whether it took effect.
-	Unsettled Outcome = "in-doubt"
+	// InDoubt is a call that ended with no word on whether it took effect.
+	InDoubt Outcome = "in-doubt"
 	// Unready was accepted, and the run ended before it was ready.
 	Unready Outcome = "unready"
-	// Underway is a call or a wait of a run that is still going.
-	Underway Outcome = "running"
-	// Cut is a call or a wait that its run did not live to see the end of.
-	Cut Outcome = "interrupted"
+	// Running is a call or a wait of a run that is still going.
+	Running Outcome = "running"
+	// Interrupted is a call or a wait that its run did not live to see the end of.
+	Interrupted Outcome = "interrupted"
 	// Recovered is an earlier run's call, whose outcome this run found out.
 	Recovered Outcome = "recovered"
 )
@@ -103,7 +103,7 @@ func (t *tracer) trace(e journal.Entry) {
 	case journal.Failure:
 		outcome := Failed
 		if p.Uncertain {
-			outcome = Unsettled
+			outcome = InDoubt
 		}
 		t.endCall(e, p.Op, p.Step, outcome, p.Error)
 	case journal.Outputs:
@@ -120,7 +120,7 @@ func (t *tracer) trace(e journal.Entry) {
 }
 
 func (t *tracer) open(e journal.Entry, step journal.Step) int {
-	t.Spans = append(t.Spans, Span{Step: step, Seq: e.Seq, first: e.Seq, Start: e.Time, Outcome: Underway})
+	t.Spans = append(t.Spans, Span{Step: step, Seq: e.Seq, first: e.Seq, Start: e.Time, Outcome: Running})
 	return len(t.Spans) - 1
 }
 
@@ -133,7 +133,7 @@ func (t *tracer) endCall(e journal.Entry, op uint64, step journal.Step, outcome 
 	i, begunHere := t.calls[op]
 	if !begunHere {
 		i, message = t.open(e, step), summaryOf(e.Payload)
-		if outcome != Unsettled {
+		if outcome != InDoubt {
 			outcome = Recovered
 		}
 	}
@@ -142,7 +142,7 @@ func (t *tracer) endCall(e journal.Entry, op uint64, step journal.Step, outcome 
 		return effect.Kind == journal.PutEffect && effect.Object.Status == resource.Unready
 	}
 	if outcome == Done && slices.ContainsFunc(journal.Effects(e.Payload), unready) {
-		t.Spans[i].Accepted, t.Spans[i].accepted, t.Spans[i].Outcome = e.Time, e.Seq, Underway
+		t.Spans[i].Accepted, t.Spans[i].accepted, t.Spans[i].Outcome = e.Time, e.Seq, Running
 		t.waits[step.Key] = i
 	}
 }
@@ -181,11 +181,11 @@ func (t *tracer) close() {
 	for i := range t.Spans {
 		span := &t.Spans[i]
 		switch {
-		case span.Outcome != Underway:
+		case span.Outcome != Running:
 			continue
 		case t.Run.Result == journal.Running:
 		case t.Run.Result == journal.Interrupted || span.accepted == 0:
-			span.Outcome = Cut
+			span.Outcome = Interrupted
 		default:
 			span.Outcome, span.Accepted = Unready, time.Time{}
 			continue

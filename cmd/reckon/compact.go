@@ -36,7 +36,7 @@ func newCompactCommand(a *app) *cobra.Command {
 		Use:   "compact --before POINT",
 		Short: "Drop old history, keeping a snapshot in its place",
 		Long: `Compact drops the runs that came before a point. What the stack holds does not
-change, and nothing is slower for a long history, so this is only to save space
+change, and no run is slower for a long history, so this is only to save space
 or to honour a retention rule. The journal is verified first.
 
 Events are made from entries, so those that --nats has not stored yet are sent

@@ -134,7 +134,7 @@ func (a *app) ownKey() (*age.X25519Identity, error) {
 		return nil, err
 	}
 	if key, err = store.NewKey(path); err == nil {
-		a.notice("note", "", "a key for sealing secrets was made in "+path+"; keep a copy, since no run can do without it")
+		a.noteNewKey(path)
 	}
 	return key, err
 }

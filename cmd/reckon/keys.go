@@ -212,3 +212,7 @@ func (doc keysDocument) text() string {
 	}
 	return b.String()
 }
+
+func (a *app) noteNewKey(path string) {
+	a.notice("note", "", "a key for sealing secrets was made in "+path+"; keep a copy, since no run can do without it")
+}

@@ -133,17 +133,42 @@ pack of the same name. No flag of a later run can loosen it.`,
 }
 
 func newPolicyRemoveCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var dryRun bool
+	cmd := &cobra.Command{
 		Use:     "remove NAME",
 		Short:   "Stop requiring a pack, by a run that stays in the history",
 		Example: `  reckon policy remove -s shop starter -m "replaced by the platform pack"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dryRun {
+				return a.printRequiredPack(cmd.Context(), args[0])
+			}
 			return a.changePolicy(cmd.Context(), access{locked: true}, func(ctx context.Context, s *openStack) (engine.Result, error) {
 				return s.RemovePolicy(ctx, args[0], a.actor(ctx))
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the rules that would no longer apply, and change nothing")
+	return cmd
+}
+
+func (a *app) printRequiredPack(ctx context.Context, name string) error {
+	packs, err := a.requiredPacks(ctx)
+	if err != nil {
+		return err
+	}
+	if packs = slices.DeleteFunc(packs, func(p *policy.Pack) bool { return p.Name != name }); len(packs) == 0 {
+		return fmt.Errorf("stack %s requires no policy pack %q; 'reckon policy list' shows those that it does", a.stack, name)
+	}
+	return a.printPacks(packs)
+}
+
+func (a *app) requiredPacks(ctx context.Context) ([]*policy.Pack, error) {
+	state, err := a.readState(ctx, snapshot.Point{})
+	if err != nil {
+		return nil, err
+	}
+	return policy.Required(state)
 }
 
 func (a *app) changePolicy(ctx context.Context, how access, change func(context.Context, *openStack) (engine.Result, error)) error {
@@ -162,11 +187,7 @@ func newPolicyListCommand(a *app) *cobra.Command {
 		Example: "  reckon policy list -s shop",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			state, err := a.readState(cmd.Context(), snapshot.Point{})
-			if err != nil {
-				return err
-			}
-			packs, err := policy.Required(state)
+			packs, err := a.requiredPacks(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 )
@@ -83,6 +85,10 @@ func (a *app) run(ctx context.Context, s *openStack, start func(context.Context)
 	ctx, cancel := s.stored.Guard(ctx)
 	defer cancel()
 	result, err := start(ctx)
+	if err == nil && result.Run == 0 && a.json() {
+		// With nothing to record there was no event, and a program reads the last one.
+		a.display.Show(events.Event{Stack: s.name, Time: time.Now(), Data: events.RunFinished{Command: result.Command, Result: result.Result}})
+	}
 	if a.display.Flush(); result.Result == journal.InDoubt {
 		_, _ = io.WriteString(a.people(), a.doubtsText(s.name, engine.Doubts(s.State())))
 	}

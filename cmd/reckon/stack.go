@@ -130,12 +130,17 @@ func (s *storedStack) history(ctx context.Context) (*snapshot.History, error) {
 		return nil, err
 	}
 	if _, last := h.Span(); last > 0 && holder != nil && !s.Exclusive {
-		// A holder that came after the run began is planning the next one.
 		var run snapshot.Run
 		run, err = h.Run(ctx, last)
-		h.Live = !holder.Since.After(run.Started)
+		h.Live = isAtWork(holder, run)
 	}
 	return h, err
+}
+
+// isAtWork reports whether the stack's holder, if it has one, is the process that
+// makes run. One that came after the run began is planning the next.
+func isAtWork(holder *store.Holder, run snapshot.Run) bool {
+	return holder != nil && !holder.Since.After(run.Started)
 }
 
 // openStack is a stack with an engine, which has read its state.
@@ -167,7 +172,7 @@ func (a *app) open(ctx context.Context, how access) (_ *openStack, err error) {
 	if config.Identity, made, err = stored.Identity(ctx); err != nil {
 		return nil, err
 	} else if made != "" {
-		a.notice("note", "", "a key for sealing secrets was made in "+made+"; keep a copy, since no run can do without it")
+		a.noteNewKey(made)
 	}
 	if config.Observe, err = a.observe(ctx, s); err != nil {
 		return nil, err

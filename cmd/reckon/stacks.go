@@ -130,7 +130,7 @@ func stackRowOf(ctx context.Context, st *store.Store, name string) (row stackRow
 		Stack: name, Resources: len(state.Objects()), Pending: len(state.Pending()), Doubts: len(engine.Doubts(state)),
 		LastRun: state.LastRun(), Holder: holder,
 	}
-	if run := &row.LastRun; run.Result == journal.Running && (holder == nil || holder.Since.After(run.Started)) {
+	if run := &row.LastRun; run.Result == journal.Running && !isAtWork(holder, *run) {
 		run.Result = journal.Interrupted
 	}
 	return row, nil

@@ -110,8 +110,7 @@ func (a *app) statusOf(name string, state *snapshot.State, holder *store.Holder)
 		Stack: name, Journal: state.Journal(), Head: state.Position(), Holder: holder, LastRun: state.LastRun(), Bindings: rollout.Bindings,
 		Resources: []resourceStatus{}, Pending: []pendingStatus{}, Doubts: []doubtStatus{},
 	}
-	// A holder that came after the run began is planning the next one.
-	if run := &doc.LastRun; run.Result == journal.Running && (holder == nil || holder.Since.After(run.Started)) {
+	if run := &doc.LastRun; run.Result == journal.Running && !isAtWork(holder, *run) {
 		run.Result = journal.Interrupted
 	}
 	for _, o := range state.Objects() {

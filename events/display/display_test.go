@@ -67,3 +67,13 @@ func TestJSONLinesDecodeToTheirEvents(t *testing.T) {
 		t.Errorf("got %q", text)
 	}
 }
+
+func TestAnImportSaysImportedAndAnApplyAdopted(t *testing.T) {
+	taken := events.StepFinished{Step: journal.Step{Verb: journal.Adopt, Key: "web"}}
+	expect(t, show(Lines, events.RunStarted{Command: journal.ImportRun}, taken, events.RunStarted{Command: journal.ApplyRun}, taken), `
+Run 2: import of stack shop
+imported   web
+Run 2: apply of stack shop
+adopted    web
+`)
+}
