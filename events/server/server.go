@@ -1,8 +1,8 @@
 // Package server runs a NATS server inside the process.
 //
 // Without a folder it is a plain server, through which a running deployment
-// answers readers in other terminals. With one it has JetStream, and syncs each
-// write before acknowledging it, so it is safe to keep journals in.
+// sends its passing events to other terminals. With one it has JetStream, and
+// syncs each write before acknowledging it, so it is safe to keep journals in.
 //
 // It refuses to listen beyond loopback without authentication.
 package server
