@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	savedBlock   = regexp.MustCompile("(?ms)^```yaml (\\S+)\n(.*?)^```")
-	consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
+	savedBlock    = regexp.MustCompile("(?ms)^```yaml (\\S+)\n(.*?)^```")
+	consoleBlock  = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
+	readmeCommand = regexp.MustCompile(`(?m)^(?:go run ./cmd/)?reckon ([a-z]+ -s .*)$`)
 )
 
 func TestTheTutorialPrintsWhatItSays(t *testing.T) {
@@ -46,17 +47,26 @@ func TestTheTutorialPrintsWhatItSays(t *testing.T) {
 	}
 }
 
-func TestTheHelloExampleNeedsOnlyGo(t *testing.T) {
+// TestTheCommandsOfTheReadmeWork runs all but "make test", of which it is a part.
+func TestTheCommandsOfTheReadmeWork(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	example, err := os.ReadFile(filepath.Join(repoRoot, "examples", "hello", "hello.yaml"))
-	if err != nil {
-		t.Fatal(err)
+	page, errPage := os.ReadFile(filepath.Join(repoRoot, "README.md"))
+	example, errExample := os.ReadFile(filepath.Join(repoRoot, "examples", "hello", "hello.yaml"))
+	if errPage != nil || errExample != nil {
+		t.Fatal(errPage, errExample)
 	}
-	u.write("hello/hello.yaml", string(example))
-	u.ok("apply", "-s", "hello", "-f", "hello", "-y")
-	if greeting := u.readOrEmpty("hello/out/hello.txt"); !strings.Contains(greeting, "This machine has go version go1.") {
+	u.write("examples/hello/hello.yaml", string(example))
+	commands := readmeCommand.FindAllStringSubmatch(string(page), -1)
+	if len(commands) < 2 {
+		t.Fatalf("found only the commands %q", commands)
+	}
+	u.ok(strings.Fields(commands[0][1])...)
+	if greeting := u.readOrEmpty("examples/hello/out/hello.txt"); !strings.Contains(greeting, "This machine has go version go1.") {
 		t.Errorf("the greeting is %q", greeting)
 	}
-	u.ok("plan", "-s", "hello", "-f", "hello", "--exit-code")
+	u.ok("plan", "-s", "hello", "-f", "examples/hello", "--exit-code")
+	for _, command := range commands[1:] {
+		u.ok(strings.Fields(command[1])...)
+	}
 }
