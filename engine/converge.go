@@ -28,6 +28,18 @@ func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
 		return nil, err
 	}
 
+	if g.partial || s.options.NoRefresh {
+		used := map[reach]bool{}
+		for _, r := range g.resources {
+			if selection.Covers(r.Key) {
+				used[reach{r.Runtime, r.Config}] = true
+			}
+		}
+		if err := v.checkTargets(ctx, used); err != nil {
+			return nil, err
+		}
+	}
+
 	var since uint64
 	if g.rollout != nil {
 		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)

@@ -178,6 +178,17 @@ func TestAHookThatTakesThePlaceOfSomethingPreciousSaysSo(t *testing.T) {
 	r.expect("delete disk, create disk", hook)
 }
 
+func TestARunThatOnlyCreatesStillNoticesAnotherTarget(t *testing.T) {
+	r := newRig(t)
+	r.location = "staging"
+	r.expect("create a", res("a", ""))
+	r.location = "production"
+	for _, options := range []engine.Options{{Targets: []string{"b"}}, {NoRefresh: true}} {
+		_, err := r.run(options, res("a", ""), res("b", ""))
+		wantError(t, err, "another target")
+	}
+}
+
 func TestAnEmptyInputPrunesNothing(t *testing.T) {
 	r := newRig(t)
 	r.expect("create a", res("a", ""))

@@ -51,6 +51,17 @@ func (s *Stack) PlanImport(ctx context.Context, imports []Import, options Option
 		if err != nil {
 			return nil, err
 		}
+		used := map[reach]bool{}
+		for i, d := range drafts {
+			config, err := sess.sum(d.Config)
+			if err != nil {
+				return nil, err
+			}
+			used[reach{p.Imported[i].Runtime, config}] = true
+		}
+		if err := v.checkTargets(ctx, used); err != nil {
+			return nil, err
+		}
 		return p, v.planImports(p, drafts, found)
 	})
 }

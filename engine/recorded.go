@@ -104,3 +104,29 @@ func (v *view) valuesOf(ctx context.Context, o resource.Object) ([]resource.Body
 	}
 	return append([]resource.Body{v.reread[o.OID]}, bodies...), nil
 }
+
+// reach is a way to a target: a runtime and its configuration.
+type reach struct {
+	runtime string
+	config  resource.Digest
+}
+
+// checkTargets looks at one recorded object for each way to a target that is in
+// use. A run that would look at none otherwise then still learns from the runtime
+// that the way leads somewhere else than it did.
+func (v *view) checkTargets(ctx context.Context, used map[reach]bool) error {
+	var looks []*look
+	for _, o := range v.state.Objects() {
+		way := reach{o.Runtime, o.Config}
+		if !used[way] || o.Location == "" || o.Rules.ReadOnly || v.options.Offline {
+			continue
+		}
+		delete(used, way)
+		instance, err := v.recorded(ctx, o, true)
+		if err != nil {
+			return err
+		}
+		looks = append(looks, &look{runtime: o.Runtime, probe: runtimes.Probe{Instance: instance, Why: runtimes.Recorded}})
+	}
+	return v.observe(ctx, looks...)
+}

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"testing"
@@ -17,9 +18,10 @@ import (
 
 // memory is a target that lists its calls. A change of "shape" needs a replacement.
 type memory struct {
-	mu      sync.Mutex
-	objects map[string]resource.Body
-	calls   []string
+	mu       sync.Mutex
+	objects  map[string]resource.Body
+	calls    []string
+	location string
 	// before sees each call first, and can fail it.
 	before func(call string) error
 }
@@ -43,6 +45,9 @@ func (m *memory) Observe(_ context.Context, probes []runtimes.Probe) ([]runtimes
 	defer m.mu.Unlock()
 	answers := make([]runtimes.Live, len(probes))
 	for i, p := range probes {
+		if p.Location != "" && p.Location != m.location {
+			return nil, errors.New("another target")
+		}
 		if m.objects[p.Stamp] != nil {
 			answers[i] = runtimes.Live{Presence: runtimes.Present, Version: "1"}
 		}
@@ -67,7 +72,7 @@ func (m *memory) Apply(_ context.Context, c runtimes.Change) (runtimes.Live, err
 	if err := m.call(verb, c.New.Key, func() { m.objects[c.New.Stamp] = c.New.Inputs }); err != nil {
 		return runtimes.Live{}, err
 	}
-	return runtimes.Live{Presence: runtimes.Present, Version: "1", Outputs: resource.Body{"stamp": c.New.Stamp}}, nil
+	return runtimes.Live{Presence: runtimes.Present, Version: "1", Location: m.location, Outputs: resource.Body{"stamp": c.New.Stamp}}, nil
 }
 
 func (m *memory) Delete(_ context.Context, o runtimes.Instance) error {

@@ -27,13 +27,13 @@ func defaultRules(ref object.Ref, rules resource.Rules) resource.Rules {
 	if rules.ReadOnly {
 		return rules
 	}
-	switch kind := ref.Kind; {
+	kind := ref.Kind
+	rules.Precious = rules.Precious || kind == object.Namespace || kind == object.CRD || kind == object.Claim
+	switch {
 	case rules.Hook != nil:
 	case kind == object.Namespace || kind == object.CRD:
-		rules.Early, rules.Precious = true, true
+		rules.Early = true
 		rules.Retain = rules.Retain || kind == object.Namespace && slices.Contains(systemNamespaces, ref.Name)
-	case kind == object.Claim:
-		rules.Precious = true
 	case kind == object.Job:
 		rules.Replace = cmp.Or(rules.Replace, resource.ReplaceIfImmutable)
 	case slices.Contains(operatorKinds, kind) && !slices.Contains(rules.Groups, operators):
