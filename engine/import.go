@@ -142,7 +142,7 @@ func (v *view) planImports(p *Plan, drafts []*runtimes.Draft, found []runtimes.I
 	}
 	p.direct = func(r *recorder) {
 		for _, o := range objects {
-			r.change(journal.Adopt, o, b, planner.Made)
+			r.change(journal.Import, o, b, planner.Made)
 		}
 	}
 	return problems.Err()

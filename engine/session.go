@@ -31,6 +31,9 @@ type session struct {
 	// checkers are set when the whole plan is checked.
 	checkers []Checker
 
+	// deposed holds each key's newest deposed object, whose name a new one must not take.
+	deposed map[resource.Key]resource.OID
+
 	opening  sync.Mutex
 	runtimes map[string]runtimes.Runtime
 

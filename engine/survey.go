@@ -18,6 +18,12 @@ import (
 // survey decides the action of every wanted resource, a wave at a time, so that
 // each sees the planned values of those that it refers to.
 func (v *view) survey(ctx context.Context, items []*planner.Item, series int) error {
+	v.deposed = map[resource.Key]resource.OID{}
+	for _, o := range v.state.Objects() {
+		if v.state.Deposed(o) {
+			v.deposed[o.Key] = o.OID
+		}
+	}
 	byKey := make(map[resource.Key]*planner.Item, len(items))
 	for _, it := range items {
 		byKey[it.Key] = it
@@ -25,7 +31,7 @@ func (v *view) survey(ctx context.Context, items []*planner.Item, series int) er
 	values := func(p resource.Part) (any, error) { return v.plannedValue(byKey[p.Key], p) }
 	changing := func(n resource.Need) bool {
 		dep := byKey[n.Key]
-		return dep != nil && (dep.Action.Changes() || dep.Deferred)
+		return dep != nil && (dep.Action.Changes() && !dep.Rewrites() || dep.Deferred)
 	}
 	matcher := planner.NewMatcher(v.state, items)
 	for _, wave := range planner.Waves(items) {
@@ -218,6 +224,6 @@ func (s *session) judge(ctx context.Context, it *planner.Item) (err error) {
 // seed tells one create from another, and is the same for every try at it.
 func (s *session) seed(state *snapshot.State, it *planner.Item, series int) string {
 	current, _ := state.Current(it.Key)
-	sum := sha256.Sum256(fmt.Appendf(it.Digest[:len(it.Digest):len(it.Digest)], "%s %s %d %d %s", s.stack.id, it.Key, series, current.OID, it.Trigger))
+	sum := sha256.Sum256(fmt.Appendf(it.Digest[:len(it.Digest):len(it.Digest)], "%s %s %d %d %d %s", s.stack.id, it.Key, series, current.OID, s.deposed[it.Key], it.Trigger))
 	return fmt.Sprintf("%x", sum[:16])
 }

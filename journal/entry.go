@@ -48,13 +48,14 @@ type Payload interface {
 // Verb is what a step does.
 type Verb string
 
-// The verbs. Adopt, Forget and Record change the state and make no call.
+// The verbs. Adopt, Import, Forget and Record change the state and make no call.
 const (
 	Create Verb = "create"
 	Update Verb = "update"
 	Delete Verb = "delete"
 	Read   Verb = "read"
 	Adopt  Verb = "adopt"
+	Import Verb = "import"
 	Forget Verb = "forget"
 	Record Verb = "record"
 )

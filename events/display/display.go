@@ -10,10 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/internal/view"
-	"github.com/reckon/reckon/journal"
 )
 
 // Mode is how a display shows events.
@@ -38,7 +36,6 @@ type Display struct {
 	mu       sync.Mutex
 	style    view.Style
 	progress view.Progress
-	command  journal.RunKind
 	// unwritten holds a live display's lines until the next frame; drawn is the
 	// height of the block on the screen.
 	unwritten strings.Builder
@@ -63,7 +60,6 @@ func (d *Display) Show(e events.Event) {
 		_ = json.NewEncoder(d.w).Encode(e)
 		return
 	}
-	e = d.named(e)
 	news := d.progress.Follow(e)
 	if d.mode == Lines {
 		if news {
@@ -81,21 +77,6 @@ func (d *Display) Show(e events.Event) {
 	if d.next == nil {
 		d.next = time.AfterFunc(view.FrameTime, d.frame)
 	}
-}
-
-// named gives a step the name that it had in the plan. The journal has one verb
-// for adopting an object and for importing it.
-func (d *Display) named(e events.Event) events.Event {
-	switch data := e.Data.(type) {
-	case events.RunStarted:
-		d.command = data.Command
-	case events.StepFinished:
-		if d.command == journal.ImportRun && data.Verb == journal.Adopt {
-			data.Verb = journal.Verb(plan.Import)
-			e.Data = data
-		}
-	}
-	return e
 }
 
 // Flush writes what is held back and takes the moving block off the screen, so

@@ -69,8 +69,9 @@ func TestJSONLinesDecodeToTheirEvents(t *testing.T) {
 }
 
 func TestAnImportSaysImportedAndAnApplyAdopted(t *testing.T) {
+	imported := events.StepFinished{Step: journal.Step{Verb: journal.Import, Key: "web"}}
 	taken := events.StepFinished{Step: journal.Step{Verb: journal.Adopt, Key: "web"}}
-	expect(t, show(Lines, events.RunStarted{Command: journal.ImportRun}, taken, events.RunStarted{Command: journal.ApplyRun}, taken), `
+	expect(t, show(Lines, events.RunStarted{Command: journal.ImportRun}, imported, events.RunStarted{Command: journal.ApplyRun}, taken), `
 Run 2: import of stack shop
 imported   web
 Run 2: apply of stack shop

@@ -235,8 +235,10 @@ func (s *scenario) conclude(ctx context.Context) {
 		rules := &s.model.resources[i].rules
 		rules.Protect, rules.Retain, rules.NoWait = false, false, false
 	}
-	for _, t := range s.world.things {
-		t.broken = false
+	for id, t := range s.world.things {
+		if t.broken = false; t.terminating && t.released { // nobody waits for it, and still it goes
+			delete(s.world.things, id)
+		}
 	}
 	input := s.model.input()
 	s.cleanly(ctx, applying(input, engine.Options{Adopt: true}))

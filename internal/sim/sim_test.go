@@ -110,6 +110,8 @@ func TestScenariosThatOnceFailed(t *testing.T) {
 		"a hook takes a name that someone else has":        105536,
 		"a hook that is not due takes an ordinary name":    117589,
 		"a hook that is not due is named after a lost one": 123237,
+		"a made-up name is still held by a deposed object": 43058,
+		"a needless write defers a read":                   24687,
 	} {
 		if r := play(t, seed, &Memory{}, nil); r.Err != nil {
 			t.Errorf("%s (seed %d): %v", name, seed, r.Err)

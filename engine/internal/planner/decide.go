@@ -178,7 +178,7 @@ func Planned(it *Item, path resource.Path, recorded []resource.Body) (any, bool)
 		return resource.Unknown{}, true
 	case it.Action == plan.Create || it.Action == plan.Replace:
 		bodies = []resource.Body{it.Fresh.Outputs, it.New.Inputs}
-	case it.Writes() && (it.Change.Action != runtimes.None || !it.Looked):
+	case it.Writes() && !it.Rewrites():
 		bodies = []resource.Body{it.Change.Outputs, it.New.Inputs}
 	case it.Seen.Outputs != nil:
 		bodies = []resource.Body{it.Seen.Outputs, it.New.Inputs}
@@ -190,6 +190,11 @@ func Planned(it *Item, path resource.Path, recorded []resource.Body) (any, bool)
 	}
 	settled := !it.Action.Changes() && it.Action != plan.Wait && (it.Exists() || it.Action != plan.Read)
 	return resource.Unknown{}, !settled
+}
+
+// Rewrites reports whether the step writes an object that is already as it is wanted.
+func (it *Item) Rewrites() bool {
+	return it.Action == plan.Update && it.Looked && it.Change.Action == runtimes.None
 }
 
 // Writes reports whether the step updates an object in place.
