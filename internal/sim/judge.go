@@ -70,8 +70,13 @@ func (j *judge) ownership(e journal.Entry) {
 		for _, t := range j.world.things {
 			if t.id == o.ID || t.name != "" && t.name == o.Identity || strings.HasSuffix(t.stamp, fmt.Sprint("/", o.OID)) {
 				t.released = true
-				for _, user := range j.world.things { // the stack forgets who needed it too
-					j.upsets[user.id+" uses "+t.id] = uses(user, t)
+				for _, other := range j.world.things { // the stack forgets its edges too, both ways
+					if uses(other, t) {
+						j.upsets[other.id+" uses "+t.id] = true
+					}
+					if uses(t, other) {
+						j.upsets[t.id+" uses "+other.id] = true
+					}
 				}
 			}
 		}
