@@ -64,7 +64,7 @@ const (
 type Step struct {
 	Verb   Verb         `msgpack:"verb,omitempty" json:"verb,omitempty"`
 	Key    resource.Key `msgpack:"key" json:"key"`
-	Type   string       `msgpack:"type,omitempty" json:"resourceType,omitempty"`
+	Type   string       `msgpack:"type,omitempty" json:"type,omitempty"`
 	Parent resource.Key `msgpack:"parent,omitempty" json:"parent,omitempty"`
 	// Replacing marks the create and the delete that make up a replacement.
 	Replacing bool `msgpack:"replacing,omitempty" json:"replacing,omitempty"`

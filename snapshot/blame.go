@@ -18,7 +18,7 @@ type Origin struct {
 	Value any    `json:"value"`
 	// Run is zero, as is what follows, if that was compacted away.
 	Run   int           `json:"run,omitempty"`
-	Seq   uint64        `json:"entry,omitempty"`
+	Seq   uint64        `json:"seq,omitempty"`
 	Time  time.Time     `json:"time,omitzero"`
 	Actor journal.Actor `json:"actor,omitzero"`
 }

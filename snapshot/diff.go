@@ -11,14 +11,14 @@ import (
 // Change says how one resource differs between two states.
 type Change struct {
 	Key  resource.Key `json:"key"`
-	Type string       `json:"resourceType,omitempty"`
+	Type string       `json:"type,omitempty"`
 	// Action is "create", "update", "replace" or "delete".
 	Action string `json:"action"`
 	// Was and Status are the statuses before and after.
 	Was    resource.Status `json:"was,omitempty"`
 	Status resource.Status `json:"status,omitempty"`
-	// Fields lists the changes to its inputs; Outputs, those to what the target said.
-	Fields  []resource.FieldChange `json:"fields,omitempty"`
+	// Diff lists the changes to its inputs; Outputs, those to what the target said.
+	Diff    []resource.FieldChange `json:"diff,omitempty"`
 	Outputs []resource.FieldChange `json:"outputs,omitempty"`
 }
 
@@ -54,7 +54,7 @@ func Diff(before, after *State, options DiffOptions) ([]Change, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
-		if c.Action != "update" || c.Was != c.Status || len(c.Fields)+len(c.Outputs) > 0 {
+		if c.Action != "update" || c.Was != c.Status || len(c.Diff)+len(c.Outputs) > 0 {
 			changes = append(changes, c)
 		}
 	}
@@ -84,7 +84,7 @@ func changeOf(key resource.Key, before, after *State, options DiffOptions) (c Ch
 		b, err := after.revealed(is, options.Reveal)
 		return resource.Diff(a, b), err
 	}
-	if c.Fields, err = compare(old.Inputs, o.Inputs); err == nil && options.Outputs {
+	if c.Diff, err = compare(old.Inputs, o.Inputs); err == nil && options.Outputs {
 		c.Outputs, err = compare(old.Outputs, o.Outputs)
 	}
 	return c, err

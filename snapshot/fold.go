@@ -87,7 +87,7 @@ func (s *State) foldRun(e journal.Entry) error {
 func (r *Run) fold(e journal.Entry) {
 	switch p := e.Payload.(type) {
 	case journal.RunStarted:
-		*r = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Result: journal.Running, Started: e.Time.UTC(), First: e.Seq}
+		*r = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Versions: p.Versions, Result: journal.Running, Started: e.Time.UTC(), First: e.Seq}
 		if p.Input != nil {
 			r.Rollout, r.Restores = p.Input.Rollout.Number, p.Input.Rollout.Restores
 		}

@@ -64,14 +64,14 @@ func (h *History) Seq(ctx context.Context, p Point) (seq uint64, err error) {
 		return 0, nil
 	case p.Run > h.head.Run:
 		return 0, fmt.Errorf("%s is %w, which ends with run %d", p, ErrNotInHistory, h.head.Run)
-	case p.Entry > h.last:
+	case p.Seq > h.last:
 		return 0, fmt.Errorf("%s is %w, which ends with entry %d", p, ErrNotInHistory, h.last)
-	case p.Run > 0 && p.Run < h.firstRun-1, p.Entry > 0 && p.Entry+1 < h.first:
+	case p.Run > 0 && p.Run < h.firstRun-1, p.Seq > 0 && p.Seq+1 < h.first:
 		return 0, h.compacted(p)
 	case p.Run > 0:
 		return h.endOf(ctx, p.Run)
-	case p.Entry > 0:
-		return p.Entry, nil
+	case p.Seq > 0:
+		return p.Seq, nil
 	case p.Time.IsZero():
 		return h.last, nil
 	}
@@ -138,7 +138,7 @@ func (h *History) before(ctx context.Context, seq uint64) (*State, error) {
 	}
 	s, err := h.base(ctx)
 	if err == nil && s.Position().Seq > seq {
-		return nil, h.compacted(Point{Entry: seq})
+		return nil, h.compacted(Point{Seq: seq})
 	}
 	return s, err
 }

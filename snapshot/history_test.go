@@ -51,14 +51,14 @@ func TestThePastIsTheSameWithFreshStaleOrNoCheckpoints(t *testing.T) {
 			expect(t, string(must(json.Marshal(allRuns(t, h)))), string(want))
 			for n := max(base, 1); n < len(live); n += 1 + rng.IntN(20) {
 				same(t, must(h.StateAt(t.Context(), Point{Run: n})), live[n])
-				same(t, must(h.StateAt(t.Context(), Point{Entry: live[n].Position().Seq})), live[n])
+				same(t, must(h.StateAt(t.Context(), Point{Seq: live[n].Position().Seq})), live[n])
 			}
 			same(t, must(h.StateAt(t.Context(), Point{Time: live[120].LastRun().Ended.Add(time.Millisecond)})), live[120])
 			same(t, must(h.StateAt(t.Context(), Point{})), b.state)
 			must(Verify(t.Context(), b.log, checkpoints, b.state.Position().Hash))
 		}
 	}
-	for _, p := range []Point{{Run: 89}, {Run: 999}, {Entry: 3}, {Entry: 1e6}, {Time: epoch}} {
+	for _, p := range []Point{{Run: 89}, {Run: 999}, {Seq: 3}, {Seq: 1e6}, {Time: epoch}} {
 		if _, err := b.history(fresh).StateAt(t.Context(), p); !errors.Is(err, ErrNotInHistory) {
 			t.Errorf("%s gave %v", p, err)
 		}
@@ -153,7 +153,7 @@ func TestDiffMasksASecretUnlessGivenTheKey(t *testing.T) {
 	summary := func(options DiffOptions) (out []string) {
 		for _, c := range must(Diff(before, b.state, options)) {
 			out = append(out, c.Action+" "+string(c.Key))
-			for _, f := range c.Fields {
+			for _, f := range c.Diff {
 				out = append(out, fmt.Sprintf("%s>%s", f.Before, f.After))
 			}
 		}

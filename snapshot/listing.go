@@ -18,14 +18,14 @@ const (
 type Resource struct {
 	Key     resource.Key    `json:"key"`
 	Runtime string          `json:"runtime"`
-	Type    string          `json:"resourceType,omitempty"`
+	Type    string          `json:"type,omitempty"`
 	ID      string          `json:"id,omitempty"`
 	Status  resource.Status `json:"status"`
 	// Pending is the call whose outcome is not known.
 	Pending journal.Verb   `json:"pending,omitempty"`
 	Needs   []resource.Key `json:"needs,omitempty"`
 	// Changed is the entry that last gave it other inputs.
-	Changed uint64 `json:"changedEntry,omitempty"`
+	Changed uint64 `json:"changedSeq,omitempty"`
 	// Inputs and Outputs are filled in by [State.Detail] alone.
 	Inputs  resource.Body `json:"inputs,omitempty"`
 	Outputs resource.Body `json:"outputs,omitempty"`

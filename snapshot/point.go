@@ -12,8 +12,8 @@ import (
 type Point struct {
 	// Run is the end of that run.
 	Run int
-	// Entry is just after that entry.
-	Entry uint64
+	// Seq is just after that entry.
+	Seq uint64
 	// Time is just after the last entry written by then.
 	Time time.Time
 	// Start is before the first entry.
@@ -35,7 +35,7 @@ func ParsePoint(text string, now time.Time) (Point, error) {
 	}
 	if number, ok := strings.CutPrefix(text, "@"); ok {
 		if seq, err := strconv.ParseUint(number, 10, 64); err == nil {
-			return Point{Entry: seq, Start: seq == 0}, nil
+			return Point{Seq: seq, Start: seq == 0}, nil
 		}
 	}
 	t, err := ParseTime(text, now)
@@ -79,8 +79,8 @@ func (p Point) String() string {
 		return "the start"
 	case p.Run > 0:
 		return fmt.Sprintf("run %d", p.Run)
-	case p.Entry > 0:
-		return fmt.Sprintf("entry %d", p.Entry)
+	case p.Seq > 0:
+		return fmt.Sprintf("entry %d", p.Seq)
 	case !p.Time.IsZero():
 		return p.Time.Format(time.RFC3339)
 	}

@@ -11,7 +11,7 @@ import (
 
 // Record is an entry as people read it. It holds no secret.
 type Record struct {
-	Seq  uint64       `json:"entry"`
+	Seq  uint64       `json:"seq"`
 	Hash journal.Hash `json:"hash"`
 	Time time.Time    `json:"time"`
 	Run  int          `json:"run"`

@@ -80,6 +80,8 @@ type Run struct {
 	Number  int             `msgpack:"number" json:"run"`
 	Command journal.RunKind `msgpack:"command" json:"command"`
 	Actor   journal.Actor   `msgpack:"actor" json:"actor"`
+	// Versions holds the version of reckon and of each provider.
+	Versions map[string]string `msgpack:"versions,omitempty" json:"versions,omitempty"`
 	// Rollout is zero for a run that has no input.
 	Rollout int `msgpack:"rollout,omitempty" json:"rollout,omitempty"`
 	// Result is [journal.Running] until the run finishes.
@@ -89,8 +91,8 @@ type Run struct {
 	// Started and First are of its first entry; Ended and Last, of its latest.
 	Started time.Time        `msgpack:"started" json:"started"`
 	Ended   time.Time        `msgpack:"ended" json:"ended"`
-	First   uint64           `msgpack:"first" json:"firstEntry"`
-	Last    journal.Position `msgpack:"last" json:"lastEntry"`
+	First   uint64           `msgpack:"first" json:"firstSeq"`
+	Last    journal.Position `msgpack:"last" json:"head"`
 	// Restores is the run whose input a rollback went back to.
 	Restores int `msgpack:"restores,omitempty" json:"restores,omitempty"`
 	// FinishedBy is the run that finished an interrupted run's work. Only

@@ -43,11 +43,11 @@ const (
 type Span struct {
 	journal.Step
 	// Seq is its first entry.
-	Seq   uint64    `json:"entry"`
-	Start time.Time `json:"start"`
+	Seq   uint64    `json:"seq"`
+	Start time.Time `json:"started"`
 	// Accepted is when the call ended and the wait began, if there was one.
 	Accepted time.Time `json:"accepted,omitzero"`
-	End      time.Time `json:"end"`
+	End      time.Time `json:"ended"`
 	Outcome  Outcome   `json:"outcome"`
 	Message  string    `json:"message,omitempty"`
 	// Critical marks the chain of steps that set the run's length.
@@ -65,7 +65,7 @@ func (h *History) Timeline(ctx context.Context, number int) (Timeline, error) {
 		return Timeline{}, err
 	}
 	t := tracer{Timeline: Timeline{Run: run, Spans: []Span{}}, calls: map[uint64]int{}, waits: map[resource.Key]int{}, settled: map[resource.Key]bool{}}
-	if t.before, err = h.StateAt(ctx, Point{Entry: run.First - 1, Start: run.First == 1}); err != nil {
+	if t.before, err = h.StateAt(ctx, Point{Seq: run.First - 1, Start: run.First == 1}); err != nil {
 		return Timeline{}, err
 	}
 	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: run.First - 1}) {

@@ -19,14 +19,14 @@ type Report struct {
 	Journal string `json:"journal"`
 	// First is the first entry that was replayed, which is 1 unless the history
 	// was compacted.
-	First  uint64           `json:"firstEntry"`
+	First  uint64           `json:"firstSeq"`
 	Head   journal.Position `json:"head"`
 	Runs   int              `json:"runs"`
 	Bodies int              `json:"bodies"`
 	// Checkpoints counts the stored states that were found equal to the replay.
 	Checkpoints int `json:"checkpoints"`
 	// Kept is the entry that has the hash which was asked for.
-	Kept uint64 `json:"keptEntry,omitempty"`
+	Kept uint64 `json:"keptSeq,omitempty"`
 	// Warnings are about what can be rebuilt.
 	Warnings []string `json:"warnings,omitempty"`
 }

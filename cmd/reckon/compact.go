@@ -110,7 +110,7 @@ func planCompaction(ctx context.Context, s *openStack, point snapshot.Point) (c 
 	}
 	first, _ := h.Span()
 	seq, err := h.Seq(ctx, point)
-	if errors.Is(err, snapshot.ErrNotInHistory) && point.Run < first && point.Entry <= h.Head().Seq {
+	if errors.Is(err, snapshot.ErrNotInHistory) && point.Run < first && point.Seq <= h.Head().Seq {
 		return c, nil, nil // it has gone already
 	} else if err != nil {
 		return c, nil, err

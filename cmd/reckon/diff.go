@@ -87,7 +87,7 @@ func changesText(style view.Style, changes []snapshot.Change) string {
 		if c.Was != "" && c.Status != "" && c.Was != c.Status {
 			b.WriteString(view.Clean(fmt.Sprintf(" (%s → %s)", c.Was, c.Status)))
 		}
-		b.WriteString("\n" + style.Diff("    ", c.Fields))
+		b.WriteString("\n" + style.Diff("    ", c.Diff))
 		if len(c.Outputs) > 0 {
 			b.WriteString("  outputs:\n" + style.Diff("    ", c.Outputs))
 		}

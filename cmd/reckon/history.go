@@ -203,7 +203,7 @@ func stepCounts(c journal.Counts) string {
 var runColumns = []string{
 	"stack", "run", "started", "ended", "command", "result", "finished_by", "restores",
 	"succeeded", "failed", "skipped", "in_doubt", "unchanged",
-	"operator", "authenticated", "host", "revision", "job_url", "message", "error", "last_entry", "last_hash",
+	"operator", "authenticated", "host", "revision", "job_url", "message", "error", "head_seq", "head_hash",
 }
 
 func runCells(r stackRun) []any {

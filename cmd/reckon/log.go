@@ -145,7 +145,7 @@ func (a *app) printLog(stack string, log iter.Seq2[snapshot.Record, error], f *l
 	return a.print(b.String())
 }
 
-var recordColumns = []string{"entry", "time", "run", "operator", "authenticated", "kind", "key", "verb", "summary", "fields", "hash"}
+var recordColumns = []string{"seq", "time", "run", "operator", "authenticated", "kind", "key", "verb", "summary", "fields", "hash"}
 
 func recordCells(r snapshot.Record) []any {
 	paths := make([]string, len(r.Diff))

@@ -31,7 +31,7 @@ and takes no lock, and it repeats no event even while a run is sending them too.
 type relayed struct {
 	Stack   string `json:"stack"`
 	Sent    int    `json:"sent"`
-	Through uint64 `json:"throughEntry"`
+	Through uint64 `json:"throughSeq"`
 }
 
 func (a *app) relay(ctx context.Context, all bool) error {
@@ -65,7 +65,7 @@ func (a *app) relay(ctx context.Context, all bool) error {
 		}
 	}
 	if a.json() {
-		failures = append(failures, a.printJSON(results))
+		failures = append(failures, a.printJSON(map[string]any{"stacks": results}))
 	}
 	return errors.Join(failures...)
 }

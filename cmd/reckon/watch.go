@@ -119,7 +119,7 @@ func (a *app) subscription(f watchFlags) (s events.Subscription, err error) {
 		if err != nil {
 			return s, fmt.Errorf("--from: %w, or start or now", err)
 		}
-		s.From = events.Start{Run: point.Run, Seq: point.Entry, Time: point.Time}
+		s.From = events.Start{Run: point.Run, Seq: point.Seq, Time: point.Time}
 	}
 	return s, s.Validate()
 }

@@ -36,7 +36,7 @@ type Summary struct {
 	Stack   string `json:"stack"`
 	Journal string `json:"journal"`
 	// First is 1 unless the journal was compacted.
-	First uint64           `json:"first"`
+	First uint64           `json:"firstSeq"`
 	Head  journal.Position `json:"head"`
 	Runs  int              `json:"runs"`
 }

@@ -150,7 +150,7 @@ func resources(ctx context.Context, h *snapshot.History, q query) (document, err
 	return document{"at": s.Position(), "run": s.LastRun().Number, "resources": s.Resources()}, nil
 }
 
-// oneResource leaves out "resource" and "blame" if the key stood for nothing then.
+// oneResource leaves out "resource" and "fields" if the key stood for nothing then.
 func oneResource(ctx context.Context, h *snapshot.History, q query) (document, error) {
 	s, err := q.state(ctx, h, "at")
 	if err != nil {
@@ -169,7 +169,7 @@ func oneResource(ctx context.Context, h *snapshot.History, q query) (document, e
 		}
 	}
 	if _, exists := s.Current(key); exists {
-		doc["blame"], err = h.Blame(ctx, s, key, nil)
+		doc["fields"], err = h.Blame(ctx, s, key, nil)
 	}
 	doc["neededBy"] = slices.Compact(neededBy)
 	return doc, err

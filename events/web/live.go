@@ -24,8 +24,8 @@ const (
 
 // update tells a page that there is more to fetch.
 type update struct {
-	// Entry is the latest entry.
-	Entry uint64 `json:"entry"`
+	// Seq is the latest entry.
+	Seq uint64 `json:"seq"`
 	// Waiting says what steps have reported waiting for since the last update.
 	Waiting map[resource.Key]string `json:"waiting,omitempty"`
 }
@@ -57,7 +57,7 @@ func (s *site) serveLive(w http.ResponseWriter, r *http.Request) {
 		}
 	})
 	w.Header().Set("Content-Type", "text/event-stream")
-	sendUpdates(ctx, w, update{Entry: head.Seq, Waiting: map[resource.Key]string{}}, incoming)
+	sendUpdates(ctx, w, update{Seq: head.Seq, Waiting: map[resource.Key]string{}}, incoming)
 }
 
 func sendUpdates(ctx context.Context, w http.ResponseWriter, next update, incoming <-chan events.Event) {
@@ -71,7 +71,7 @@ func sendUpdates(ctx context.Context, w http.ResponseWriter, next update, incomi
 			if progress, ok := e.Data.(events.Progress); ok {
 				next.Waiting[progress.Key], due = progress.Waiting, true
 			} else if e.Seq > 0 {
-				next.Entry, due = e.Seq, true
+				next.Seq, due = e.Seq, true
 			}
 			continue
 		case <-tick.C:

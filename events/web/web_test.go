@@ -167,7 +167,7 @@ func TestLiveTellsOfNewEntriesAndOfWhatStepsWaitFor(t *testing.T) {
 	defer response.Body.Close()
 	lines := bufio.NewScanner(response.Body)
 	for range 6 {
-		if lines.Scan() && lines.Text() == `data: {"entry":99,"waiting":{"web":"1 of 3\nready"}}` {
+		if lines.Scan() && lines.Text() == `data: {"seq":99,"waiting":{"web":"1 of 3\nready"}}` {
 			return
 		}
 	}

@@ -81,7 +81,7 @@ function listen() {
     lamp.className = "on";
     lamp.textContent = "Live";
     for (const [key, text] of Object.entries(update.waiting ?? {})) waiting.set(key, text);
-    if (update.entry !== loaded?.data?.head?.seq) load();
+    if (update.seq !== loaded?.data?.head?.seq) load();
     else if (update.waiting && loaded.view === run) draw();
   };
 }

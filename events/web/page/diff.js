@@ -16,7 +16,7 @@ export const diff = {
       shown.map((change) => el("section", { class: "card" },
         el("h2", {}, badge(change.action), keyLink(change.key, change.action === "delete" ? data.start : to),
           change.was && change.status && change.was !== change.status && muted(`${change.was} → ${change.status}`)),
-        fieldChanges(change.fields))),
+        fieldChanges(change.diff))),
       pager,
     ];
   },

@@ -88,7 +88,7 @@ function boxes(all, at) {
         svg("title", {}, `${node.key}: ${node.status}`),
         svg("rect", { width: box.width, height: box.height, rx: 6 }),
         svg("text", { x: 10, y: 17 }, shorten(node.key)),
-        svg("text", { x: 10, y: 32, class: "status" }, shorten(`${node.status} · ${node.resourceType ?? node.runtime}`)))));
+        svg("text", { x: 10, y: 32, class: "status" }, shorten(`${node.status} · ${node.type ?? node.runtime}`)))));
 }
 
 // squares leaves all but the troubled ones out of the tab order; the filter reaches the rest.

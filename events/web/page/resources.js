@@ -7,12 +7,12 @@ const logPage = 50;
 export const resources = {
   load: ({ at }) => api("resources", { at }),
   draw(data, { at }) {
-    const [shown, pager] = paged(filtered(data.resources, (r) => `${r.key} ${r.resourceType} ${r.status}`));
+    const [shown, pager] = paged(filtered(data.resources, (r) => `${r.key} ${r.type} ${r.status}`));
     return [
       heading("Resources", muted(`at entry ${data.at.seq}`), tally(data.resources, (r) => r.status)),
       toolbar(filterBox(), form({ at: ["At", at] }, "Show")),
       table(["Resource", "Type", "Runtime", "Status", "Needs"], shown.map((r) => [
-        keyLink(r.key, at), r.resourceType, r.runtime, [badge(r.status), r.pending && muted(" " + r.pending)],
+        keyLink(r.key, at), r.type, r.runtime, [badge(r.status), r.pending && muted(" " + r.pending)],
         r.needs && link(href("/graph", { at, around: r.key }), plural(r.needs.length, "resource")),
       ])),
       pager,
@@ -31,13 +31,13 @@ export const resource = {
     if (!detail.resource && log.entries.length === 0 && !before) throw new Error(`${key} is not in the history`);
     return { ...detail, entries: log.entries.reverse() };
   },
-  draw({ resource, neededBy, blame = [], entries, at: position }, { key, at, before }) {
+  draw({ resource, neededBy, fields: blame = [], entries, at: position }, { key, at, before }) {
     const [fields, pager] = paged(blame);
     return [
       heading(key, badge(resource?.status ?? "absent"), el("span", { class: "links" },
         at && link(here({ at: null }), "Latest"), resource && link(href("/graph", { at, around: key }), "In the graph"))),
       facts([
-        ["As of", `entry ${position.seq}`], ["Type", resource?.resourceType], ["Runtime", resource?.runtime], ["ID", resource?.id],
+        ["As of", `entry ${position.seq}`], ["Type", resource?.type], ["Runtime", resource?.runtime], ["ID", resource?.id],
         ["Needs", keyList(resource?.needs, at)], ["Needed by", keyList(neededBy, at)],
       ]),
       blame.length > 0 && [el("h2", {}, "Fields, and who last changed each"), table(["Field", "Value", "Run", "Time", "Operator"], fields.map((field) => [
@@ -47,9 +47,9 @@ export const resource = {
       resource?.outputs && el("details", { id: "outputs" }, el("summary", {}, "Outputs"), el("pre", { class: "card" }, valueText(resource.outputs))),
       el("h2", {}, "History"),
       table(["Entry", "Time", "Run", "Operator", "What happened"], entries.map((entry) => [
-        link(here({ at: "@" + entry.entry }), "@" + entry.entry), when(entry.time), runLink(entry.run), entry.operator, [entry.summary, fieldChanges(entry.diff)],
+        link(here({ at: "@" + entry.seq }), "@" + entry.seq), when(entry.time), runLink(entry.run), entry.operator, [entry.summary, fieldChanges(entry.diff)],
       ])),
-      toolbar(before && link(here({ before: null }), "← Newest"), entries.length === logPage && link(here({ before: entries.at(-1).entry }), "Older →")),
+      toolbar(before && link(here({ before: null }), "← Newest"), entries.length === logPage && link(here({ before: entries.at(-1).seq }), "Older →")),
     ];
   },
 };

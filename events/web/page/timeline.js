@@ -22,16 +22,16 @@ function remark(step) {
 }
 
 function row(step, run, place) {
-  const length = duration(new Date(step.end) - new Date(step.start));
+  const length = duration(new Date(step.ended) - new Date(step.started));
   const bar = (from, to, kind) => el("i", { class: `${kind} ${tone(step.outcome)}`, style: { left: percent(place(from)), width: percent(place(to) - place(from)) } });
   const text = remark(step);
   return el("li", { class: step.critical && "critical" },
     el("span", { class: "name" }, keyLink(step.key, run), step.critical && el("span", { class: "unseen" }, " on the critical path")),
     muted(step.hook || step.verb || (step.accepted ? "wait" : "seen")),
     el("span", { class: "track", title: text },
-      step.outcome === "recovered" ? bar(step.start, step.start, "found") : bar(step.start, step.accepted ?? step.end, "call"),
-      step.accepted && bar(step.accepted, step.end, "wait"),
-      text && el("small", { class: place(step.start) > 1 - place(step.end) ? "ahead" : "behind", style: beside(place(step.start), place(step.end)) }, text)),
+      step.outcome === "recovered" ? bar(step.started, step.started, "found") : bar(step.started, step.accepted ?? step.ended, "call"),
+      step.accepted && bar(step.accepted, step.ended, "wait"),
+      text && el("small", { class: place(step.started) > 1 - place(step.ended) ? "ahead" : "behind", style: beside(place(step.started), place(step.ended)) }, text)),
     el("span", { class: "end" }, step.outcome === "done" ? muted(length) : badge(step.outcome)));
 }
 
@@ -66,7 +66,7 @@ const legend = () => el("p", { class: "legend" },
 // extendToNow lets the bars of a live run grow between its entries.
 function extendToNow({ run, steps }) {
   run.ended = new Date(Math.max(Date.now(), new Date(run.ended))).toISOString();
-  for (const step of steps) if (step.outcome === "running") step.end = run.ended;
+  for (const step of steps) if (step.outcome === "running") step.ended = run.ended;
 }
 
 function job(url) {
@@ -97,7 +97,7 @@ export const run = {
         ["Operator, as claimed", run.actor.operator], ["Authenticated as", run.actor.authenticated],
         ["Revision", run.actor.revision], ["Job", job(run.actor.jobURL)], ["Message", run.actor.message],
         ["Restores", run.restores && runLink(run.restores)], ["Finished by", run.finishedBy && runLink(run.finishedBy)],
-        ["Last hash", el("code", { class: "hash" }, run.lastEntry.hash)],
+        ["Last hash", el("code", { class: "hash" }, run.head.hash)],
       ]),
       run.error && el("p", { class: "notice bad" }, run.error),
       toolbar(filterBox(), link(here({ only: only ? null : "notable" }), only ? "Show every step" : "Only the critical path and trouble"), legend()),
