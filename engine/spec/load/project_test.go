@@ -64,10 +64,49 @@ sources: [{name: shop, path: web, values: {show: {password: "${reckon:config.pas
 `)
 	in := mustLoad(t, withProject(t))
 	show := in.get("v1:ConfigMap:show").Inputs
-	is(t, show, `{"apiVersion":"v1","data":"(secret)","kind":"ConfigMap","metadata":{"annotations":{"fixed":"text","sum":"(secret)"},"name":"show"}}`)
+	is(t, show, `{"apiVersion":"v1","data":{"password":"(secret)"},"kind":"ConfigMap","metadata":{"annotations":{"fixed":"text","sum":"(secret)"},"name":"show"}}`)
 	is(t, resource.Reveal(show["data"]), `{"password":"string hunter2"}`)
 	is(t, in.Notes, `"Installed shop.\n(secret)"`)
 	if resource.Contains[resource.Secret](in.get("v1:ConfigMap:facts").Inputs) {
 		t.Error("an object that does not use the secret is sealed")
+	}
+}
+
+func TestWhatStandsBesideASecretInAChartIsNotSecret(t *testing.T) {
+	enter(t, `-- reckon.yaml --
+sources: [{name: shop, path: web, values: {password: "${reckon:config.password}"}}]
+patches: [{target: {name: patched}, json: [{op: move, from: /spec/args/0, path: /spec/args/1}]}]
+-- web/Chart.yaml --
+{apiVersion: v2, name: web, version: 1.0.0}
+-- web/templates/a.yaml --
+{{ range list "plain" "patched" }}
+---
+apiVersion: example.com/v1
+kind: Thing
+metadata: {name: {{ . }}}
+spec:
+  scheme: http
+  args: [{{ sha1sum $.Values.password | quote }}, serve]
+  byKey: { {{ $.Values.password }}: on }
+  byLength: [{{ range splitList "2" $.Values.password }}a, {{ end }}]
+  byChance: hunter2
+{{ end }}
+`)
+	in := mustLoad(t, withProject(t))
+	const rest = `"byChance":"(secret)","byKey":"(secret)","byLength":"(secret)","scheme":"http"}`
+	is(t, in.get("example.com/v1:Thing:plain").Inputs["spec"], `{"args":["(secret)","serve"],`+rest)
+	is(t, in.get("example.com/v1:Thing:patched").Inputs["spec"], `{"args":["(secret)","(secret)"],`+rest)
+}
+
+func TestASecretSettingIsNeverAReference(t *testing.T) {
+	enter(t, `-- reckon.yaml --
+sources: [{name: a, path: s.yaml}]
+-- s.yaml --
+resources: [{id: v, type: Local, attributes: {kind: Value, value: "${reckon:config.password}"}}]
+`)
+	o := withProject(t)
+	for _, text := range []string{"ref://a", "$ref://a", "$kusion_path.a.b"} {
+		must(t, o.Project.SetSecret(o.Stack, "password", text, o.Identity))
+		is(t, resource.Reveal(mustLoad(t, o).get("v").Inputs["value"]), `"`+text+`"`)
 	}
 }

@@ -97,3 +97,17 @@ func TestAWrittenSpecReadsBackWithoutItsSecrets(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestTextThatLooksLikeAReferenceCanBeEscaped(t *testing.T) {
+	const want = `["ref://a","$ref://a","$kusion_path.a.b","$$kusion_path.a.b","$5 ref://a"]`
+	enter(t, `-- typed.yaml --
+resources:
+  - {id: v, type: Local, attributes: {kind: Value, value: ["$ref://a", "$$ref://a", "$$kusion_path.a.b", "$$$kusion_path.a.b", "$5 ref://a"]}}
+`)
+	typed := mustLoad(t, paths("typed.yaml"))
+	is(t, typed.get("v").Inputs["value"], want)
+	text, err := load.WriteSpec(typed.Resources)
+	must(t, err)
+	must(t, os.WriteFile("written.yaml", text, 0o600))
+	is(t, mustLoad(t, paths("written.yaml")).get("v").Inputs["value"], want)
+}

@@ -49,7 +49,7 @@ func (c *Chart) Render(r Release) (Output, error) {
 		out.markDiffering(other)
 	}
 	for _, o := range out.Objects {
-		if len(r.Cluster.secrets) > 0 && o.Head().GroupKind() != "Secret" {
+		if (len(r.Cluster.secrets) > 0 || o.Twin != nil) && o.Head().GroupKind() != "Secret" {
 			o.SecretPaths = append(o.SecretPaths, pathsHolding(o.Inputs, &redactor)...)
 		}
 	}

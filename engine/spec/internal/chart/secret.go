@@ -39,9 +39,10 @@ func (out *Output) markDiffering(other Output) {
 	}
 	for _, o := range out.Objects {
 		twin := twins[o.Head()]
-		if o.Sensitive = !resource.Equal(o.Inputs, twin); !o.Sensitive {
+		if resource.Equal(o.Inputs, twin) {
 			continue
 		}
+		o.Twin, o.Sensitive = twin, twin == nil
 		for _, field := range []string{"labels", "annotations"} {
 			for key, value := range manifest.Map(o.Inputs, "metadata", field) {
 				if !resource.Equal(value, manifest.Get(twin, "metadata", field, key)) {

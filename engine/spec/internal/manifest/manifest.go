@@ -20,6 +20,9 @@ type Object struct {
 	Node document.Node
 	// Sensitive has it sealed whole, once no pass needs to read it.
 	Sensitive bool
+	// Twin is the object as it comes out with other secrets. What is not the same in
+	// both is sealed, wherever a pass has moved it.
+	Twin resource.Body
 	// SecretPaths are sealed at that time too. A segment may be "*".
 	SecretPaths []resource.Path
 	// Extensions holds a Spec entry's own rules, which act as annotations do.

@@ -11,19 +11,20 @@ import (
 
 // Seal marks what the passes found to be secret. An identity stays readable.
 func (o *Object) Seal() {
-	if !o.Sensitive && len(o.SecretPaths) == 0 {
+	if !o.Sensitive && o.Twin == nil && len(o.SecretPaths) == 0 {
 		return
 	}
-	paths := o.SecretPaths
-	if o.Sensitive {
-		for key := range o.Inputs {
-			if key != "metadata" || o.Runtime != spec.Kubernetes {
-				paths = append(paths, resource.Path{key})
-			}
+	sealed := maps.Clone(o.Inputs)
+	for key, value := range o.Inputs {
+		switch {
+		case key == "metadata" && o.Runtime == spec.Kubernetes:
+		case o.Sensitive:
+			sealed[key] = sealAt(value, nil)
+		case o.Twin != nil:
+			sealed[key] = sealUnlike(value, o.Twin[key])
 		}
 	}
-	sealed := o.Inputs
-	for _, p := range paths {
+	for _, p := range o.SecretPaths {
 		sealed, _ = sealAt(sealed, p).(resource.Body)
 	}
 	o.Inputs = KeepIdentity(sealed, o.Runtime)
@@ -45,6 +46,33 @@ func KeepIdentity(b resource.Body, runtime string) resource.Body {
 		}
 	}
 	return b
+}
+
+// sealUnlike seals the parts of v that twin lacks. A map with other keys, or a list
+// of another length, is sealed whole, since its shape may tell of a secret.
+func sealUnlike(v, twin any) any {
+	if resource.Equal(v, twin) {
+		return v
+	}
+	switch t := v.(type) {
+	case map[string]any:
+		if other := Map(twin); maps.EqualFunc(t, other, func(_, _ any) bool { return true }) {
+			out := maps.Clone(t)
+			for key, child := range t {
+				out[key] = sealUnlike(child, other[key])
+			}
+			return out
+		}
+	case []any:
+		if other, _ := twin.([]any); len(t) == len(other) {
+			out := slices.Clone(t)
+			for i, child := range t {
+				out[i] = sealUnlike(child, other[i])
+			}
+			return out
+		}
+	}
+	return sealAt(v, nil)
 }
 
 func sealAt(v any, p resource.Path) any {

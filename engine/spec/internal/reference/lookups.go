@@ -43,15 +43,19 @@ func (l *Lookups) Rewrite(o *manifest.Object, store *Store, inSpec bool) error {
 	for _, body := range []*resource.Body{&o.Inputs, &o.Config} {
 		// Without a store it is plain text, except where that could only be a mistake.
 		resolves := store != nil || inSpec && (isSecret || o.Runtime != spec.Kubernetes || body == &o.Config)
-		next, err := rewrite(*body, func(text string) (any, bool, error) {
-			if path, ok := strings.CutPrefix(text, kusionPath); ok && inSpec {
-				return opening + path + "}", true, nil
-			}
-			if resolves && strings.HasPrefix(text, secretRef) {
+		next, err := rewrite(*body, func(text string, secret bool) (any, bool, error) {
+			switch {
+			case secret: // a secret setting's text is neither a reference nor an escape
+			case inSpec && strings.HasPrefix(text, kusionPath):
+				return opening + text[len(kusionPath):] + "}", true, nil
+			case resolves && strings.HasPrefix(text, secretRef):
 				id, err := l.secret(text, store, o.Pos)
 				return opening + id + ".value}", true, err
 			}
 			each(text, func(_, expression string) { l.stack(expression, o.Pos) })
+			if rest, ok := strings.CutPrefix(text, "$"); ok && !secret && (inSpec || store != nil) && wholeForm.MatchString(rest) {
+				return rest, true, nil
+			}
 			return nil, false, nil
 		})
 		if err != nil {
@@ -60,6 +64,17 @@ func (l *Lookups) Rewrite(o *manifest.Object, store *Store, inSpec bool) error {
 		*body = manifest.Map(next)
 	}
 	return nil
+}
+
+// wholeForm matches a reference that is a whole string, escaped or not. Each "$"
+// before it is one escape.
+var wholeForm = regexp.MustCompile(`^\$*(ref://|\$kusion_path\.)`)
+
+// Escape returns v as a Spec must spell it, so that none of its strings is taken
+// for a whole-string reference.
+func Escape(v any) any {
+	out, _ := rewrite(v, func(text string, _ bool) (any, bool, error) { return "$" + text, wholeForm.MatchString(text), nil })
+	return out
 }
 
 // moveReferences takes each reference in a Secret's data, in base64 or not, over to

@@ -36,23 +36,25 @@ func each(text string, f func(before, expression string)) (rest string) {
 
 // rewrite applies f to every string in v, inside secrets too. Of several errors it
 // returns the same one each time.
-func rewrite(v any, f func(text string) (any, bool, error)) (_ any, first error) {
-	var visit func(leaf any) (any, bool)
-	visit = func(leaf any) (any, bool) {
-		switch t := leaf.(type) {
-		case resource.Secret:
-			inner, changed := resource.Rewrite(resource.Reveal(t), visit)
-			return resource.NewSecret(inner), changed
-		case string:
-			next, changed, err := f(t)
-			if err != nil && (first == nil || err.Error() < first.Error()) {
-				first = err
+func rewrite(v any, f func(text string, secret bool) (any, bool, error)) (_ any, first error) {
+	var visit func(v any, secret bool) (any, bool)
+	visit = func(v any, secret bool) (any, bool) {
+		return resource.Rewrite(v, func(leaf any) (any, bool) {
+			switch t := leaf.(type) {
+			case resource.Secret:
+				inner, changed := visit(resource.Reveal(t), true)
+				return resource.NewSecret(inner), changed
+			case string:
+				next, changed, err := f(t, secret)
+				if err != nil && (first == nil || err.Error() < first.Error()) {
+					first = err
+				}
+				return next, changed && err == nil
 			}
-			return next, changed && err == nil
-		}
-		return nil, false
+			return nil, false
+		})
 	}
-	out, _ := resource.Rewrite(v, visit)
+	out, _ := visit(v, false)
 	return out, first
 }
 
@@ -63,7 +65,7 @@ type Settings func(key string) (value any, ok bool, err error)
 // the value's type, and text made from a secret is secret.
 func Fill(v any, settings Settings) (any, error) {
 	const prefix = "config."
-	return rewrite(v, func(text string) (_ any, changed bool, failure error) {
+	return rewrite(v, func(text string, _ bool) (_ any, changed bool, failure error) {
 		if !strings.Contains(text, opening+prefix) {
 			return nil, false, nil
 		}

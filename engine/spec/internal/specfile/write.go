@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/internal/annotation"
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
+	"github.com/reckon/reckon/engine/spec/internal/reference"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -74,7 +75,7 @@ func (w writer) entry(r spec.Resource) (yaml.MapSlice, error) {
 	}
 	entry := yaml.MapSlice{
 		{Key: "id", Value: r.ID}, {Key: "type", Value: typ},
-		{Key: "attributes", Value: w.withhold(manifest.KeepIdentity(r.Inputs, r.Runtime), r.ID, nil, false)},
+		{Key: "attributes", Value: w.withhold(reference.Escape(manifest.KeepIdentity(r.Inputs, r.Runtime)), r.ID, nil, false)},
 	}
 	var ids []string
 	for _, d := range r.DependsOn {
