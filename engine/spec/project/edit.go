@@ -16,7 +16,7 @@ import (
 )
 
 // Set writes a setting for a stack, or for those that a glob matches, or for all if
-// stack is empty. The file keeps its comments and its order.
+// stack is empty. The file keeps its comments, blank lines and order.
 func (f *File) Set(stack, key string, value any) error {
 	return f.edit(stack, func(entry *yaml.Node) error {
 		remove(entry, "secrets", key)
@@ -92,7 +92,10 @@ func (f *File) edit(stack string, change func(entry *yaml.Node) error) error {
 	if err := errors.Join(enc.Encode(&doc), enc.Close()); err != nil {
 		return err
 	}
-	if text = out.Bytes(); crlf {
+	if text, err = withBlankLines(out.Bytes(), text, &doc); err != nil {
+		return err
+	}
+	if crlf {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	edited, err := parse(f.path, text)

@@ -74,6 +74,45 @@ func TestAnEditKeepsCommentsAndReachesOneStack(t *testing.T) {
 	}
 }
 
+func TestAnEditKeepsBlankLines(t *testing.T) {
+	const text = `# about
+
+project: shop
+
+
+# what is deployed
+sources:
+  - name: a
+    path: a
+
+  # the second
+  - {name: b, path: b}
+
+config:
+  kept: |+
+    one
+
+    # two
+
+  size: small
+
+  # loose
+
+  last: 1
+
+stacks:
+  dev: {namespace: dev}
+`
+	f, err := open(t, text)
+	must(t, err)
+	must(t, f.Set("", "size", "large"))
+	must(t, f.Set("", "new", 2))
+	want := strings.NewReplacer("small", "large", "last: 1\n", "last: 1\n  new: 2\n").Replace(text)
+	if got, _ := os.ReadFile(f.Path(project.FileName)); string(got) != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestASecretSettingOpensOnlyForARecipient(t *testing.T) {
 	identity := func() project.Identity {
 		key, err := age.GenerateX25519Identity()
