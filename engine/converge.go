@@ -79,7 +79,7 @@ func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
 // before, it may have deleted one already, so a miss is then only a warning.
 func (s *session) selection(command journal.RunKind, resources []*link.Resource) (planner.Selection, error) {
 	o := s.options
-	targets := planner.Targets{Include: o.Targets, Exclude: o.Exclude, Replace: o.Replace, Dependents: o.TargetDependents}
+	targets := planner.Targets{Include: o.Targets, Exclude: o.Exclude, Replace: o.Replace, Dependents: o.TargetDependents, Positional: command == journal.ForgetRun}
 	if last := s.stack.state.LastRun(); last.Command == command && (last.Result == journal.Running || last.Result == journal.Cancelled) && command != journal.RefreshRun {
 		targets.Missed = func(err error) { s.warn("", fmt.Sprintf("%v; run %d may have removed it", err, last.Number)) }
 	}

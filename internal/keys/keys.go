@@ -9,6 +9,7 @@ package keys
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,6 +47,27 @@ func forms(key resource.Key) []string {
 		}
 	}
 	return all
+}
+
+// Index maps each short form to the keys that have it.
+type Index map[string][]resource.Key
+
+// NewIndex indexes distinct keys, for a caller with many names to look up.
+func NewIndex(among iter.Seq[resource.Key]) Index {
+	index := Index{}
+	for key := range among {
+		for _, form := range forms(key)[1:] {
+			if found := index[form]; len(found) == 0 || found[len(found)-1] != key {
+				index[form] = append(found, key)
+			}
+		}
+	}
+	return index
+}
+
+// Find returns the keys that name is short for, sorted. It knows no wildcards.
+func (x Index) Find(name string) []resource.Key {
+	return slices.Sorted(slices.Values(x[strings.ToLower(name)]))
 }
 
 // Match returns the keys that pattern names, in their given order. A pattern that

@@ -35,6 +35,7 @@ const maxSuggestions = 20
 type linker struct {
 	names     map[string]resource.Key
 	byKey     map[resource.Key]*Resource
+	short     keys.Index
 	problems  spec.Problems
 	suggested int
 }
@@ -150,11 +151,26 @@ func merge(needs []resource.Need) (merged []resource.Need) {
 func (l *linker) lookup(name string) (resource.Key, error) {
 	switch key, ok := l.names[name]; {
 	case !ok:
-		return "", fmt.Errorf("%q, which is not declared%s", name, l.suggest(name))
+		return l.lookupShort(name)
 	case key == ambiguous:
 		return "", fmt.Errorf("%q, which names more than one resource", name)
 	default:
 		return key, nil
+	}
+}
+
+// lookupShort accepts the short keys that commands do.
+func (l *linker) lookupShort(name string) (resource.Key, error) {
+	if l.short == nil {
+		l.short = keys.NewIndex(maps.Keys(l.byKey))
+	}
+	switch found := l.short.Find(name); len(found) {
+	case 0:
+		return "", fmt.Errorf("%q, which is not declared%s", name, l.suggest(name))
+	case 1:
+		return found[0], nil
+	default:
+		return "", fmt.Errorf("%q, which names more than one resource, such as %s and %s", name, found[0], found[1])
 	}
 }
 

@@ -48,6 +48,17 @@ func TestACycleIsReportedWithItsPath(t *testing.T) {
 	}
 }
 
+func TestADependencyMayBeAShortKey(t *testing.T) {
+	resources, err := linked(after("web", "sts/db"), after("statefulset.apps/shop/db"))
+	if err != nil || resources[0].Needs[0].Key != "statefulset.apps/shop/db" {
+		t.Errorf("got %v", err)
+	}
+	_, err = linked(after("web", "job/migrate"), after("job.batch/a/migrate"), after("job.batch/b/migrate"))
+	if err == nil || !strings.Contains(err.Error(), "such as job.batch/a/migrate and job.batch/b/migrate") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestIdenticalCopiesCollapse(t *testing.T) {
 	twin := spec.Resource{ID: "a", Inputs: resource.Body{"n": int64(1)}}
 	if resources, err := linked(twin, twin); err != nil || len(resources) != 1 {

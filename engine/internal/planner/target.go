@@ -15,6 +15,8 @@ type Targets struct {
 	Include, Exclude, Replace []string
 	// Dependents extends Include and Exclude to whatever depends on them.
 	Dependents bool
+	// Positional says that Include was given as arguments, so errors name no flag.
+	Positional bool
 	// Missed, if not nil, is told of a pattern that matches nothing, which is then
 	// no error.
 	Missed func(error)
@@ -81,7 +83,7 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 		for _, pattern := range patterns {
 			found, err := keys.Match(pattern, all)
 			if queue = append(queue, found...); err != nil {
-				t.Missed(fmt.Errorf("%s %w", flag, err))
+				t.Missed(fmt.Errorf("%s%w", flag, err))
 			}
 		}
 		set := map[resource.Key]bool{}
@@ -92,7 +94,11 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 		}
 		return set
 	}
-	s := Selection{exclude: match("--exclude", t.Exclude, followers), replace: match("--replace", t.Replace, nil)}
-	s.include = match("--target", t.Include, followers)
+	s := Selection{exclude: match("--exclude ", t.Exclude, followers), replace: match("--replace ", t.Replace, nil)}
+	flag := "--target "
+	if t.Positional {
+		flag = ""
+	}
+	s.include = match(flag, t.Include, followers)
 	return s, errors.Join(errs...)
 }
