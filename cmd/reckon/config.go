@@ -158,60 +158,46 @@ func newConfigUnsetCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// setting returns a setting of the stack. Unless it is to be shown, a secret one
-// is not opened, and needs no key.
-func setting(settings project.Settings, key string, showSecrets bool) (any, error) {
-	if _, secret := settings.Secrets[key]; secret && !showSecrets {
-		return resource.Sealed{}, nil
+// readingSettings completes a command that shows the stack's settings. A secret one
+// is opened, which needs a key, only if it is to be shown.
+func (a *app) readingSettings(cmd *cobra.Command, show func(values resource.Body, args []string) error) *cobra.Command {
+	showSecrets := cmd.Flags().Bool("show-secrets", false, "print secret values in clear")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		stack, err := a.configStack(false)
+		if err != nil {
+			return err
+		}
+		settings, values := a.project.For(stack), resource.Body{}
+		keys := args
+		if len(keys) == 0 {
+			keys = settings.Keys()
+		}
+		for _, key := range keys {
+			if _, secret := settings.Secrets[key]; secret && !*showSecrets {
+				values[key] = resource.Sealed{}
+			} else if values[key], err = settings.Get(key, store.FindKey); err != nil {
+				return err
+			}
+		}
+		return show(resource.RevealBody(values), args)
 	}
-	value, err := settings.Get(key, store.FindKey)
-	return resource.Reveal(value), err
+	return cmd
 }
 
 func newConfigGetCommand(a *app) *cobra.Command {
-	var showSecrets bool
-	cmd := &cobra.Command{
+	return a.readingSettings(&cobra.Command{
 		Use:     "get KEY",
 		Short:   "Print one setting",
 		Example: "  reckon config get -s prod replicas",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			stack, err := a.configStack(false)
-			if err != nil {
-				return err
-			}
-			value, err := setting(a.project.For(stack), args[0], showSecrets)
-			if err != nil {
-				return err
-			}
-			return a.printValue(args[0], value)
-		},
-	}
-	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print a secret value in clear")
-	return cmd
+	}, func(values resource.Body, args []string) error { return a.printValue(args[0], values[args[0]]) })
 }
 
 func newConfigListCommand(a *app) *cobra.Command {
-	var showSecrets bool
-	cmd := &cobra.Command{
+	return a.readingSettings(&cobra.Command{
 		Use:     "list",
 		Short:   "Print every setting that the stack sees",
 		Example: "  reckon config list -s prod",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			stack, err := a.configStack(false)
-			if err != nil {
-				return err
-			}
-			settings, values := a.project.For(stack), resource.Body{}
-			for _, key := range settings.Keys() {
-				if values[key], err = setting(settings, key, showSecrets); err != nil {
-					return err
-				}
-			}
-			return a.printValues("SETTING", values)
-		},
-	}
-	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values in clear")
-	return cmd
+	}, func(values resource.Body, _ []string) error { return a.printValues("SETTING", values) })
 }

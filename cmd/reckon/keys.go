@@ -45,15 +45,15 @@ RECKON_KEY_FILE names.`,
   reckon keys list -s shop`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.listKeys(cmd.Context()) },
-	}, &cobra.Command{
+	}, withDryRun(&cobra.Command{
 		Use:     "add RECIPIENT...",
 		Short:   "Let more keys read a stack's secrets, past ones too",
 		Example: `  reckon keys add -s shop "$CI_PUBLIC_KEY"`,
 		Args:    cobra.MatchAll(cobra.MinimumNArgs(1), publicKeys),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.setKeys(cmd.Context(), false, func(now []string, _ string) ([]string, error) { return slices.Concat(now, args), nil })
+			return a.setKeys(cmd, false, func(now []string, _ string) ([]string, error) { return slices.Concat(now, args), nil })
 		},
-	}, &cobra.Command{
+	}), withDryRun(&cobra.Command{
 		Use:   "remove RECIPIENT...",
 		Short: "Shut keys out of a stack's future secrets",
 		Long: `Remove drops recipients and rotates the data key. A removed key can still open
@@ -61,21 +61,26 @@ every secret that the journal already holds, so change those secrets too.`,
 		Example: `  reckon keys remove -s shop "$OLD_PUBLIC_KEY"`,
 		Args:    cobra.MatchAll(cobra.MinimumNArgs(1), publicKeys),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			err := a.setKeys(cmd.Context(), true, func(now []string, mine string) ([]string, error) { return withoutRecipients(now, args, mine) })
+			err := a.setKeys(cmd, true, func(now []string, mine string) ([]string, error) { return withoutRecipients(now, args, mine) })
 			if err == nil {
 				a.notice("note", "", "a removed key can still open the secrets that were stored before now; change them, and apply")
 			}
 			return err
 		},
-	}, &cobra.Command{
+	}), withDryRun(&cobra.Command{
 		Use:     "rotate",
 		Short:   "Seal a stack's future secrets with a new data key",
 		Example: `  reckon keys rotate -s shop`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.setKeys(cmd.Context(), true, func(now []string, _ string) ([]string, error) { return now, nil })
+			return a.setKeys(cmd, true, func(now []string, _ string) ([]string, error) { return now, nil })
 		},
-	})
+	}))
+	return cmd
+}
+
+func withDryRun(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("dry-run", false, "show the recipients that it would leave, and change nothing")
 	return cmd
 }
 
@@ -106,8 +111,10 @@ func withoutRecipients(now, gone []string, mine string) ([]string, error) {
 }
 
 // setKeys records the recipients that change makes of the present ones.
-func (a *app) setKeys(ctx context.Context, rotate bool, change func(now []string, mine string) ([]string, error)) (err error) {
-	s, err := a.open(ctx, access{locked: true})
+func (a *app) setKeys(cmd *cobra.Command, rotate bool, change func(now []string, mine string) ([]string, error)) (err error) {
+	ctx := cmd.Context()
+	dryRun, _ := cmd.Flags().GetBool("dry-run")
+	s, err := a.open(ctx, access{locked: !dryRun})
 	if err != nil {
 		return err
 	}
@@ -122,6 +129,13 @@ func (a *app) setKeys(ctx context.Context, rotate bool, change func(now []string
 	recipients, err := change(s.State().Keys().Recipients, mine)
 	if err != nil {
 		return err
+	}
+	if dryRun {
+		doc := keysDocument{Yours: mine, Stack: s.name, Generation: s.State().Keys().Generation, Recipients: slices.Compact(slices.Sorted(slices.Values(recipients)))}
+		if rotate {
+			doc.Generation++
+		}
+		return a.printKeys(doc, doc.text("would seal"))
 	}
 	return a.run(ctx, s, func(ctx context.Context) (engine.Result, error) {
 		return s.SetKeys(ctx, recipients, rotate, a.actor(ctx))
@@ -190,17 +204,21 @@ func (a *app) listKeys(ctx context.Context) error {
 			return err
 		}
 		doc.Stack, doc.Generation, doc.Recipients = s.Name, state.Keys().Generation, state.Keys().Recipients
-		text = doc.text()
+		text = doc.text("seals")
 	}
+	return a.printKeys(doc, text)
+}
+
+func (a *app) printKeys(doc keysDocument, text string) error {
 	if a.json() {
 		return a.printJSON(doc)
 	}
 	return a.print(text)
 }
 
-func (doc keysDocument) text() string {
+func (doc keysDocument) text(seals string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Stack %s seals its secrets with data key %d, for:\n", doc.Stack, doc.Generation)
+	fmt.Fprintf(&b, "Stack %s %s its secrets with data key %d, for:\n", doc.Stack, seals, doc.Generation)
 	for _, r := range doc.Recipients {
 		if r == doc.Yours {
 			r += "  (yours)"

@@ -50,7 +50,7 @@ func (f *runFlags) addLooking(cmd *cobra.Command) {
 func (f *runFlags) addRunning(cmd *cobra.Command) {
 	o, flags := &f.options, cmd.Flags()
 	flags.IntVar(&o.Parallel, "parallel", engine.DefaultParallel, "the most calls in flight at once")
-	flags.DurationVar(&o.Timeout, "timeout", 0, "the limit for the whole run; by default there is none")
+	flags.DurationVar(&o.Timeout, "timeout", 0, "the limit for carrying out the plan, which leaves out planning and the prompt; by default there is none")
 	flags.DurationVar(&o.ResourceTimeout, "resource-timeout", engine.DefaultResourceTimeout, "the limit for each wait, unless the resource has its own")
 	flags.DurationVar(&o.RetryFor, "retry-for", engine.DefaultRetryFor, "how long to repeat a call whose errors are transient")
 	flags.BoolVar(&o.ContinueOnError, "continue-on-error", false, "after a failure, skip only what depends on it")

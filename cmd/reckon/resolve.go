@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/internal/shell"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 )
@@ -56,24 +56,23 @@ type reply struct {
 }
 
 func (a *app) replies(stack string, d engine.Doubt) []reply {
-	words := []string{"reckon", "resolve", "-s", shellQuote(stack)}
+	words := []string{"reckon", "resolve", "-s", stack}
 	if a.state != os.Getenv("RECKON_STATE") {
 		state := a.state
 		if store.IsURL(state) {
 			state = a.natsOptions(state).String() // which leaves the credentials out
 		}
-		words = append(words, "--state", shellQuote(state))
+		words = append(words, "--state", state)
 	}
-	command := func(answer string) string {
-		rest := []string{shellQuote(string(d.Key)), answer}
-		if strings.HasPrefix(string(d.Key), "-") {
-			rest = []string{answer, "--", rest[0]}
+	command := func(answer ...string) string {
+		if key := string(d.Key); strings.HasPrefix(key, "-") {
+			return shell.Join(slices.Concat(words, answer, []string{"--", key})...)
 		}
-		return strings.Join(slices.Concat(words, rest), " ")
+		return shell.Join(slices.Concat(words, []string{string(d.Key)}, answer)...)
 	}
 	done := reply{"if it took effect", command("--done")}
 	if d.NeedsID {
-		done = reply{"if it made an object", command("--id ID")}
+		done = reply{"if it made an object", command("--id", "ID")}
 	}
 	return []reply{done, {"if it did not", command("--absent")}}
 }
@@ -98,14 +97,4 @@ func doing(d engine.Doubt) journal.Verb {
 		return "run"
 	}
 	return d.Verb
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
-
-// shellQuote returns text as one word for a POSIX shell.
-func shellQuote(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -3,13 +3,13 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reckon/reckon/internal/shell"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
@@ -110,9 +110,6 @@ func (r *runtime) leftBehind(ctx context.Context, c *cluster, clusterName string
 	return left, unseen, nil
 }
 
-// plainWord matches what a shell reads as it stands.
-var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
-
 // importCommand returns the command that takes objects of the default cluster in.
 func (r *runtime) importCommand(keys []string) string {
 	words := []string{"reckon", "import", "-s", r.env.Stack}
@@ -122,11 +119,5 @@ func (r *runtime) importCommand(keys []string) string {
 	if r.options.Context != "" {
 		words = append(words, "--context", r.options.Context)
 	}
-	words = append(words, keys...)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return shell.Join(append(words, keys...)...)
 }
