@@ -1,42 +1,38 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/reckon/reckon/internal/natsretry"
+	"github.com/reckon/reckon/internal/pause"
 )
 
 const (
 	// ackWait is how long after a subscriber's crash its event is given out again.
 	ackWait = 4 * time.Second
 	// idleLimit is how long the server keeps a consumer that is not durable.
-	idleLimit      = time.Minute
-	requestTimeout = 5 * time.Second
-	// attempts is how many timeouts are put up with while subscribing. A cluster
-	// that has just lost a server leaves some requests unanswered.
-	attempts = 6
+	idleLimit = time.Minute
+	// checkEvery is how often a subscriber makes sure that the stream is the same one.
+	checkEvery = 2 * time.Second
+	// pullSize is how many events are asked for at once, unless the server allows fewer.
+	pullSize = 500
 )
 
 // consumer returns the JetStream consumer for the subscription, or nil if there
 // is no stream and no wish to wait for one.
-func (r *reader) consumer(ctx context.Context) (jetstream.Consumer, error) {
-	js, err := jetstream.New(r.conn)
-	if err != nil {
-		return nil, err
-	}
-	for from, timeouts := r.From, 1; ; {
-		consumer, err := r.open(ctx, js, from)
+func (r *reader) consumer(ctx context.Context, js jetstream.JetStream) (jetstream.Consumer, error) {
+	for from := r.From; ; {
+		consumer, err := natsretry.Do(ctx, r.conn, func(ctx context.Context) (jetstream.Consumer, error) { return r.open(ctx, js, from) })
 		switch {
-		case errors.Is(err, nats.ErrNoResponders):
-			return nil, errors.New("the NATS server has no JetStream, so it stores no events")
-		case errors.Is(err, context.DeadlineExceeded) && timeouts < attempts && !errors.Is(r.conn.LastError(), nats.ErrPermissionViolation):
-			timeouts++
-			continue
 		case !errors.Is(err, jetstream.ErrStreamNotFound):
 			return consumer, err
 		case r.StopAtEnd:
@@ -44,21 +40,20 @@ func (r *reader) consumer(ctx context.Context) (jetstream.Consumer, error) {
 		}
 		// All that a stream made from now on will hold is new.
 		from.Now, from.LatestRun = false, false
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := pause.For(ctx, 250*time.Millisecond); err != nil {
+			return nil, err
 		}
 	}
 }
 
 func (r *reader) open(ctx context.Context, js jetstream.JetStream, from Start) (jetstream.Consumer, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	stream, err := js.Stream(ctx, Stream)
-	if err != nil {
+	if errors.Is(err, nats.ErrNoResponders) {
+		return nil, errors.New("the NATS server has no JetStream, so it stores no events")
+	} else if err != nil {
 		return nil, fmt.Errorf("open the stream %s: %w", Stream, err)
 	}
+	r.created = stream.CachedInfo().Created
 	config := jetstream.ConsumerConfig{FilterSubjects: r.subjects(StoredPrefix)}
 	if r.Durable != "" {
 		if consumer, err := stream.Consumer(ctx, r.Durable); err == nil {
@@ -91,7 +86,11 @@ func (r *reader) open(ctx context.Context, js jetstream.JetStream, from Start) (
 }
 
 func (r *reader) checkDurable(config jetstream.ConsumerConfig) error {
-	if has := config.FilterSubjects; !slices.Equal(has, r.subjects(StoredPrefix)) {
+	has := config.FilterSubjects
+	if config.FilterSubject != "" { // as other clients write a single filter
+		has = []string{config.FilterSubject}
+	}
+	if !slices.Equal(has, r.subjects(StoredPrefix)) {
 		return fmt.Errorf("the durable subscription %s was made for %v; give it the same stacks and types, or use another name", r.Durable, has)
 	}
 	return nil
@@ -103,7 +102,7 @@ func latestRun(ctx context.Context, stream jetstream.Stream, stack string) (uint
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		FilterSubject: StoredPrefix + StackToken(stack) + "." + RunStarted{}.Type(),
 		DeliverPolicy: jetstream.DeliverLastPolicy, AckPolicy: jetstream.AckNonePolicy,
-		HeadersOnly: true, MemoryStorage: true, Replicas: 1, InactiveThreshold: requestTimeout,
+		HeadersOnly: true, MemoryStorage: true, Replicas: 1, InactiveThreshold: 5 * time.Second,
 	})
 	if err != nil || consumer.CachedInfo().NumPending == 0 {
 		return 1, err
@@ -117,4 +116,50 @@ func latestRun(ctx context.Context, stream jetstream.Stream, stack string) (uint
 		return 0, err
 	}
 	return meta.Sequence.Stream, nil
+}
+
+// awaitReplacement reports true once the stream is not the one that was made at
+// created, and false when ctx ends. Nothing else tells: a consumer waits in silence
+// for the new stream to grow as long as the old.
+func awaitReplacement(ctx context.Context, js jetstream.JetStream, created time.Time) bool {
+	for pause.For(ctx, checkEvery) == nil {
+		if !js.Conn().IsConnected() {
+			continue
+		}
+		if stream, err := js.Stream(ctx, Stream); err == nil && !stream.CachedInfo().Created.Equal(created) {
+			return true
+		}
+	}
+	return false
+}
+
+// pull reads a consumer in a goroutine until stop is called.
+func (r *reader) pull(ctx context.Context, js jetstream.JetStream, consumer jetstream.Consumer) (stored <-chan delivery, stop func(), err error) {
+	// A request for more than the server's limit is refused with no error to the caller.
+	size := min(pullSize, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, pullSize))
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(size), jetstream.PullHeartbeat(5*time.Second))
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	out := make(chan delivery)
+	deliver := func(d delivery) {
+		select {
+		case out <- d:
+		case <-ctx.Done():
+		}
+	}
+	go func() {
+		for ctx.Err() == nil {
+			if msg, err := messages.Next(jetstream.NextContext(ctx)); !errors.Is(err, jetstream.ErrNoHeartbeat) {
+				deliver(delivery{msg, err})
+			}
+		}
+	}()
+	go func() {
+		if awaitReplacement(ctx, js, r.created) {
+			deliver(delivery{err: errors.New("it was removed and made anew; subscribe again")})
+		}
+	}()
+	return out, sync.OnceFunc(func() { cancel(); messages.Stop() }), nil
 }

@@ -13,7 +13,7 @@ import (
 
 // envelope is an event in the JSON format of CloudEvents 1.0. The attributes from
 // Stack on are reckon's extensions.
-type envelope struct {
+type envelope[D any] struct {
 	SpecVersion string       `json:"specversion"`
 	ID          string       `json:"id"`
 	Source      string       `json:"source"`
@@ -30,7 +30,7 @@ type envelope struct {
 	Prev      journal.Hash `json:"prev,omitzero"`
 	Shortened bool         `json:"shortened,omitempty"`
 
-	Data json.RawMessage `json:"data"`
+	Data D `json:"data"`
 }
 
 const specVersion = "1.0"
@@ -111,29 +111,25 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	if e.Data == nil {
 		return nil, errors.New("the event has no data")
 	}
-	data, err := json.Marshal(e.Data)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(envelope{
+	return json.Marshal(&envelope[Data]{
 		SpecVersion: specVersion, ID: e.ID(), Source: "/reckon/stacks/" + StackToken(e.Stack),
 		Type: wireType(e.Data), Subject: e.Key(), Time: e.Time.UTC(), ContentType: "application/json",
 		Stack: e.Stack, Journal: e.Journal, Run: e.Run, Seq: e.Seq, Hash: e.Hash, Prev: e.Prev,
-		Shortened: e.Shortened, Data: data,
+		Shortened: e.Shortened, Data: e.Data,
 	})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes. Fields that it does not know are
 // ignored, and a type that it does not know gives [Unknown].
 func (e *Event) UnmarshalJSON(text []byte) error {
-	var env envelope
+	var env envelope[json.RawMessage]
 	if err := json.Unmarshal(text, &env); err != nil {
 		return err
 	}
 	if env.SpecVersion != specVersion || env.Type == "" {
 		return fmt.Errorf("not a CloudEvent of version %s: its specversion is %q and its type %q", specVersion, env.SpecVersion, env.Type)
 	}
-	data, err := env.decode()
+	data, err := decode(env.Type, env.Data)
 	if err != nil {
 		return fmt.Errorf("the data of event %s: %w", env.ID, err)
 	}
@@ -144,11 +140,11 @@ func (e *Event) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (env envelope) decode() (Data, error) {
+func decode(name string, data json.RawMessage) (Data, error) {
 	for _, k := range kinds {
-		if wireType(k.zero) == env.Type {
-			return k.decode(env.Data)
+		if wireType(k.zero) == name {
+			return k.decode(data)
 		}
 	}
-	return Unknown{Name: env.Type, JSON: env.Data}, nil
+	return Unknown{Name: name, JSON: data}, nil
 }

@@ -34,7 +34,7 @@ func schema() *jsonschema.Schema {
 		properties.Set(name, s)
 		return &jsonschema.Schema{Properties: properties}
 	}
-	root := r.Reflect(envelope{})
+	root := r.Reflect(envelope[json.RawMessage]{})
 	root.Title, root.Definitions = "A reckon event, as a CloudEvent", jsonschema.Definitions{}
 	for _, k := range kinds {
 		name, data := wireType(k.zero), r.Reflect(k.zero)

@@ -11,9 +11,10 @@ const (
 	Stream = "RECKON_EVENTS"
 	// StoredPrefix starts the subject of a stored event: reckon.events.<stack>.<type>.
 	StoredPrefix = "reckon.events."
-	// PassingPrefix starts the subject of a passing event: reckon.live.<stack>.<type>.
-	PassingPrefix = "reckon.live."
 )
+
+// passingPrefix starts the subject of a passing event: reckon.passing.<stack>.<type>.
+const passingPrefix = "reckon.passing."
 
 // StackToken returns a stack's name as one token of a subject. Every byte but
 // ASCII letters, digits, "-", "_" and "/" is written %XX, so no name adds a token
@@ -35,7 +36,7 @@ func StackToken(stack string) string {
 func (e Event) Subject() string {
 	prefix := StoredPrefix
 	if e.Seq == 0 {
-		prefix = PassingPrefix
+		prefix = passingPrefix
 	}
 	return prefix + StackToken(e.Stack) + "." + StackToken(e.Data.Type())
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,7 +18,7 @@ var ErrUnreadable = errors.New("not a reckon event")
 
 // Subscribe yields events in the order in which they were stored. It waits for
 // the stream if there is none yet, and carries on across a restart of the
-// server. A slow loop delays nobody else.
+// server, though not if the stream is replaced. A slow loop delays nobody else.
 //
 // It ends, with no error, when ctx does. Any error but [ErrUnreadable] is the
 // last thing it yields.
@@ -27,10 +26,6 @@ func Subscribe(ctx context.Context, conn *nats.Conn, s Subscription) iter.Seq2[E
 	return func(yield func(Event, error) bool) {
 		r := &reader{conn: conn, Subscription: s, yield: yield}
 		if err := r.run(ctx); err != nil && ctx.Err() == nil {
-			// The server drops a request that is not permitted, which looks like a timeout.
-			if last := conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) {
-				err = last
-			}
 			yield(Event{}, err)
 		}
 	}
@@ -42,6 +37,8 @@ type reader struct {
 	conn  *nats.Conn
 	yield func(Event, error) bool
 
+	// created is when the stream was made.
+	created time.Time
 	// handled is the stream sequence of the last message that the loop finished.
 	handled uint64
 	// caughtUp is set once no stored event has been left waiting.
@@ -60,7 +57,7 @@ func (r *reader) run(ctx context.Context) error {
 	}
 	passing := make(chan *nats.Msg, 1024)
 	if r.Passing {
-		for _, subject := range r.subjects(PassingPrefix) {
+		for _, subject := range r.subjects(passingPrefix) {
 			sub, err := r.conn.ChanSubscribe(subject, passing)
 			if err != nil {
 				return err
@@ -68,7 +65,11 @@ func (r *reader) run(ctx context.Context) error {
 			defer func() { _ = sub.Unsubscribe() }()
 		}
 	}
-	consumer, err := r.consumer(ctx)
+	js, err := jetstream.New(r.conn)
+	if err != nil {
+		return err
+	}
+	consumer, err := r.consumer(ctx, js)
 	if err != nil || consumer == nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (r *reader) run(ctx context.Context) error {
 	if r.caughtUp = info.NumPending == 0 && info.NumAckPending == 0; r.caughtUp && r.StopAtEnd {
 		return nil
 	}
-	stored, stop, err := pull(ctx, consumer)
+	stored, stop, err := r.pull(ctx, js, consumer)
 	if err != nil {
 		return err
 	}
@@ -104,29 +105,6 @@ func (r *reader) run(ctx context.Context) error {
 			}
 		}
 	}
-}
-
-// pull reads a consumer in a goroutine until stop is called.
-func pull(ctx context.Context, consumer jetstream.Consumer) (stored <-chan delivery, stop func(), err error) {
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(5 * time.Second))
-	if err != nil {
-		return nil, nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	out := make(chan delivery)
-	go func() {
-		for ctx.Err() == nil {
-			msg, err := messages.Next(jetstream.NextContext(ctx))
-			if errors.Is(err, jetstream.ErrNoHeartbeat) {
-				continue
-			}
-			select {
-			case out <- delivery{msg, err}:
-			case <-ctx.Done():
-			}
-		}
-	}()
-	return out, sync.OnceFunc(func() { cancel(); messages.Stop() }), nil
 }
 
 // drain gives the passing events that arrived ahead of a stored one.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/relay"
@@ -158,5 +159,41 @@ func TestForeignMessageIsReportedAndPassedOver(t *testing.T) {
 	}
 	if unreadable != 1 || read != 3 {
 		t.Errorf("%d unreadable and %d read", unreadable, read)
+	}
+}
+
+func TestASubscriberIsToldThatTheStreamWasReplaced(t *testing.T) {
+	h := newHub(t)
+	h.run("a")
+	js, err := jetstream.New(h.conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var last error
+	for e, err := range events.Subscribe(h.ctx, h.conn, events.Subscription{}) {
+		if last = err; e.Seq == 3 {
+			if err := js.DeleteStream(h.ctx, events.Stream); err != nil {
+				t.Fatal(err)
+			}
+			h.run("b")
+		}
+	}
+	if last == nil || !strings.Contains(last.Error(), "made anew") {
+		t.Errorf("the subscription ended with %v", last)
+	}
+}
+
+func TestADurableThatAnotherClientMadeIsResumed(t *testing.T) {
+	h := newHub(t)
+	h.run("a")
+	js, err := jetstream.New(h.conn)
+	if err == nil {
+		_, err = js.CreateConsumer(h.ctx, events.Stream, jetstream.ConsumerConfig{Durable: "report", FilterSubject: "reckon.events.*.*"})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := h.read(events.Subscription{Durable: "report", StopAtEnd: true}, ""); got != "a1 a2 a3" {
+		t.Errorf("got %q", got)
 	}
 }

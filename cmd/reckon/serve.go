@@ -9,11 +9,11 @@ import (
 
 	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/events/relay"
-	"github.com/reckon/reckon/events/server"
+	"github.com/reckon/reckon/internal/natsserver"
 )
 
 func newServeCommand(a *app) *cobra.Command {
-	var o server.Options
+	var o natsserver.Options
 	var page webFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -43,7 +43,7 @@ metrics. To show stacks that this server keeps, give its own URL to --state.`,
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, o server.Options, page *webFlags) (err error) {
+func (a *app) serve(ctx context.Context, o natsserver.Options, page *webFlags) (err error) {
 	if o.Token, err = a.natsOptions("").ReadToken(); err != nil {
 		return err
 	}
@@ -54,8 +54,8 @@ func (a *app) serve(ctx context.Context, o server.Options, page *webFlags) (err 
 		}
 		o.Dir = dir + "-server"
 	}
-	s, err := server.Start(o)
-	if errors.Is(err, server.ErrNoAuthentication) {
+	s, err := natsserver.Start(o)
+	if errors.Is(err, natsserver.ErrNoAuthentication) {
 		return fmt.Errorf("%w; set RECKON_NATS_TOKEN, or pass --nats-token-file or --tls-client-ca", err)
 	} else if err != nil {
 		return err

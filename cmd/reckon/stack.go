@@ -40,6 +40,7 @@ func (a *app) openStoreAt(state string) (*store.Store, error) {
 	if store.IsURL(state) {
 		o.Replicas = a.stateReplicas
 	}
+	o.Warn = func(err error) { a.warnf("%v", err) }
 	return store.Open(o)
 }
 

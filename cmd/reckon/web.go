@@ -6,17 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/server"
 	"github.com/reckon/reckon/events/web"
+	"github.com/reckon/reckon/internal/natsserver"
+	"github.com/reckon/reckon/internal/tokenfile"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -57,12 +58,9 @@ func (f *webFlags) add(cmd *cobra.Command) {
 func (f *webFlags) options() (web.Options, error) {
 	o := web.Options{Token: os.Getenv("RECKON_WEB_TOKEN"), Hosts: f.hosts}
 	if f.tokenFile != "" {
-		text, err := os.ReadFile(f.tokenFile)
-		if err != nil {
-			return o, fmt.Errorf("--web-token-file: %w", err)
-		}
-		if o.Token = strings.TrimSpace(string(text)); o.Token == "" {
-			return o, fmt.Errorf("--web-token-file: %s is empty", f.tokenFile)
+		var err error
+		if o.Token, err = tokenfile.Read("web", f.tokenFile); err != nil {
+			return o, err
 		}
 	}
 	address, err := net.ResolveTCPAddr("tcp", cmp.Or(f.listen, defaultWebAddress))
@@ -78,7 +76,7 @@ func (f *webFlags) options() (web.Options, error) {
 // servePage serves the web page until ctx ends, with the certificate of the NATS
 // server if that has one. It calls ready with the page's URL, which is empty if
 // it is off, and the state that it shows.
-func (a *app) servePage(ctx context.Context, f *webFlags, nats server.Options, ready func(url, state string) error) error {
+func (a *app) servePage(ctx context.Context, f *webFlags, nats natsserver.Options, ready func(url, state string) error) error {
 	if f.listen == "off" {
 		err := ready("", "")
 		if err == nil {
@@ -104,6 +102,7 @@ func (a *app) servePage(ctx context.Context, f *webFlags, nats server.Options, r
 	}
 	defer listener.Close()
 	s := &http.Server{Handler: web.NewHandler(storeHistories{st}, options), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	s.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug) // a client that distrusts the certificate says so itself
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
 	scheme, serve := "http", s.Serve
 	if nats.CertFile != "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/natslog"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -32,8 +33,8 @@ type sharedCheckpoints struct {
 	js   jetstream.JetStream
 	name string
 	log  journal.Log
-	// replicas is the journal's, or zero for a reader, who uploads nothing.
-	replicas int
+	// writer is log for a run, and nil for a reader, who uploads nothing.
+	writer *natslog.Log
 }
 
 func (c *sharedCheckpoints) String() string {
@@ -102,7 +103,7 @@ func (c *sharedCheckpoints) uploaded(ctx context.Context, bucket jetstream.Objec
 
 // Save implements [snapshot.Checkpoints].
 func (c *sharedCheckpoints) Save(ctx context.Context, s *snapshot.State) error {
-	if c.replicas == 0 || s.Position().Seq < shortTail {
+	if c.writer == nil || s.Position().Seq < shortTail {
 		return c.File.Save(ctx, s)
 	}
 	return c.save(ctx, s, shortTail)
@@ -124,12 +125,15 @@ func (c *sharedCheckpoints) save(ctx context.Context, s *snapshot.State, step ui
 // upload stores s if it is at least step entries after the state that is there,
 // and always if step is zero.
 func (c *sharedCheckpoints) upload(ctx context.Context, s *snapshot.State, step uint64) error {
+	if err := context.Cause(c.writer.Held()); err != nil {
+		return err // the server is gone, or the stack is another run's
+	}
 	ctx, cancel := context.WithTimeout(ctx, transferTime)
 	defer cancel()
 	bucket, err := c.js.ObjectStore(ctx, checkpointBucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		bucket, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
-			Bucket: checkpointBucket, Description: "reckon: a recent state of each stack", Replicas: c.replicas,
+			Bucket: checkpointBucket, Description: "reckon: a recent state of each stack", Replicas: c.writer.Replicas(),
 		})
 	}
 	if err != nil {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/natsconn"
-	"github.com/reckon/reckon/events/server"
+	"github.com/reckon/reckon/internal/natsserver"
+	"github.com/reckon/reckon/internal/pause"
 )
 
 // Followers read stored events from the journal. Only passing ones need a way
@@ -108,7 +109,7 @@ func (f *feed) close() {
 // serve starts the run's own server, and tells followers how to reach it.
 func (l *runLock) serve() (*nats.Conn, func(), error) {
 	l.run.Token = rand.Text()
-	srv, err := server.Start(server.Options{Token: l.run.Token})
+	srv, err := natsserver.Start(natsserver.Options{Token: l.run.Token})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,7 +129,7 @@ func (l *runLock) serve() (*nats.Conn, func(), error) {
 
 // listen connects to each run's server in turn.
 func (f *folder) listen(ctx context.Context, name string, inbox chan *nats.Msg) {
-	for ok := true; ok; ok = pause(ctx, lockRetry*2) == nil {
+	for ok := true; ok; ok = pause.For(ctx, lockRetry*2) == nil {
 		run, _ := running(f.dir(name))
 		if run == nil || run.URL == "" {
 			continue

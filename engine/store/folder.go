@@ -27,7 +27,7 @@ const (
 // folder keeps stacks on this machine.
 type folder struct{ root string }
 
-func openFolder(o Options) (_ place, err error) {
+func openFolder(o Options) (_ backend, err error) {
 	root := o.State
 	if root == "" {
 		if root, err = DefaultDir(); err != nil {

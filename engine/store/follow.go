@@ -43,7 +43,7 @@ func (s *Store) Follow(ctx context.Context, name string, after uint64) iter.Seq2
 				stop()
 			}
 		}
-		listener.Go(func() { s.place.listen(ctx, name, f.inbox) })
+		listener.Go(func() { s.backend.listen(ctx, name, f.inbox) })
 		if err := f.run(ctx); ctx.Err() == nil {
 			yield(events.Event{}, err)
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/reckon/reckon/internal/pause"
 )
 
 // runLock is the hold on a stack in a folder. It is a lock of the operating
@@ -56,7 +58,7 @@ func takeLock(ctx context.Context, dir, name string, me Holder, o WriteOptions) 
 				o.Waiting = nil
 			}
 		}
-		if err := pause(ctx, lockRetry); err != nil {
+		if err := pause.For(ctx, lockRetry); err != nil {
 			return nil, err
 		}
 	}
@@ -109,13 +111,4 @@ func running(dir string) (*runRecord, error) {
 		return nil, probe.Unlock()
 	}
 	return &run, nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -34,7 +34,7 @@ func TestTheDocumentedPermissionsSufficeAndAReaderCannotWrite(t *testing.T) {
 		t.Errorf("Holder = %v", err)
 	}
 	for _, s := range []*Store{reader, {&shared{js: w.Checkpoints.(*sharedCheckpoints).js}}} {
-		must(t, s.place.(*shared).js.Conn().LastError())
+		must(t, s.backend.(*shared).js.Conn().LastError())
 	}
 	_, err = reader.Write(t.Context(), "b", WriteOptions{})
 	refused(t, err, `Permissions Violation for Publish to "reckon.lease.b"`)

@@ -93,7 +93,7 @@ func TestADamagedExportIsRefusedBeforeAnyWrite(t *testing.T) {
 		_, err := restore(t, s, "a", bad)
 		refused(t, err, words)
 	}
-	if names, _ := s.place.names(t.Context()); len(names) > 0 {
+	if names, _ := s.backend.names(t.Context()); len(names) > 0 {
 		t.Errorf("a stack was made: %v", names)
 	}
 }

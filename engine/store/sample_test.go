@@ -10,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/internal/testnats"
-	"github.com/reckon/reckon/journal/natslog"
 	"github.com/reckon/reckon/journal/seal"
 )
 
@@ -57,8 +56,8 @@ func TestTheStoredSampleOfNATSMessagesOpens(t *testing.T) {
 	var messages []jetstream.RawStreamMsg
 	must(t, json.Unmarshal(text, &messages))
 	s := machine(t, testnats.Start(t).URL)
-	js := s.place.(*shared).js
-	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: natslog.JournalStream, Subjects: []string{"reckon.journal.*"}})
+	js := s.backend.(*shared).js
+	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "RECKON_JOURNAL", Subjects: []string{"reckon.journal.*"}})
 	must(t, err)
 	for _, m := range messages {
 		_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})

@@ -31,7 +31,7 @@ type shared struct {
 	cache    string
 }
 
-func openShared(o Options) (_ place, err error) {
+func openShared(o Options) (_ backend, err error) {
 	if o.Replicas < 0 || o.Replicas > maxReplicas {
 		return nil, fmt.Errorf("a state cannot have %d replicas; choose from 1 to %d", o.Replicas, maxReplicas)
 	}
@@ -43,7 +43,12 @@ func openShared(o Options) (_ place, err error) {
 	}
 	o.NATS.URL = o.State
 	// A server that vanishes without a word must be given up well within a lease.
-	conn, err := natsconn.Connect(o.NATS, nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3))
+	conn, err := natsconn.Connect(o.NATS, nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, cause error) {
+			if cause != nil && o.Warn != nil {
+				o.Warn(fmt.Errorf("lost the connection to the state at %s (%w); trying again", o.NATS, cause))
+			}
+		}))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func (s *shared) write(ctx context.Context, name string, me Holder, o WriteOptio
 	return &Stack{
 		Name: name, Log: log, Exclusive: true, Dir: filepath.Join(dir, workDir), held: log.Held(), release: log.Close,
 		Checkpoints: &sharedCheckpoints{
-			File: snapshot.NewFile(filepath.Join(dir, checkpointFile)), js: s.js, name: name, log: log, replicas: log.Replicas(),
+			File: snapshot.NewFile(filepath.Join(dir, checkpointFile)), js: s.js, name: name, log: log, writer: log,
 		},
 		feed: newFeed(name, func() (*nats.Conn, func(), error) { return s.js.Conn(), func() {}, nil }),
 	}, nil

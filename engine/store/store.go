@@ -11,7 +11,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -24,8 +23,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/reckon/reckon/events/natsconn"
-	"github.com/reckon/reckon/journal"
-	"github.com/reckon/reckon/snapshot"
 )
 
 // Options say where the state is kept.
@@ -40,13 +37,15 @@ type Options struct {
 	// CacheDir is where files are kept for a state in NATS. Empty means a folder
 	// in the user's cache.
 	CacheDir string
+	// Warn, if set, is told each time that the connection to a server is lost.
+	Warn func(error)
 }
 
 // Store is a place that holds stacks. It is safe for concurrent use.
-type Store struct{ place place }
+type Store struct{ backend backend }
 
-// place is what differs between a folder and NATS.
-type place interface {
+// backend is what differs between a folder and NATS.
+type backend interface {
 	fmt.Stringer
 	write(ctx context.Context, name string, me Holder, o WriteOptions) (*Stack, error)
 	read(ctx context.Context, name string) (*Stack, error)
@@ -90,16 +89,16 @@ func DefaultDir() (string, error) {
 }
 
 // String returns the folder, or the servers' addresses without credentials.
-func (s *Store) String() string { return s.place.String() }
+func (s *Store) String() string { return s.backend.String() }
 
 // Shared reports whether the state is in NATS.
 func (s *Store) Shared() bool {
-	_, local := s.place.(*folder)
+	_, local := s.backend.(*folder)
 	return !local
 }
 
 // Close ends the connection, if there is one. Close each stack first.
-func (s *Store) Close() { s.place.close() }
+func (s *Store) Close() { s.backend.close() }
 
 // WriteOptions say who wants a stack, and how patient they are.
 type WriteOptions struct {
@@ -119,7 +118,7 @@ func (s *Store) Write(ctx context.Context, name string, o WriteOptions) (*Stack,
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	return s.place.write(ctx, name, Holder{Operator: o.Operator, Host: host, PID: os.Getpid()}, o)
+	return s.backend.write(ctx, name, Holder{Operator: o.Operator, Host: host, PID: os.Getpid()}, o)
 }
 
 // Read opens a stack for reading. One that does not exist has an empty journal.
@@ -128,7 +127,7 @@ func (s *Store) Read(ctx context.Context, name string) (*Stack, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	return s.place.read(ctx, name)
+	return s.backend.read(ctx, name)
 }
 
 // Holder returns the run that holds a stack, or nil if none does.
@@ -136,13 +135,13 @@ func (s *Store) Holder(ctx context.Context, name string) (*Holder, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	return s.place.holder(ctx, name)
+	return s.backend.holder(ctx, name)
 }
 
 // List returns the names of the stacks that have a history, in order. A stack
 // that cannot be read is among them.
 func (s *Store) List(ctx context.Context) ([]string, error) {
-	names, err := s.place.names(ctx)
+	names, err := s.backend.names(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the stacks in %s: %w", s, err)
 	}
@@ -151,7 +150,7 @@ func (s *Store) List(ctx context.Context) ([]string, error) {
 		if CheckName(name) != nil {
 			return true
 		}
-		stack, err := s.place.read(ctx, name)
+		stack, err := s.backend.read(ctx, name)
 		if err != nil {
 			return false
 		}
@@ -159,69 +158,4 @@ func (s *Store) List(ctx context.Context) ([]string, error) {
 		_, last, err := stack.Log.Bounds(ctx)
 		return err == nil && last == 0
 	}), ctx.Err()
-}
-
-// Holder is the run that has a stack open for writing.
-type Holder struct {
-	Operator string    `json:"operator,omitempty"`
-	Host     string    `json:"host"`
-	PID      int       `json:"pid"`
-	Since    time.Time `json:"since"`
-}
-
-func (h Holder) String() string {
-	if h.PID == 0 {
-		return "another run"
-	}
-	who := fmt.Sprintf("%s on %s", cmp.Or(h.Operator, "a run"), h.Host)
-	if quoted := fmt.Sprintf("%q", who); len(quoted) != len(who)+2 {
-		who = quoted // the names are another machine's word, and may hold control characters
-	}
-	return fmt.Sprintf("%s (pid %d, since %s)", who, h.PID, h.Since.UTC().Format(time.RFC3339))
-}
-
-// LockedError says that a live run holds the stack.
-type LockedError struct {
-	Stack  string
-	Holder Holder
-}
-
-func (e *LockedError) Error() string {
-	return fmt.Sprintf("stack %s is held by %s; try again when that run ends, or wait for it with --lock-timeout", e.Stack, e.Holder)
-}
-
-// Stack is an open stack. Its fields are those of an engine's Config.
-type Stack struct {
-	Name        string
-	Log         journal.Log
-	Checkpoints snapshot.Checkpoints
-	// Exclusive says that the stack is open for writing.
-	Exclusive bool
-	// Dir is a folder on this machine for the runtimes' own files. For a reader it
-	// may not exist.
-	Dir string
-
-	// root is the state folder; it is empty for a shared stack.
-	root string
-	// held ends when the hold on a shared stack is lost.
-	held    context.Context // a lifetime, with its cause
-	feed    *feed
-	release func() error
-}
-
-// Guard returns a context for a run. It ends with ctx, or when another run takes
-// the stack over, which [context.Cause] then tells.
-func (s *Stack) Guard(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if s.held == nil {
-		return ctx, func() { cancel(nil) }
-	}
-	stop := context.AfterFunc(s.held, func() { cancel(context.Cause(s.held)) })
-	return ctx, func() { stop(); cancel(nil) }
-}
-
-// Close lets the stack go. Closing it again does nothing.
-func (s *Stack) Close() error {
-	s.feed.close()
-	return s.release()
 }

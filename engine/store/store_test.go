@@ -284,3 +284,23 @@ func TestABlankMachineStartsFromTheUploadedCheckpoint(t *testing.T) {
 		t.Errorf("with a damaged checkpoint the stack is at %v, want %v", at, head)
 	}
 }
+
+func TestALostServerIsToldAtOnceAndGivenUpWithNoFurtherWait(t *testing.T) {
+	if os.Getenv("RECKON_SOAK") == "" {
+		t.Skip("it takes 45 s; set RECKON_SOAK=1")
+	}
+	t.Parallel()
+	server, warned := testnats.Start(t), make(chan error, 1)
+	s, err := Open(Options{State: server.URL, CacheDir: t.TempDir(), Warn: func(err error) { warned <- err }})
+	must(t, err)
+	defer s.Close()
+	w := write(t, s, "a")
+	state := run(t, w, shortTail, "")
+	ctx, stop := w.Guard(t.Context())
+	defer stop()
+	server.Stop()
+	refused(t, <-warned, "lost the connection")
+	<-ctx.Done()
+	refused(t, context.Cause(ctx), "has not answered")
+	refused(t, w.Checkpoints.Save(t.Context(), state), "has not answered")
+}

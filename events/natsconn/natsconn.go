@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/reckon/reckon/internal/tokenfile"
 )
 
 // Options say where a server is and how to prove who is calling.
@@ -84,19 +86,14 @@ func (o Options) Validate() error {
 
 // ReadToken returns the token, which is empty if none is set.
 func (o Options) ReadToken() (string, error) {
-	if err := readable("token", o.TokenFile); err != nil || o.TokenFile == "" {
-		return o.Token, err
+	if o.TokenFile == "" {
+		return o.Token, nil
 	}
-	data, err := os.ReadFile(o.TokenFile)
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if err == nil && token == "" {
-		err = fmt.Errorf("the NATS token file %s is empty", o.TokenFile)
-	}
-	return token, err
+	return tokenfile.Read("NATS", o.TokenFile)
 }
 
-// Connect dials the server. The connection reconnects for as long as it is open,
-// and prints nothing; extra options are applied last and can change either.
+// Connect dials the server. The connection reconnects until it is closed or its
+// credentials are refused, and prints nothing; extra options are applied last.
 func Connect(o Options, extra ...nats.Option) (*nats.Conn, error) {
 	if _, err := o.servers(); err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/reckon/reckon/events/natsconn"
-	"github.com/reckon/reckon/events/server"
+	"github.com/reckon/reckon/internal/natsserver"
 	"github.com/reckon/reckon/internal/testnats"
 )
 
@@ -91,11 +91,11 @@ func TestCredentialsFile(t *testing.T) {
 func TestTLSAndMutualTLS(t *testing.T) {
 	cert, key := testnats.Certificate(t)
 	clientCert, clientKey := testnats.Certificate(t)
-	plain := must(server.Start(server.Options{CertFile: cert, KeyFile: key}))
+	plain := must(natsserver.Start(natsserver.Options{CertFile: cert, KeyFile: key}))
 	defer plain.Close()
 	admits(t, natsconn.Options{URL: plain.URL(), CAFile: cert}, natsconn.Options{URL: plain.URL(), CAFile: clientCert})
 
-	mutual := must(server.Start(server.Options{CertFile: cert, KeyFile: key, ClientCAFile: clientCert}))
+	mutual := must(natsserver.Start(natsserver.Options{CertFile: cert, KeyFile: key, ClientCAFile: clientCert}))
 	defer mutual.Close()
 	admits(t, natsconn.Options{URL: mutual.URL(), CAFile: cert, CertFile: clientCert, KeyFile: clientKey},
 		natsconn.Options{URL: mutual.URL(), CAFile: cert},

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,14 +25,14 @@ type cursor struct {
 	tail uint64
 }
 
-// DivergedError says that the stream holds an event that the journal does not,
+// divergedError says that the stream holds an event that the journal does not,
 // as after a restore from an older export. Nothing more is sent.
-type DivergedError struct {
+type divergedError struct {
 	Stack string
 	Seq   uint64
 }
 
-func (e *DivergedError) Error() string {
+func (e *divergedError) Error() string {
 	return fmt.Sprintf("event %d in the stream is not in the journal of %s, which has lost entries or was restored from an older copy; "+
 		"restore the newer journal, or purge the subject %s%s.* to send this one's history afresh",
 		e.Seq, e.Stack, events.StoredPrefix, events.StackToken(e.Stack))
@@ -89,7 +90,7 @@ func (s *sender) check(ctx context.Context, stored journal.Position, oldest jour
 		hash = entry.Hash
 	}
 	if hash != stored.Hash {
-		return &DivergedError{Stack: s.stack, Seq: stored.Seq}
+		return &divergedError{Stack: s.stack, Seq: stored.Seq}
 	}
 	return nil
 }
@@ -117,7 +118,7 @@ func (s *sender) search(ctx context.Context, stream jetstream.Stream, id string)
 	if err != nil {
 		return nil, fmt.Errorf("search the events of %s: %w", s.stack, err)
 	}
-	messages, err := consumer.Messages()
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(min(batchEvents, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, batchEvents))))
 	if err != nil {
 		return nil, err
 	}

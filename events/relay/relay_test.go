@@ -282,7 +282,7 @@ func TestJournalThatDiffersFromTheStreamIsRefused(t *testing.T) {
 	for _, length := range []int{3, 6, 9} {
 		other := newBook(t, "j")
 		other.write(length)
-		var diverged *DivergedError
+		var diverged *divergedError
 		if _, _, err := Send(t.Context(), other.config(url)); !errors.As(err, &diverged) || diverged.Seq != 6 {
 			t.Errorf("a journal of %d entries: %v", length, err)
 		}
@@ -336,7 +336,7 @@ func TestPassingEventsArePublishedAndNotStored(t *testing.T) {
 			r.Observe(b.add(journal.Success{}))
 		}
 	}
-	if want := "[reckon.events.shop.step-started reckon.live.shop.output-line reckon.events.shop.step-finished]"; fmt.Sprint(got) != want {
+	if want := "[reckon.events.shop.step-started reckon.passing.shop.output-line reckon.events.shop.step-finished]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v", got)
 	}
 	if err := r.Close(t.Context()); err != nil {
@@ -367,4 +367,42 @@ func BenchmarkSend(b *testing.B) {
 		b.StartTimer()
 		book.send(url, 3000)
 	}
+}
+
+func TestAServerWithLowLimitsStillGetsEveryEvent(t *testing.T) {
+	t.Parallel()
+	url := testnats.Start(t, func(o *natsd.Options) { o.JetStreamLimits = natsd.JSLimitOpts{MaxBatchSize: 40, MaxRequestBatch: 10} }).URL
+	b, other := newBook(t, "j"), newBook(t, "k")
+	b.write(100)
+	b.send(url, 100)
+	other.write(41) // its relay has to search the stream, and its last event passes the limit
+	other.send(url, 41)
+	b.isStored(url)
+	other.isStored(url)
+}
+
+func TestALeafNodeIsNotTakenForACluster(t *testing.T) {
+	t.Parallel()
+	hub, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer hub.Close()
+	server, b := testnats.Start(t, func(o *natsd.Options) {
+		o.ServerName, o.JetStreamDomain = "edge", "edge"
+		o.LeafNode.Remotes = []*natsd.RemoteLeafOpts{{URLs: natsd.RoutesFromStr("nats://" + hub.Addr().String())}}
+	}), newBook(t, "j")
+	b.write(2)
+	b.send(server.URL, 2)
+}
+
+func TestAStreamWithDirectReadsIsResumed(t *testing.T) {
+	t.Parallel()
+	url, b := testnats.Start(t).URL, newBook(t, "j")
+	makeStream(t, url, jetstream.StreamConfig{AllowDirect: true, AllowAtomicPublish: true})
+	for range 2 {
+		b.write(3)
+		b.send(url, 3)
+	}
+	b.isStored(url)
 }

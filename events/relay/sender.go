@@ -2,15 +2,11 @@ package relay
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/journal"
@@ -18,7 +14,9 @@ import (
 
 const (
 	requestTimeout = 5 * time.Second
-	// A batch ends at this many events or bytes. The server allows 1,000 events.
+	// slowestLink is the rate, in bytes a second, at which a batch is still waited for.
+	slowestLink = 32 << 10
+	// A batch ends at this many events or bytes. By default a server allows 1,000 events.
 	batchEvents, batchBytes = 500, 4 << 20
 	// headerRoom is left in each message for its headers, beside the stack's subject.
 	headerRoom = 400
@@ -28,6 +26,9 @@ const (
 
 // errOvertaken says that the stack's last event is not the one that a batch expected.
 var errOvertaken = errors.New("something else is publishing this stack's events")
+
+// errBatchDropped says that the server did not keep a batch, and may keep a shorter one.
+var errBatchDropped = errors.New("the server dropped a batch of events")
 
 // sender moves one stack's entries over one connection.
 type sender struct {
@@ -41,17 +42,21 @@ type sender struct {
 	limits  limits
 	at      cursor
 	sent    int
+	// dropped is the length of the last batch that the server dropped, or zero.
+	dropped int
 }
 
 // catchUp sends every durable entry that the stream lacks.
 func (s *sender) catchUp(ctx context.Context) (err error) {
-	for range rounds {
+	for overtaken := 0; overtaken < rounds; {
 		if err = s.round(ctx); err == nil {
 			return nil
 		}
 		// Whatever went wrong, the batch may have been stored.
 		s.located = false
-		if !errors.Is(err, errOvertaken) {
+		if errors.Is(err, errOvertaken) {
+			overtaken++
+		} else if !errors.Is(err, errBatchDropped) {
 			break
 		}
 	}
@@ -71,6 +76,9 @@ func (s *sender) round(ctx context.Context) (err error) {
 	if !s.located {
 		if s.limits, err = prepare(ctx, s.conn); err != nil {
 			return err
+		}
+		if s.dropped > 0 { // a server does not publish its limit
+			s.limits.events = min(s.limits.events, s.dropped/2)
 		}
 		if s.at, err = s.locate(ctx); err != nil {
 			return err
@@ -114,90 +122,4 @@ func (s *sender) start(ctx context.Context) (journal.Position, error) {
 // subjects matches every stored event of the stack.
 func (s *sender) subjects() string {
 	return events.StoredPrefix + events.StackToken(s.stack) + ".*"
-}
-
-// batch is a run of events that the server stores whole or not at all.
-type batch struct {
-	messages []*nats.Msg
-	bytes    int
-	last     journal.Position
-}
-
-func (b *batch) add(e events.Event, limit int) error {
-	data, err := encode(e, limit)
-	if err != nil {
-		return err
-	}
-	b.messages = append(b.messages, &nats.Msg{Subject: e.Subject(), Data: data, Header: nats.Header{
-		"Content-Type": {"application/cloudevents+json"}, jetstream.MsgIDHeader: {e.ID()},
-	}})
-	b.bytes, b.last = b.bytes+len(data), journal.Position{Seq: e.Seq, Hash: e.Hash}
-	return nil
-}
-
-// commit stores b after the cursor, moves the cursor, and empties b.
-func (s *sender) commit(ctx context.Context, b *batch) error {
-	n := len(b.messages)
-	if n == 0 {
-		return nil
-	}
-	first, last := b.messages[0], b.messages[n-1]
-	first.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(s.at.tail, 10))
-	first.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, s.subjects())
-	if n > 1 {
-		id := rand.Text()
-		for i, m := range b.messages {
-			m.Header.Set("Nats-Batch-Id", id)
-			m.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
-		}
-		last.Header.Set("Nats-Batch-Commit", "1")
-	}
-	for _, m := range b.messages[:n-1] {
-		if err := s.conn.PublishMsg(m); err != nil {
-			return fmt.Errorf("publish events: %w", err)
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	reply, err := s.conn.RequestMsgWithContext(ctx, last)
-	if err != nil {
-		return fmt.Errorf("publish events: %w", err)
-	}
-	stored, err := acknowledged(reply.Data)
-	if err != nil {
-		return err
-	}
-	s.at, s.sent = cursor{entry: b.last, own: stored, tail: stored}, s.sent+n
-	*b = batch{}
-	return nil
-}
-
-// The codes with which JetStream says that a stream is not as a batch expected.
-const (
-	wrongLastSequence  jetstream.ErrorCode = 10071
-	sequenceInProgress jetstream.ErrorCode = 10164
-	duplicateInBatch   jetstream.ErrorCode = 10201
-)
-
-// acknowledged returns the stream sequence at which a batch ended.
-func acknowledged(reply []byte) (uint64, error) {
-	var ack struct {
-		jetstream.PubAck
-		Error *jetstream.APIError `json:"error"`
-	}
-	if err := json.Unmarshal(reply, &ack); err != nil {
-		return 0, fmt.Errorf("read the server's acknowledgement: %w", err)
-	}
-	if ack.Duplicate {
-		return 0, errOvertaken
-	}
-	if ack.Error == nil {
-		return ack.Sequence, nil
-	}
-	switch ack.Error.ErrorCode {
-	case wrongLastSequence, sequenceInProgress, duplicateInBatch:
-		return 0, fmt.Errorf("%w: %s", errOvertaken, ack.Error.Description)
-	default:
-		return 0, fmt.Errorf("the stream %s refuses events: %w", events.Stream, ack.Error)
-	}
 }

@@ -66,6 +66,9 @@ func openStream(ctx context.Context, conn *nats.Conn) (jetstream.Stream, error) 
 	return stream, nil
 }
 
+// notClustered is the code with which a single server refuses replicas.
+const notClustered jetstream.ErrorCode = 10074
+
 func createStream(ctx context.Context, conn *nats.Conn) (jetstream.Stream, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
@@ -73,14 +76,18 @@ func createStream(ctx context.Context, conn *nats.Conn) (jetstream.Stream, error
 	}
 	config := jetstream.StreamConfig{
 		Name: events.Stream, Description: "The events of reckon's stacks", Subjects: []string{events.StoredPrefix + ">"},
-		Storage: jetstream.FileStorage, Duplicates: 10 * time.Second, AllowAtomicPublish: true,
+		Storage: jetstream.FileStorage, Duplicates: 10 * time.Second, AllowAtomicPublish: true, Replicas: 1,
 	}
 	if conn.ConnectedClusterName() != "" {
 		config.Replicas = 3
 	}
 	stream, err := js.CreateStream(ctx, config)
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == notClustered {
+		config.Replicas = 1 // a leaf node gives its own name as its cluster's
+		stream, err = js.CreateStream(ctx, config)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("create the stream %s: %w", events.Stream, err)
+		return nil, fmt.Errorf("create the stream %s with %d replica(s): %w; for other settings, make it beforehand", events.Stream, config.Replicas, err)
 	}
 	return stream, nil
 }

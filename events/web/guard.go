@@ -53,8 +53,8 @@ func isLoopback(remote string) bool {
 }
 
 func (o Options) accepts(r *http.Request) bool {
-	given, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if !ok {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
 		_, given, _ = r.BasicAuth()
 	}
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(o.Token))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reckon/reckon/events/server"
+	"github.com/reckon/reckon/internal/natsserver"
 	"github.com/reckon/reckon/internal/testenv"
 )
 
@@ -86,7 +86,7 @@ func (b *bench) peerSuite(latency time.Duration) suite {
 
 // natsSuite uses the server of "reckon serve", which syncs each write before acknowledging it.
 func (b *bench) natsSuite() (suite, error) {
-	nats, err := server.Start(server.Options{Dir: filepath.Join(b.dir, "nats")})
+	nats, err := natsserver.Start(natsserver.Options{Dir: filepath.Join(b.dir, "nats")})
 	if err != nil {
 		return suite{}, err
 	}

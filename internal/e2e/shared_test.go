@@ -19,7 +19,6 @@ import (
 
 	"github.com/reckon/reckon/internal/testcluster"
 	"github.com/reckon/reckon/internal/testnats"
-	"github.com/reckon/reckon/journal/natslog"
 )
 
 // runnerPair returns two runners that share a namespace, a state and a key, and no disk.
@@ -113,12 +112,12 @@ func TestKillingTheStreamsLeaderLosesAndRepeatsNoEntry(t *testing.T) {
 	t.Parallel()
 	servers, want := testnats.StartCluster(t), fleetOf("map", 0, 120, "1")
 	a, b := runnerPair(t, servers.URL, "elected")
-	run := a.startStruck(want, func(*process) { servers.Leader(natslog.JournalStream).Kill() })
+	run := a.startStruck(want, func(*process) { servers.Leader("RECKON_JOURNAL").Kill() })
 	run.exits(0)
 
 	js, err := jetstream.New(testnats.Connect(t, servers.URL))
 	a.check(err)
-	stream, err := js.Stream(t.Context(), natslog.JournalStream)
+	stream, err := js.Stream(t.Context(), "RECKON_JOURNAL")
 	a.check(err)
 	if replicas := stream.CachedInfo().Config.Replicas; replicas != 3 {
 		t.Errorf("the journal has %d replicas", replicas)

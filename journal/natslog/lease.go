@@ -6,6 +6,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/reckon/reckon/internal/natsretry"
+	"github.com/reckon/reckon/internal/pause"
 )
 
 // A lease is the last message on its subject: the holder's own words, with its id
@@ -13,6 +16,8 @@ import (
 const (
 	renewEvery = time.Second
 	watchEvery = 100 * time.Millisecond
+	// releaseTime bounds the wait to give up a lease, which would expire anyway.
+	releaseTime = 2 * time.Second
 )
 
 // HeldError says that a live writer holds the journal.
@@ -29,7 +34,7 @@ func Holder(ctx context.Context, js jetstream.JetStream, name string) (holder []
 	if err := checkName(name); err != nil {
 		return nil, false, err
 	}
-	stream, err := find(ctx, js, LeaseStream)
+	stream, err := find(ctx, js, leaseStream)
 	if stream == nil {
 		return nil, false, err
 	}
@@ -64,7 +69,7 @@ func (l *lease) release(ctx context.Context) error {
 
 func (l *lease) store(ctx context.Context, writer string, body []byte) (other *jetstream.RawStreamMsg, err error) {
 	for {
-		place, err := retry(ctx, l.js.Conn(), func(ctx context.Context) (uint64, error) {
+		place, err := natsretry.Do(ctx, l.js.Conn(), func(ctx context.Context) (uint64, error) {
 			header := nats.Header{formatHeader: {format}}
 			if writer != "" {
 				header.Set(writerHeader, writer)
@@ -88,7 +93,7 @@ func (l *lease) store(ctx context.Context, writer string, body []byte) (other *j
 			place = msg.Sequence
 		}
 		if place == l.place { // what overtook it is not stored yet
-			if err := pause(ctx, watchEvery); err != nil {
+			if err := pause.For(ctx, watchEvery); err != nil {
 				return nil, err
 			}
 		}
@@ -115,7 +120,7 @@ func (l *lease) await(ctx context.Context, o Options) error {
 			o.Waiting = nil
 		}
 		seen = other.Sequence
-		if err := pause(ctx, watchEvery); err != nil {
+		if err := pause.For(ctx, watchEvery); err != nil {
 			return err
 		}
 	}

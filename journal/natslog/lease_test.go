@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/internal/testnats"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/logtest"
@@ -16,7 +17,7 @@ import (
 
 // expire does to every lease what time does.
 func expire(t *testing.T, js jetstream.JetStream) {
-	stream, err := js.Stream(t.Context(), LeaseStream)
+	stream, err := js.Stream(t.Context(), leaseStream)
 	must(t, err)
 	must(t, stream.Purge(t.Context()))
 }
@@ -99,7 +100,7 @@ func TestAWriterOutlastsARestartInWhichItsLeaseLapsed(t *testing.T) {
 	server.Restart()
 	must(t, <-appended)
 	logtest.Expect(t, l, all)
-	for held := false; !held; must(t, pause(l.Held(), watchEvery)) {
+	for held := false; !held; must(t, pause.For(l.Held(), watchEvery)) {
 		_, held, _ = Holder(t.Context(), js, "a")
 	}
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/reckon/reckon/internal/natsretry"
+	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -94,7 +96,7 @@ func (l *Log) claim(ctx context.Context, o Options) (err error) {
 // pause or an outage, is taken up again if nobody has claimed the journal.
 func (l *Log) renew(ctx context.Context) error {
 	for {
-		if err := pause(ctx, renewEvery); err != nil {
+		if err := pause.For(ctx, renewEvery); err != nil {
 			return err
 		}
 		before := l.lease.lapses
@@ -124,7 +126,7 @@ func (l *Log) Replicas() int { return l.journal.stream.CachedInfo().Config.Repli
 func (l *Log) store(ctx context.Context, r record) (err error) {
 	r.writer = l.writer
 	header := r.header()
-	r.place, err = retry(ctx, l.js.Conn(), func(attempt context.Context) (uint64, error) {
+	r.place, err = natsretry.Do(ctx, l.js.Conn(), func(attempt context.Context) (uint64, error) {
 		place, err := l.journal.put(attempt, l.head.place, header, r.body)
 		if !overtaken(err) {
 			return place, err
@@ -151,9 +153,9 @@ func (l *Log) readBack(ctx context.Context, hash string) (uint64, error) {
 	}
 	_, tail, err := l.tail(ctx)
 	if err == nil && tail.place < l.head.place {
-		return 0, fmt.Errorf("the stream %s has lost messages that it had acknowledged; see that its servers sync each write", JournalStream)
+		return 0, fmt.Errorf("the stream %s has lost messages that it had acknowledged; see that its servers sync each write", journalStream)
 	}
-	return 0, cmp.Or(err, errUnsettled)
+	return 0, cmp.Or(err, natsretry.ErrUnsettled)
 }
 
 // change makes a change under the lease. Its failure ends the hold, because a
@@ -206,8 +208,10 @@ func (l *Log) Append(ctx context.Context, frames []journal.Frame) error {
 	})
 }
 
+// bodyLimit allows for a message being read back in base64, in a reply that a leaf
+// node holds to the same limit.
 func (l *Log) bodyLimit() int {
-	limit := int(l.js.Conn().MaxPayload())
+	limit := int(l.js.Conn().MaxPayload()) / 4 * 3
 	if size := int(l.journal.stream.CachedInfo().Config.MaxMsgSize); size > 0 {
 		limit = min(limit, size)
 	}
@@ -233,7 +237,7 @@ func (l *Log) Trim(ctx context.Context, through uint64) error {
 		if err := l.store(ctx, record{first: through + 1, last: l.head.last}); err != nil || keep <= 1 {
 			return err // the server takes a purge up to 1 to mean all
 		}
-		_, err = retry(ctx, l.js.Conn(), func(ctx context.Context) (struct{}, error) {
+		_, err = natsretry.Do(ctx, l.js.Conn(), func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, l.journal.stream.Purge(ctx, jetstream.WithPurgeSubject(l.journal.name), jetstream.WithPurgeSequence(keep))
 		})
 		return err
@@ -245,13 +249,15 @@ func (l *Log) Close() error {
 	l.closing.Do(func() {
 		l.lose(fs.ErrClosed)
 		l.renewer.Wait()
-		l.release()
+		if !errors.Is(context.Cause(l.held), natsretry.ErrUnanswered) {
+			l.release()
+		}
 	})
 	return nil
 }
 
 func (l *Log) release() {
-	ctx, cancel := context.WithTimeout(context.Background(), firstTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
 	defer cancel()
 	_ = l.lease.release(ctx)
 }

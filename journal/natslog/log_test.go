@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -137,7 +138,7 @@ func TestAStreamThatCouldDiscardIsRefused(t *testing.T) {
 		if _, err := Open(t.Context(), js, "a", Options{}); err == nil || !strings.Contains(err.Error(), setting) {
 			t.Errorf("Open = %v, want a refusal that names %s", err, setting)
 		}
-		must(t, js.DeleteStream(t.Context(), JournalStream))
+		must(t, js.DeleteStream(t.Context(), journalStream))
 	}
 }
 
@@ -270,10 +271,38 @@ func TestTrimmingFreesTheServersSpace(t *testing.T) {
 		must(t, l.Append(t.Context(), all[i:i+1]))
 	}
 	must(t, l.Trim(t.Context(), 9))
-	stream, err := js.Stream(t.Context(), JournalStream)
+	stream, err := js.Stream(t.Context(), journalStream)
 	must(t, err)
 	if size := stream.CachedInfo().State.Bytes; size > 25000 {
 		t.Errorf("two entries of 10 kB take %d bytes", size)
 	}
 	logtest.Expect(t, other, all[:1])
+}
+
+func TestLargeMessagesAreReadAFewAtATimeInRepliesThatFitTheLimit(t *testing.T) {
+	const maxPayload = 512 << 10
+	js := serve(t, func(o *natsd.Options) { o.MaxPayload = maxPayload })
+	all := logtest.Frames(1, 1, 8<<20)
+	must(t, mustOpen(t, js, "a").Append(t.Context(), all))
+	var mu sync.Mutex
+	var asked, most, largest int
+	traced, err := jetstream.New(js.Conn(), jetstream.WithClientTrace(&jetstream.ClientTrace{
+		RequestSent: func(string, []byte) {
+			mu.Lock()
+			defer mu.Unlock()
+			asked++
+			most = max(most, asked)
+		},
+		ResponseReceived: func(_ string, reply []byte, _ nats.Header) {
+			mu.Lock()
+			defer mu.Unlock()
+			asked--
+			largest = max(largest, len(reply))
+		},
+	}))
+	must(t, err)
+	logtest.Expect(t, reader(t, traced, "a"), all)
+	if most > 4 || largest > maxPayload {
+		t.Errorf("%d requests were out at once, and a reply had %d bytes", most, largest)
+	}
 }

@@ -36,7 +36,7 @@ func NewReader(js jetstream.JetStream, name string) (*Reader, error) {
 func (r *Reader) tail(ctx context.Context) (s subject, tail record, err error) {
 	r.mu.Lock()
 	if r.stream == nil {
-		r.stream, err = find(ctx, r.js, JournalStream)
+		r.stream, err = find(ctx, r.js, journalStream)
 	}
 	s = subject{r.js, r.stream, journalPrefix + r.name}
 	r.mu.Unlock()
@@ -115,7 +115,7 @@ func (r *Reader) read(ctx context.Context, after uint64, yield func(journal.Fram
 	if first, _, _ := r.Bounds(ctx); first > want {
 		return errors.New("the journal was compacted while it was being read; run the command again")
 	}
-	return &journal.DamageError{Seq: want, Problem: "the stream " + JournalStream + " no longer holds it whole"}
+	return &journal.DamageError{Seq: want, Problem: "the stream " + journalStream + " no longer holds it whole"}
 }
 
 // search returns a place in the stream from which reading soon comes to the
@@ -157,29 +157,30 @@ func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record)
 	return cmp.Or(best.start, best.place), nil
 }
 
-// maxAhead is how many messages are asked for at once.
-const maxAhead = 32
+// So many messages, and about so many bytes, are asked for at once. More would time
+// out on a slow link, where asking again only adds to the queue.
+const maxAhead, maxAheadBytes = 32, 1 << 20
 
 // records yields the journal's records from a place up to tail. It asks for the
 // next record from several places at once, and for more of them as long as no two
 // give the same, as they do where other journals' messages lie between.
 func (r *Reader) records(ctx context.Context, s subject, place uint64, tail record) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
-		for ahead := uint64(1); place < tail.place; {
-			ahead = min(ahead, maxAhead, tail.place-place)
+		for ahead, largest := uint64(1), 1; place < tail.place; {
+			ahead = min(ahead, maxAhead, uint64(max(maxAheadBytes/largest, 1)), tail.place-place)
 			recs, errs := make([]record, ahead), make([]error, ahead)
 			var requests sync.WaitGroup
 			for i := range ahead {
 				requests.Go(func() { recs[i], errs[i] = parse(s.from(ctx, place+i)) })
 			}
 			requests.Wait()
-			ahead = 0
+			ahead, largest = 0, 1
 			for i, rec := range recs {
 				if errs[i] != nil || rec.place == 0 {
 					yield(rec, cmp.Or(errs[i], errors.New("the journal was removed while it was being read")))
 					return
 				}
-				if rec.place < place {
+				if largest = max(largest, len(rec.body)); rec.place < place {
 					continue
 				}
 				if place, ahead = rec.place+1, ahead+2; rec.place < tail.place && !yield(r.note(rec, nil)) {

@@ -70,16 +70,16 @@ func parse(msg *jetstream.RawStreamMsg, err error) (record, error) {
 	switch found := msg.Header.Get(formatHeader); found {
 	case format:
 	case "":
-		return record{}, fmt.Errorf("message %d of the stream %s was not written by reckon", msg.Sequence, JournalStream)
+		return record{}, fmt.Errorf("message %d of the stream %s was not written by reckon", msg.Sequence, journalStream)
 	default:
 		return record{}, fmt.Errorf("message %d of the stream %s has format %q, and this build reads format %s; upgrade reckon",
-			msg.Sequence, JournalStream, found, format)
+			msg.Sequence, journalStream, found, format)
 	}
 	r := record{place: msg.Sequence, writer: msg.Header.Get(writerHeader), body: msg.Data}
 	for name, n := range r.numbers() {
 		if text := msg.Header.Get(name); text != "" {
 			if *n, err = strconv.ParseUint(text, 10, 64); err != nil {
-				return record{}, fmt.Errorf("message %d of the stream %s has a bad %s: %w", msg.Sequence, JournalStream, name, err)
+				return record{}, fmt.Errorf("message %d of the stream %s has a bad %s: %w", msg.Sequence, journalStream, name, err)
 			}
 		}
 	}

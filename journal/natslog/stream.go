@@ -11,12 +11,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/reckon/reckon/internal/natsretry"
 )
 
 // The streams, and what their subjects start with.
 const (
-	JournalStream = "RECKON_JOURNAL"
-	LeaseStream   = "RECKON_LEASES"
+	journalStream = "RECKON_JOURNAL"
+	leaseStream   = "RECKON_LEASES"
 	journalPrefix = "reckon.journal."
 	leasePrefix   = "reckon.lease."
 )
@@ -27,14 +29,14 @@ const leaseTime = 13 * time.Second
 
 func journalConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name: JournalStream, Description: "reckon: the journal of each stack", Subjects: []string{journalPrefix + "*"},
+		Name: journalStream, Description: "reckon: the journal of each stack", Subjects: []string{journalPrefix + "*"},
 		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, DenyDelete: true,
 	}
 }
 
 func leaseConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name: LeaseStream, Description: "reckon: who is running each stack", Subjects: []string{leasePrefix + "*"},
+		Name: leaseStream, Description: "reckon: who is running each stack", Subjects: []string{leasePrefix + "*"},
 		Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1, MaxAge: leaseTime,
 	}
 }
@@ -51,7 +53,7 @@ func unfit(c, want jetstream.StreamConfig) string {
 		{c.AllowDirect, "it lets a replica that lags answer reads (allow_direct)"},
 		{c.NoAck, "it does not acknowledge messages (no_ack)"},
 	}
-	if want.Name == LeaseStream {
+	if want.Name == leaseStream {
 		rules = append(rules, rule{c.MaxAge == 0, "a dead run's lease would never expire (max_age is not set)"})
 	} else {
 		rules = append(rules, []rule{
@@ -72,7 +74,7 @@ func unfit(c, want jetstream.StreamConfig) string {
 
 // find returns the named stream, or nil if there is none.
 func find(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
-	stream, err := retry(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := natsretry.Do(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) {
 		stream, err := js.Stream(ctx, name)
 		if errors.Is(err, nats.ErrNoResponders) {
 			err = errors.New("the server does not have JetStream turned on")
@@ -105,7 +107,7 @@ func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamCo
 		}
 	}
 	config.Replicas = cmp.Or(replicas, 1)
-	stream, err = retry(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) { return set(ctx, config) })
+	stream, err = natsretry.Do(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) { return set(ctx, config) })
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 		return ensure(ctx, js, want, replicas) // another run made it just now
 	}
@@ -124,11 +126,11 @@ func checkName(name string) error {
 
 // Names lists the journals that were ever opened for writing, in no order.
 func Names(ctx context.Context, js jetstream.JetStream) (names []string, err error) {
-	stream, err := find(ctx, js, JournalStream)
+	stream, err := find(ctx, js, journalStream)
 	if stream == nil {
 		return nil, err
 	}
-	info, err := retry(ctx, js.Conn(), func(ctx context.Context) (*jetstream.StreamInfo, error) {
+	info, err := natsretry.Do(ctx, js.Conn(), func(ctx context.Context) (*jetstream.StreamInfo, error) {
 		return stream.Info(ctx, jetstream.WithSubjectFilter(journalPrefix+"*"))
 	})
 	if err != nil {
@@ -138,44 +140,4 @@ func Names(ctx context.Context, js jetstream.JetStream) (names []string, err err
 		names = append(names, strings.TrimPrefix(subject, journalPrefix))
 	}
 	return names, nil
-}
-
-// subject is one subject of a stream.
-type subject struct {
-	js     jetstream.JetStream
-	stream jetstream.Stream
-	name   string
-}
-
-// last returns the subject's last message, or nil.
-func (s subject) last(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-	return s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-		return s.stream.GetLastMsgForSubject(ctx, s.name)
-	})
-}
-
-// from returns the subject's first message at or after a place in the stream, or nil.
-func (s subject) from(ctx context.Context, place uint64) (*jetstream.RawStreamMsg, error) {
-	return s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-		return s.stream.GetMsg(ctx, place, jetstream.WithGetMsgSubject(s.name))
-	})
-}
-
-func (s subject) get(ctx context.Context, request func(context.Context) (*jetstream.RawStreamMsg, error)) (*jetstream.RawStreamMsg, error) {
-	msg, err := retry(ctx, s.js.Conn(), request)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
-	return msg, err
-}
-
-// put stores a message if the subject's last is at the given place, and returns
-// the new message's place. It makes one attempt.
-func (s subject) put(ctx context.Context, after uint64, header nats.Header, data []byte) (uint64, error) {
-	ack, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: s.name, Header: header, Data: data},
-		jetstream.WithExpectLastSequencePerSubject(after), jetstream.WithRetryAttempts(0))
-	if err != nil {
-		return 0, err
-	}
-	return ack.Sequence, nil
 }

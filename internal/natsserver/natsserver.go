@@ -1,11 +1,11 @@
-// Package server runs a NATS server inside the process.
+// Package natsserver runs a NATS server inside the process.
 //
 // Without a folder it is a plain server, through which a running deployment
 // sends its passing events to other terminals. With one it has JetStream, and
 // syncs each write before acknowledging it, so it is safe to keep journals in.
 //
 // It refuses to listen beyond loopback without authentication.
-package server
+package natsserver
 
 import (
 	"cmp"
@@ -100,7 +100,10 @@ func (o Options) config() (*natsd.Options, error) {
 	config.TLSConfig, err = natsd.GenTLSConfig(&natsd.TLSConfigOpts{
 		CertFile: o.CertFile, KeyFile: o.KeyFile, CaFile: o.ClientCAFile, Verify: config.TLSVerify,
 	})
-	return config, err
+	if err != nil {
+		return nil, fmt.Errorf("set up TLS with the certificate %s and the key %s: %w", o.CertFile, o.KeyFile, err)
+	}
+	return config, nil
 }
 
 // lock keeps a second server out of dir, whose streams it would corrupt.
