@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,4 +94,18 @@ func (a *app) completeRuns(cmd *cobra.Command, _ []string, typed string) ([]stri
 		}
 		return runs
 	})
+}
+
+func (a *app) completeOutputs(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return a.completeFromState(cmd, typed, func(state *snapshot.State) []string {
+		outputs, _ := outputsOf(state, nil)
+		return slices.Sorted(maps.Keys(outputs))
+	})
+}
+
+func (a *app) completeSettings(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if err := a.start(cmd); err != nil || a.project == nil || len(args) > 0 {
+		return offer(typed, nil)
+	}
+	return offer(typed, a.project.For(a.stack).Keys())
 }

@@ -55,7 +55,8 @@ func newConfigSetCommand(a *app) *cobra.Command {
 of the shell's history. A plain whole number, true or false keeps that type.`,
 		Example: `  reckon config set -s prod replicas 3
   reckon config set -s prod --secret db.password < password.txt`,
-		Args: cobra.RangeArgs(1, 2),
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeSettings,
 		RunE: func(_ *cobra.Command, args []string) error {
 			stack, err := a.configStack(all)
 			if err != nil {
@@ -142,10 +143,11 @@ func (a *app) ownKey() (*age.X25519Identity, error) {
 func newConfigUnsetCommand(a *app) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use:     "unset KEY",
-		Short:   "Remove a setting",
-		Example: "  reckon config unset -s prod replicas",
-		Args:    cobra.ExactArgs(1),
+		Use:               "unset KEY",
+		Short:             "Remove a setting",
+		Example:           "  reckon config unset -s prod replicas",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeSettings,
 		RunE: func(_ *cobra.Command, args []string) error {
 			stack, err := a.configStack(all)
 			if err != nil {
@@ -186,10 +188,11 @@ func (a *app) readingSettings(cmd *cobra.Command, show func(values resource.Body
 
 func newConfigGetCommand(a *app) *cobra.Command {
 	return a.readingSettings(&cobra.Command{
-		Use:     "get KEY",
-		Short:   "Print one setting",
-		Example: "  reckon config get -s prod replicas",
-		Args:    cobra.ExactArgs(1),
+		Use:               "get KEY",
+		Short:             "Print one setting",
+		Example:           "  reckon config get -s prod replicas",
+		ValidArgsFunction: a.completeSettings,
+		Args:              cobra.ExactArgs(1),
 	}, func(values resource.Body, args []string) error { return a.printValue(args[0], values[args[0]]) })
 }
 

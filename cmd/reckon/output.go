@@ -22,7 +22,8 @@ func newOutputCommand(a *app) *cobra.Command {
 that value alone, for a script. It needs a key only for --show-secrets.`,
 		Example: `  reckon output -s shop
   reckon output -s shop password --show-secrets`,
-		Args: cobra.MaximumNArgs(1),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeOutputs,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			s, err := a.open(cmd.Context(), access{})
 			if err != nil {

@@ -71,7 +71,7 @@ func newPolicyTestCommand(a *app) *cobra.Command {
 }
 
 func (a *app) testPacks(ctx context.Context, dirs []string) (err error) {
-	var all []policy.Outcome
+	all := []policy.Outcome{}
 	for _, dir := range dirs {
 		outcomes, err := policy.Test(ctx, dir)
 		if err != nil {
@@ -93,7 +93,7 @@ func (a *app) testPacks(ctx context.Context, dirs []string) (err error) {
 		}
 	}
 	if a.json() {
-		err = a.printJSON(all)
+		err = a.printJSON(map[string]any{"tests": all})
 	} else {
 		err = a.print(fmt.Sprintf("%s\n%d passed, %d failed\n", &text, len(all)-failed, failed))
 	}
@@ -198,7 +198,7 @@ func newPolicyListCommand(a *app) *cobra.Command {
 
 func (a *app) printPacks(packs []*policy.Pack) error {
 	if a.json() {
-		return a.printJSON(append([]*policy.Pack{}, packs...))
+		return a.printJSON(map[string]any{"packs": append([]*policy.Pack{}, packs...)})
 	}
 	if len(packs) == 0 {
 		return a.print("The stack requires no policy pack.\n")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/spec/load"
 	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -79,7 +80,7 @@ func (s *openStack) outputsOfOther(ctx context.Context, name string) (_ resource
 // outputsOf returns the outputs that a stack declares, or nil. With no ring, the
 // secret ones stay sealed.
 func outputsOf(state *snapshot.State, ring resource.Keyring) (resource.Body, error) {
-	o, ok := state.Current("outputs")
+	o, ok := state.Current(load.OutputsID)
 	if !ok || o.Runtime != spec.Local || o.Type != "Value" {
 		return nil, nil
 	}

@@ -29,8 +29,7 @@ const (
 	CRD      Class = "crd"
 )
 
-// ClassOf returns the class of a manifest.
-func ClassOf(b resource.Body) Class {
+func classOf(b resource.Body) Class {
 	switch {
 	case manifest.HeadOf(b).GroupKind() == manifest.CRD:
 		return CRD
@@ -133,7 +132,7 @@ func Where(s Selector, p Patcher) (PatchFunc, error) {
 		for key, value := range manifest.Map(resource.Reveal(b["metadata"]), "labels") {
 			set[key], _ = value.(string)
 		}
-		if s.Class != "" && s.Class != ClassOf(b) || !byLabels.Matches(set) {
+		if s.Class != "" && s.Class != classOf(b) || !byLabels.Matches(set) {
 			return b, nil
 		}
 		return p.Patch(b)
