@@ -1,32 +1,21 @@
 // Package chart fetches and renders Helm charts through Helm's own SDK. It gives
 // manifests; what their annotations mean is for package annotation.
+//
+// It keeps clear of Helm's package action, which links kubectl and a database
+// driver, and so would slow the start of every command.
 package chart
 
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/action"
-	helmchart "helm.sh/helm/v4/pkg/chart"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	v2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"helm.sh/helm/v4/pkg/cli"
-	"helm.sh/helm/v4/pkg/registry"
 )
-
-// Location says where a chart is.
-type Location struct {
-	// Ref is a folder, an archive, a URL, an oci:// address, "repository/name" for
-	// a repository that Helm knows, or a name in Repo.
-	Ref, Repo, Version string
-	// PlainHTTP reaches an OCI registry without TLS.
-	PlainHTTP bool
-}
 
 // Chart is a chart's files.
 type Chart struct {
@@ -40,19 +29,7 @@ type Chart struct {
 // Open fetches a chart, with the credentials and the cache that Helm itself uses.
 // label is what messages call it.
 func Open(at Location, label string) (*Chart, error) {
-	settings := cli.New()
-	finder := action.NewInstall(&action.Configuration{})
-	finder.RepoURL, finder.Version, finder.PlainHTTP = at.Repo, at.Version, at.PlainHTTP
-	options := []registry.ClientOption{registry.ClientOptWriter(io.Discard), registry.ClientOptCredentialsFile(settings.RegistryConfig)}
-	if at.PlainHTTP {
-		options = append(options, registry.ClientOptPlainHTTP())
-	}
-	client, err := registry.NewClient(options...)
-	if err != nil {
-		return nil, fmt.Errorf("read Helm's registry settings: %w", err)
-	}
-	finder.SetRegistryClient(client)
-	path, err := finder.LocateChart(at.Ref, settings)
+	path, err := at.fetch()
 	if err != nil {
 		return nil, fmt.Errorf("fetch the chart: %w", err)
 	}
@@ -60,12 +37,10 @@ func Open(at Location, label string) (*Chart, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the chart: %w", err)
 	}
-	var required []helmchart.Dependency
 	for _, d := range loaded.Metadata.Dependencies {
-		required = append(required, d)
-	}
-	if err := action.CheckDependencies(loaded, required); err != nil {
-		return nil, fmt.Errorf("%w; run helm dependency build", err)
+		if !slices.ContainsFunc(loaded.Dependencies(), func(sub *v2.Chart) bool { return sub.Name() == d.Name }) {
+			return nil, fmt.Errorf("its dependency %s is missing from charts/; run helm dependency build", d.Name)
+		}
 	}
 	if loaded.Metadata.Type == "library" {
 		return nil, fmt.Errorf("%s is a library chart, which deploys nothing; deploy a chart that uses it", loaded.Name())

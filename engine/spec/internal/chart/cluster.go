@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -88,8 +87,29 @@ func (c *Cluster) capabilities() (*common.Capabilities, error) {
 		return nil, fmt.Errorf("ask the cluster for its version: %w", err)
 	}
 	capabilities.KubeVersion = common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
-	capabilities.APIVersions, err = action.GetVersionSet(c.discovery) // it puts up with a dead aggregated API
+	capabilities.APIVersions, err = c.served()
 	return capabilities, err
+}
+
+// served lists each "group/version" and "group/version/Kind". Of an aggregated API
+// that is down it gives what is known.
+func (c *Cluster) served() (names []string, err error) {
+	groups, lists, err := c.discovery.ServerGroupsAndResources()
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return nil, fmt.Errorf("ask the cluster what it serves: %w", err)
+	}
+	for _, group := range groups {
+		for _, version := range group.Versions {
+			names = append(names, version.GroupVersion)
+		}
+	}
+	for _, list := range lists {
+		for _, r := range list.APIResources {
+			names = append(names, list.GroupVersion+"/"+r.Kind)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 // HelmRevision returns the latest revision that Helm itself has recorded for a
