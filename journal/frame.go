@@ -69,7 +69,11 @@ type envelope[P any] struct {
 
 // Encode returns the frame of e. It works out the hash, and ignores e.Hash.
 func Encode(e Entry) (Frame, error) {
-	buf := bytes.NewBuffer(make([]byte, headerSize, 1024))
+	size := 1024
+	for _, b := range e.Bodies {
+		size += len(b.Data) + 256 // with its digest, and the record that names it
+	}
+	buf := bytes.NewBuffer(make([]byte, headerSize, size))
 	enc := msgpack.NewEncoder(buf)
 	enc.SetSortMapKeys(true)
 	enc.UseCompactInts(true)

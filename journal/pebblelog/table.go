@@ -34,6 +34,7 @@ func seqOf(key []byte) (seq uint64, ok bool) {
 func pebbleOptions(disk vfs.FS, logger pebble.Logger) *pebble.Options {
 	return &pebble.Options{
 		FS: disk, Logger: logger, CacheSize: 1 << 20,
+		MemTableSize:       1 << 20, // several are held at once, and the last is replayed by each open
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
 		// Each run leaves a small table. Merging them less often keeps short runs short.
 		L0CompactionThreshold: 12, L0StopWritesThreshold: 100,

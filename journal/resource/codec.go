@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
@@ -39,9 +39,21 @@ type Keyring interface {
 // Encode returns the stored form of b: msgpack with sorted keys and every secret
 // sealed. keys may be nil if b holds no Secret.
 func Encode(b Body, keys Keyring) ([]byte, error) {
-	var buf bytes.Buffer
-	err := encoder{Encoder: msgpack.NewEncoder(&buf), keys: keys}.value(b, 0)
-	return buf.Bytes(), err
+	buf := scratch()
+	defer buffers.Put(buf)
+	err := encoder{Encoder: msgpack.NewEncoder(buf), keys: keys}.value(b, 0)
+	return bytes.Clone(buf.Bytes()), err
+}
+
+// buffers spares each body the growing of one. They never hold an open secret.
+var buffers sync.Pool
+
+func scratch() *bytes.Buffer {
+	if buf, ok := buffers.Get().(*bytes.Buffer); ok {
+		buf.Reset()
+		return buf
+	}
+	return &bytes.Buffer{}
 }
 
 // Sum returns the digest of b, or the zero Digest for a nil body. A secret counts
@@ -51,8 +63,9 @@ func Sum(b Body, keys Keyring) (Digest, error) {
 	if b == nil {
 		return Digest{}, nil
 	}
-	var buf bytes.Buffer
-	err := encoder{Encoder: msgpack.NewEncoder(&buf), keys: keys, macOnly: true}.value(b, 0)
+	buf := scratch()
+	defer buffers.Put(buf)
+	err := encoder{Encoder: msgpack.NewEncoder(buf), keys: keys, macOnly: true}.value(b, 0)
 	return sha256.Sum256(buf.Bytes()), err
 }
 
@@ -67,8 +80,10 @@ func (e encoder) value(v any, depth int) error {
 		return errTooDeep
 	}
 	switch t := v.(type) {
-	case nil, bool, string, float64:
+	case nil, bool, float64:
 		return e.Encode(t)
+	case string:
+		return e.EncodeString(t)
 	case int:
 		return e.EncodeInt(int64(t))
 	case int64:
@@ -81,7 +96,12 @@ func (e encoder) value(v any, depth int) error {
 		return err
 	case map[string]any:
 		err := e.EncodeMapLen(len(t))
-		for _, k := range slices.Sorted(maps.Keys(t)) {
+		keys := make([]string, 0, 8) // most maps are small, and then this is on the stack
+		for k := range t {
+			keys = append(keys, k)
+		}
+		slices.Sort(keys)
+		for _, k := range keys {
 			if err != nil {
 				break
 			}

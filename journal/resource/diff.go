@@ -35,8 +35,15 @@ func Diff(before, after Body) []FieldChange {
 
 // Equal reports whether two values are the same, secret or not.
 func Equal(a, b any) bool {
-	a, b = Reveal(a), Reveal(b)
+	if s, ok := b.(Secret); ok {
+		b = s.value
+	}
 	switch x := a.(type) {
+	case Secret:
+		return Equal(x.value, b)
+	case string:
+		y, ok := b.(string)
+		return ok && x == y
 	case map[string]any:
 		y, ok := b.(map[string]any)
 		return ok && maps.EqualFunc(x, y, Equal)

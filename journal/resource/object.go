@@ -72,7 +72,12 @@ type Object struct {
 func (o Object) Bodies() []Digest { return []Digest{o.Config, o.Inputs, o.Outputs, o.Private} }
 
 // Equal reports whether o and other would be stored the same.
-func (o Object) Equal(other Object) bool { return storedEqual(o, other) }
+func (o Object) Equal(other Object) bool {
+	return o.OID == other.OID && o.Key == other.Key && o.Runtime == other.Runtime && o.Type == other.Type &&
+		o.ID == other.ID && o.Identity == other.Identity && o.Location == other.Location && o.Version == other.Version &&
+		o.Unverified == other.Unverified && o.Status == other.Status && o.Trigger == other.Trigger &&
+		slices.Equal(o.Bodies(), other.Bodies()) && slices.Equal(o.Edges, other.Edges) && o.Rules.Equal(other.Rules)
+}
 
 // Needs reports whether o has an edge to the object oid.
 func (o Object) Needs(oid OID) bool {
@@ -106,7 +111,10 @@ type Declaration struct {
 }
 
 // Equal reports whether d and other would be stored the same.
-func (d Declaration) Equal(other Declaration) bool { return storedEqual(d, other) }
+func (d Declaration) Equal(other Declaration) bool {
+	return d.Key == other.Key && d.Runtime == other.Runtime && d.Type == other.Type && d.Inputs == other.Inputs && d.Config == other.Config &&
+		d.Rendered == other.Rendered && slices.Equal(d.Needs, other.Needs) && slices.Equal(d.Formerly, other.Formerly) && d.Rules.Equal(other.Rules)
+}
 
 // Need is a dependency of a declared resource.
 type Need struct {

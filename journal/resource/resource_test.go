@@ -174,3 +174,34 @@ func FuzzWhatDecodesEncodes(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryFieldCountsInAComparison(t *testing.T) {
+	everyFieldCounts(t, resource.Object.Equal)
+	everyFieldCounts(t, resource.Declaration.Equal)
+}
+
+func everyFieldCounts[T resource.Object | resource.Declaration](t *testing.T, equal func(a, b T) bool) {
+	t.Helper()
+	var zero T
+	for field := range reflect.TypeFor[T]().Fields() {
+		var changed T
+		v := reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index)
+		switch v.Kind() {
+		case reflect.Bool:
+			v.SetBool(true)
+		case reflect.String:
+			v.SetString("x")
+		case reflect.Array:
+			v.Index(0).SetUint(1)
+		case reflect.Slice:
+			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		case reflect.Struct:
+			v.Set(reflect.ValueOf(resource.Rules{Protect: true}))
+		default:
+			v.SetUint(1)
+		}
+		if equal(zero, changed) || !equal(changed, changed) {
+			t.Errorf("%T.Equal takes no account of %s", zero, field.Name)
+		}
+	}
+}

@@ -77,7 +77,15 @@ type Rules struct {
 func (r Rules) IsZero() bool { return reflect.ValueOf(&r).Elem().IsZero() }
 
 // Equal reports whether r and other would be stored the same.
-func (r Rules) Equal(other Rules) bool { return storedEqual(r, other) }
+func (r Rules) Equal(other Rules) bool {
+	if r.IsZero() && other.IsZero() || reflect.DeepEqual(&r, &other) {
+		return true
+	}
+	// In the stored form, a nil list and an empty one are the same.
+	x, errX := msgpack.Marshal(&r)
+	y, errY := msgpack.Marshal(&other)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}
 
 // ReplacePolicy says when a change is made by replacement. With none, the
 // runtime decides.
@@ -167,14 +175,4 @@ type LogFilter struct {
 	Container string `msgpack:"container,omitempty"`
 	Pattern   string `msgpack:"pattern"`
 	Drop      bool   `msgpack:"drop,omitempty"`
-}
-
-// storedEqual compares stored forms, in which a nil and an empty list are one.
-func storedEqual[T Rules | Declaration | Object](a, b T) bool {
-	if reflect.DeepEqual(&a, &b) {
-		return true
-	}
-	x, errX := msgpack.Marshal(&a)
-	y, errY := msgpack.Marshal(&b)
-	return errX == nil && errY == nil && bytes.Equal(x, y)
 }

@@ -128,7 +128,18 @@ func Rewrite(v any, f func(leaf any) (any, bool)) (any, bool) {
 
 // Walk calls f for every leaf of v, in no fixed order.
 func Walk(v any, f func(leaf any)) {
-	Rewrite(v, func(leaf any) (any, bool) { f(leaf); return nil, false })
+	switch t := v.(type) {
+	case map[string]any:
+		for _, child := range t {
+			Walk(child, f)
+		}
+	case []any:
+		for _, child := range t {
+			Walk(child, f)
+		}
+	default:
+		f(v)
+	}
 }
 
 // Reveal returns v with every Secret replaced by its value. It is for the last
