@@ -20,11 +20,12 @@ const lockWait = 2 * time.Second
 
 // view runs read in a transaction. It creates nothing.
 func (f *File) view(read func(*bbolt.Tx) error) error {
-	return f.open(true, func(db *bbolt.DB) error { return db.View(read) })
+	return f.open(&bbolt.Options{ReadOnly: true}, func(db *bbolt.DB) error { return db.View(read) })
 }
 
-// update runs write in a transaction, on a new file if this one is damaged.
-func (f *File) update(write func(*bbolt.Tx) error) error {
+// update runs write in a transaction, on a new file if this one is damaged. size
+// is that of the state which it stores, if any.
+func (f *File) update(size int, write func(*bbolt.Tx) error) error {
 	if f.readOnly {
 		return nil
 	}
@@ -32,10 +33,12 @@ func (f *File) update(write func(*bbolt.Tx) error) error {
 		return err
 	}
 	use := func(db *bbolt.DB) error { return db.Update(write) }
-	err := f.open(false, use)
+	// Each time that a transaction outgrows the mapping, bbolt copies all that it holds.
+	options := &bbolt.Options{InitialMmapSize: 4 * size}
+	err := f.open(options, use)
 	if isDamage(err) {
 		if err = os.Remove(f.path); err == nil {
-			err = f.open(false, use)
+			err = f.open(options, use)
 		}
 	}
 	if errors.Is(err, bolterrors.ErrTimeout) {
@@ -46,7 +49,7 @@ func (f *File) update(write func(*bbolt.Tx) error) error {
 
 // open holds the file for the length of use. bbolt trusts what it has mapped, so
 // damage can show as a panic or a memory fault; both become errors.
-func (f *File) open(readOnly bool, use func(*bbolt.DB) error) (err error) {
+func (f *File) open(options *bbolt.Options, use func(*bbolt.DB) error) (err error) {
 	var file *os.File
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -55,13 +58,12 @@ func (f *File) open(readOnly bool, use func(*bbolt.DB) error) (err error) {
 			err = fmt.Errorf("its pages make no sense: %v", cause)
 		}
 	}()
-	db, err := bbolt.Open(f.path, 0o600, &bbolt.Options{
-		ReadOnly: readOnly, Timeout: lockWait, NoGrowSync: true, NoStatistics: true,
-		OpenFile: func(name string, flag int, mode os.FileMode) (opened *os.File, err error) {
-			file, err = os.OpenFile(name, flag, mode)
-			return file, err
-		},
-	})
+	options.Timeout, options.NoGrowSync, options.NoStatistics = lockWait, true, true
+	options.OpenFile = func(name string, flag int, mode os.FileMode) (opened *os.File, err error) {
+		file, err = os.OpenFile(name, flag, mode)
+		return file, err
+	}
+	db, err := bbolt.Open(f.path, 0o600, options)
 	if err != nil {
 		return err
 	}

@@ -37,11 +37,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the state: %w", err)
 	}
-	size := 0
-	for _, r := range rows {
-		size += len(r.key) + len(r.value) + 2*binary.MaxVarintLen32
-	}
-	content := make([]byte, 0, size)
+	content := make([]byte, 0, sizeOf(rows)+len(rows)*2*binary.MaxVarintLen32)
 	for _, r := range rows {
 		content = append(binary.AppendUvarint(content, uint64(len(r.key))), r.key...)
 		content = append(binary.AppendUvarint(content, uint64(len(r.value))), r.value...)

@@ -72,7 +72,7 @@ func (f *File) Save(_ context.Context, s *State) error {
 	}
 	rows, err := s.rows()
 	if err == nil {
-		err = f.update(func(tx *bbolt.Tx) error { return save(tx, s, rows) })
+		err = f.update(sizeOf(rows), func(tx *bbolt.Tx) error { return save(tx, s, rows) })
 	}
 	if err != nil {
 		return fmt.Errorf("save a checkpoint in %s: %w", f.path, err)

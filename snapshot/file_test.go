@@ -173,7 +173,7 @@ func TestAStuckReaderDoesNotMakeASaveFail(t *testing.T) {
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	newer := binary.BigEndian.AppendUint32([]byte{2}, crc32.Checksum([]byte{2}, castagnoli))
 	f := tempFile(t)
-	check(t, f.update(func(tx *bbolt.Tx) error { return must(tx.CreateBucket(metaBucket)).Put(metaBucket, newer) }))
+	check(t, f.update(0, func(tx *bbolt.Tx) error { return must(tx.CreateBucket(metaBucket)).Put(metaBucket, newer) }))
 	_, latestErr := f.Latest(t.Context())
 	for _, err := range []error{New().UnmarshalBinary(newer), latestErr, f.Save(t.Context(), New())} {
 		if _, ok := errors.AsType[*FormatError](err); !ok || !strings.Contains(err.Error(), "format 2") {

@@ -191,7 +191,7 @@ func (f *File) remember(id string, runs []Run, milestone *State) {
 	if f == nil || len(runs) == 0 && milestone == nil {
 		return
 	}
-	_ = f.update(func(tx *bbolt.Tx) error {
+	_ = f.update(0, func(tx *bbolt.Tx) error {
 		err := putRuns(tx, id, runs...)
 		if err == nil && milestone != nil {
 			err = putMilestone(tx, milestone)

@@ -71,6 +71,13 @@ func (s *State) rows() ([]row, error) {
 	return w.rows, w.err
 }
 
+func sizeOf(rows []row) (size int) {
+	for _, r := range rows {
+		size += len(r.key) + len(r.value)
+	}
+	return size
+}
+
 // canonical makes rules that hold only empty lists zero, as they are when read back.
 func canonical(r resource.Rules) resource.Rules {
 	if len(r.Groups)+len(r.Order)+len(r.IgnoreFields)+len(r.CreateOnlyFields)+len(r.ForceFields) == 0 {
