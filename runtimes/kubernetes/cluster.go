@@ -31,6 +31,8 @@ type cluster struct {
 	location string
 	// namespace returns the namespace of objects that name none.
 	namespace func() (string, error)
+	// user returns the name that the server knows the client by, or "".
+	user func() string
 
 	// aliases holds the other locations that have turned out to be this cluster.
 	aliases sync.Map
@@ -77,7 +79,9 @@ func (r *runtime) connect(ctx context.Context, config resource.Body) (*cluster, 
 	if !c.reached.Load() && time.Now().After(c.failedUntil) {
 		c.failure = r.contact(ctx, c, t)
 		c.failedUntil = time.Now().Add(50 * time.Millisecond)
-		c.reached.Store(c.failure == nil)
+		if c.reached.Store(c.failure == nil); c.failure != nil && c.Client != nil {
+			c.Close()
+		}
 	}
 	return c, c.failure
 }
@@ -105,6 +109,9 @@ func (r *runtime) contact(ctx context.Context, c *cluster, t target) error {
 		c.location = addressed + c.Server
 	default:
 		return c.unreachable(err)
+	}
+	if c.user = sync.OnceValue(c.WhoAmI); r.env.Exclusive {
+		go c.user() // a run will ask, and need not wait for it then
 	}
 	if err := c.Discover(ctx); err != nil {
 		return c.unreachable(err)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -70,16 +69,11 @@ func (r *runtime) connected() []*cluster {
 	return slices.DeleteFunc(slices.Collect(maps.Values(r.clusters)), func(c *cluster) bool { return !c.reached.Load() })
 }
 
-// describeTimeout keeps a question that the run can do without from holding it up.
-const describeTimeout = 5 * time.Second
-
 // Describe asks each cluster that planning used who the client is.
-func (r *runtime) Describe(ctx context.Context) runtimes.Description {
-	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
-	defer cancel()
+func (r *runtime) Describe(context.Context) runtimes.Description {
 	var names []string
 	for _, c := range r.connected() {
-		if name, err := c.WhoAmI(ctx); err == nil && name != "" {
+		if name := c.user(); name != "" {
 			names = append(names, name)
 		}
 	}

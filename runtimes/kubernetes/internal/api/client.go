@@ -22,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -35,6 +36,10 @@ const (
 	dialTimeout = 10 * time.Second
 	// requestTimeout is a little over the minute after which a server gives up.
 	requestTimeout = 70 * time.Second
+	// whoAmITimeout keeps a question that the run can do without from holding it up.
+	whoAmITimeout = 5 * time.Second
+	// serverWarning is the code of an API server's warnings. Others are a cache's.
+	serverWarning = 299
 )
 
 // Client is a connection to one server. It is safe for concurrent use.
@@ -93,13 +98,15 @@ func New(config *rest.Config, log *slog.Logger, warn func(ctx context.Context, t
 func (c *Client) Close() {
 	c.end()
 	c.running.Wait()
-	c.http.CloseIdleConnections()
+	utilnet.CloseIdleConnectionsFor(c.http.Transport)
 }
 
 type warnings func(ctx context.Context, text string)
 
-func (w warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
-	w(ctx, text)
+func (w warnings) HandleWarningHeaderWithContext(ctx context.Context, code int, _, text string) {
+	if code == serverWarning {
+		w(ctx, text)
+	}
 }
 
 // bound limits one request, and keeps client-go's own log off the terminal.
@@ -138,7 +145,8 @@ func (c *Client) do(ctx context.Context, request *rest.Request) (reply object.Ob
 	if len(body) == 0 {
 		return nil, io.ErrUnexpectedEOF
 	}
-	return reply, utiljson.Unmarshal(body, &reply)
+	err = utiljson.Unmarshal(body, &reply)
+	return reply, err
 }
 
 // Get returns an object, or nil if there is none.
@@ -246,11 +254,14 @@ func (c *Client) Delete(ctx context.Context, it Item, uid string, propagation me
 	return err == nil && object.Get(reply, "metadata", "deletionTimestamp") == nil, err
 }
 
-// WhoAmI returns the name that the server knows the client by.
-func (c *Client) WhoAmI(ctx context.Context) (string, error) {
+// WhoAmI returns the name that the server knows the client by, or "" if it does
+// not say so promptly.
+func (c *Client) WhoAmI() string {
+	ctx, cancel := context.WithTimeout(c.life, whoAmITimeout)
+	defer cancel()
 	reviews := Collection{Resource: Resource{Group: "authentication.k8s.io", Version: "v1", Plural: "selfsubjectreviews"}}
-	reply, err := c.do(ctx, c.on(http.MethodPost, reviews).Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`)))
-	return object.String(reply, "status", "userInfo", "username"), err
+	reply, _ := c.do(ctx, c.on(http.MethodPost, reviews).Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`)))
+	return object.String(reply, "status", "userInfo", "username")
 }
 
 // Log says which lines of a container to read.
