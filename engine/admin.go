@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/journal/seal"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -17,17 +17,18 @@ func (s *Stack) SetKeys(ctx context.Context, recipients []string, rotate bool, a
 	if len(recipients) == 0 {
 		return Result{}, errors.New("a stack needs at least one recipient, or nobody could deploy it")
 	}
-	return s.record(ctx, journal.KeysRun, actor, func(*session) (finding, error) {
-		ring := s.ring
-		if rotate {
+	var ring *seal.Ring
+	result, err := s.record(ctx, journal.KeysRun, actor, func(*session) (finding, error) {
+		if ring = s.ring; rotate {
 			ring = ring.Rotate()
 		}
 		keys, err := wrap(ring, slices.Compact(slices.Sorted(slices.Values(recipients))))
-		if err == nil {
-			s.ring = ring
-		}
 		return finding{payload: keys}, err
 	})
+	if err == nil { // nothing is sealed with a key that is not yet durable
+		s.ring = ring
+	}
+	return result, err
 }
 
 // Set stores a value that binds every later run. A nil value removes it.
@@ -57,9 +58,6 @@ func (s *Stack) Compact(ctx context.Context, base *snapshot.State, actor journal
 
 // record makes a run of one entry.
 func (s *Stack) record(ctx context.Context, command journal.RunKind, actor journal.Actor, build func(*session) (finding, error)) (Result, error) {
-	if !s.config.Exclusive {
-		return Result{}, fmt.Errorf("stack %s was opened without its lock: %w", s.config.Name, journal.ErrReadOnly)
-	}
 	p, err := s.plan(Options{Actor: actor}, func(sess *session) (*Plan, error) {
 		f, err := build(sess)
 		return &Plan{goal: goal{command: command}, findings: []finding{f}, direct: func(*recorder) {}}, err
