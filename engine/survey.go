@@ -28,6 +28,13 @@ func (v *view) survey(ctx context.Context, items []*planner.Item, series int) er
 	for _, it := range items {
 		byKey[it.Key] = it
 	}
+	for _, it := range items {
+		for _, key := range it.Want.Refers {
+			if source := byKey[key]; source != nil {
+				source.Referenced = true
+			}
+		}
+	}
 	values := func(p resource.Part) (any, error) { return v.plannedValue(byKey[p.Key], p) }
 	changing := func(n resource.Need) bool {
 		dep := byKey[n.Key]
@@ -202,6 +209,7 @@ func (s *session) judge(ctx context.Context, it *planner.Item) (err error) {
 		}
 	}
 	planner.Decide(it, s.options.choices())
+	defer it.Shed()
 	if it.Action != plan.Create && it.Action != plan.Replace {
 		return nil
 	}

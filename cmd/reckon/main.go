@@ -16,6 +16,7 @@ import (
 )
 
 func main() {
+	paceCollector()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	ctx := a.interrupts.listen(context.Background(), a.stderr)
 	os.Exit(a.exitCode(newRootCommand(a).ExecuteContext(ctx)))

@@ -34,6 +34,8 @@ type Item struct {
 	// Seed is as in [runtimes.Change].
 	Seed string
 
+	// Referenced says that another resource takes a value from this one.
+	Referenced bool
 	// Excluded leaves the resource as it is, and Forced replaces it.
 	Excluded, Forced bool
 	// Held says that a rule keeps the resource from being made as it is wanted.
@@ -76,6 +78,14 @@ func ItemOf(o resource.Object, action plan.Action) *Item {
 		it.Needs = append(it.Needs, e.Key)
 	}
 	return it
+}
+
+// Shed drops the bodies of the verdicts that nothing reads once the action is decided.
+func (it *Item) Shed() {
+	it.Change.Before, it.Change.After = nil, nil
+	if !it.Referenced {
+		it.Change.Outputs, it.Fresh.Outputs = nil, nil
+	}
 }
 
 // IsHook reports whether the item is a hook, due or not.
