@@ -35,6 +35,7 @@ type settings struct {
 	reckon  string
 	app     string
 	objects int
+	entries uint64
 	repeats int
 	latency time.Duration
 	suites  names
@@ -79,12 +80,13 @@ func main() {
 
 func parseFlags() (s settings, err error) {
 	flag.StringVar(&s.reckon, "reckon", "bin/reckon", "the `binary` to time")
-	flag.IntVar(&s.objects, "objects", 1000, "how many ConfigMaps or random_id resources; the scale suite also runs ten times as many")
+	flag.IntVar(&s.objects, "objects", 1000, "how many resources; the scale suite also runs ten times as many")
+	flag.Uint64Var(&s.entries, "entries", 1_000_000, "how many entries the long history has")
 	flag.IntVar(&s.repeats, "repeats", 3, "timed passes for each contender")
 	flag.DurationVar(&s.latency, "latency", 20*time.Millisecond, "what the latency suite adds to each round trip")
 	s.suites.flag("suites", "suites to run", suiteNames())
 	s.tools.flag("tools", "contenders to time", []string{"floor", "reckon", "kubectl", "helm", "kapp", "tofu"})
-	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove})
+	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove, status, history, showAt})
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), "usage: bench [options] [APPLICATION]\n\n"+
 			"APPLICATION is a folder of manifests for the app suite, which is left out without one.\n\n")
@@ -95,8 +97,8 @@ func parseFlags() (s settings, err error) {
 	switch {
 	case flag.NArg() > 1:
 		return s, errors.New("give one application folder, after the options")
-	case s.objects < 1 || s.repeats < 1:
-		return s, errors.New("-objects and -repeats must be at least 1")
+	case s.objects < 1 || s.repeats < 1 || s.entries < 1:
+		return s, errors.New("-objects, -entries and -repeats must be at least 1")
 	case s.app == "" && slices.Contains(s.suites, "app"):
 		return s, errors.New("the app suite needs a folder of manifests as the argument")
 	}

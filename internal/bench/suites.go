@@ -64,6 +64,7 @@ var suites = []struct {
 	{"scale", (*bench).scaleSuite},
 	{"app", (*bench).appSuite},
 	{"provider", (*bench).providerSuite},
+	{"history", (*bench).historySuite},
 }
 
 func suiteNames() (names []string) {
