@@ -3,6 +3,9 @@ package lookup_test
 import (
 	"context"
 	"errors"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -87,9 +90,26 @@ func TestVaultServesBothKeyValueEngines(t *testing.T) {
 	})
 	check(t, store("old", "v3"), map[string]string{"ref://db/password": "!use v1 or v2"})
 	check(t, body{"store": body{"vault": body{"path": "old"}}}, map[string]string{"ref://db/password": "!has no server"})
+	check(t, store("secret", "v1"), map[string]string{"ref://team/db/password": "!set the store's version to v2"})
+	t.Setenv("VAULT_WRAP_TTL", "60")
+	check(t, store("old", "v1"), map[string]string{"ref://db/password": "hunter2"})
 	for token, want := range map[string]string{"wrong": "!may not read", "": "!no Vault token"} {
 		t.Setenv("VAULT_TOKEN", token)
 		check(t, store("old", "v1"), map[string]string{"ref://db/password": want})
+	}
+
+	// As Vault Agent does, this proxy adds the token.
+	target, err := url.Parse(vault.Address())
+	must(t, err)
+	agent := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Header.Set("X-Vault-Token", testvault.Token)
+	}})
+	defer agent.Close()
+	for _, name := range []string{"VAULT_ADDR", "VAULT_AGENT_ADDR"} {
+		t.Setenv(name, agent.URL)
+		check(t, body{"store": body{"vault": body{"path": "secret"}}}, map[string]string{"ref://team/db/password": "hunter2"})
+		t.Setenv(name, "")
 	}
 }
 

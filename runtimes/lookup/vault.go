@@ -40,14 +40,18 @@ func (s *vaultStore) read(ctx context.Context, r ref) (string, error) {
 	switch {
 	case errors.Is(err, api.ErrSecretNotFound):
 		return "", fmt.Errorf("there is no secret %s in the mount %s of Vault; check the name, and the store's path and version", name, mount)
+	case refusal != nil && refusal.StatusCode == http.StatusForbidden && client.Token() == "":
+		return "", errors.New("there is no Vault token; set VAULT_TOKEN, or run vault login")
 	case refusal != nil && refusal.StatusCode == http.StatusForbidden:
 		return "", fmt.Errorf("the token may not read %s in the mount %s of Vault; check VAULT_TOKEN and its policies", name, mount)
 	case refusal != nil:
 		return "", fmt.Errorf("the Vault server answered %d: %s", refusal.StatusCode, strings.Join(refusal.Errors, "; "))
 	case err != nil:
 		return "", err
-	case secret.Data == nil:
-		return "", fmt.Errorf("there is no such secret, or this version of %s was deleted; check the store's version too", name)
+	case secret.Data == nil && secret.VersionMetadata != nil:
+		return "", fmt.Errorf("version %d of %s was deleted", secret.VersionMetadata.Version, name)
+	case secret.Data == nil: // Vault warns, and gives no data, when a versioned engine is read as a plain one
+		return "", fmt.Errorf("the mount %s of Vault gave nothing for %s; if it keeps versions, set the store's version to v2", mount, name)
 	}
 	return r.fromFields(secret.Data)
 }
@@ -75,7 +79,7 @@ func (s *vaultStore) client() (*api.Client, error) {
 	if config.Error != nil {
 		return nil, config.Error
 	}
-	if config.Address = cmp.Or(s.Server, os.Getenv(api.EnvVaultAddress)); config.Address == "" {
+	if config.Address = cmp.Or(s.Server, os.Getenv(api.EnvVaultAddress), config.AgentAddress); config.Address == "" {
 		return nil, errors.New("the Vault store has no server; give it one, or set VAULT_ADDR")
 	}
 	client, err := api.NewClient(config)
@@ -88,9 +92,8 @@ func (s *vaultStore) client() (*api.Client, error) {
 		saved, _ := os.ReadFile(filepath.Join(home, ".vault-token"))
 		token = strings.TrimSpace(string(saved))
 	}
-	if token == "" && config.AgentAddress == "" {
-		return nil, errors.New("there is no Vault token; set VAULT_TOKEN, or run vault login")
-	}
-	client.SetToken(token)
+	client.SetToken(token) // an agent or a proxy may add its own
+	// With VAULT_WRAP_TTL set, the answer would be a token in place of the secret.
+	client.SetWrappingLookupFunc(func(string, string) string { return "" })
 	return client, nil
 }

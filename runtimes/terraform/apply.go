@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -74,7 +73,7 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error)
 	if err != nil {
 		return refused(err)
 	}
-	plan := plugin.Plan{Prior: prior.Value, Config: k.Null(), Planned: plugin.State{Value: k.Null(), Private: prior.Private}}
+	plan := plugin.Plan{Prior: prior.Value, Config: k.Null(), Planned: plugin.State{Value: k.Null(), Private: prior.Private, Identity: prior.Identity}}
 	if k.process.Schema.PlansDeletes && !k.provider.stateOnly() {
 		if plan, err = k.process.Plan(ctx, k.Type, prior, k.Null()); err != nil {
 			return refused(err)
@@ -92,61 +91,4 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error)
 		return runtimes.Live{}, err
 	})
 	return err
-}
-
-func refused(err error) error {
-	if err == nil {
-		return nil
-	}
-	return runtimes.Refused(err)
-}
-
-// write is a call that may change the target.
-type write struct {
-	done chan struct{}
-	live runtimes.Live
-	err  error
-}
-
-// write makes a call that ctx stops waiting for, but does not cancel. A provider
-// may carry on with a cancelled call, and would then never say when it had
-// stopped, or what it had made.
-func (r *runtime) write(ctx context.Context, key resource.Key, call func(context.Context) (runtimes.Live, error)) (runtimes.Live, error) {
-	if ctx.Err() != nil {
-		return runtimes.Live{}, refused(context.Cause(ctx))
-	}
-	r.writes.take(key)
-	w, release := &write{done: make(chan struct{})}, r.log.hold()
-	go func() {
-		defer close(w.done)
-		defer release()
-		w.live, w.err = call(context.WithoutCancel(ctx))
-	}()
-	select {
-	case <-w.done:
-		return w.live, w.err
-	case <-ctx.Done():
-		r.writes.keep(key, w)
-		return runtimes.Live{}, context.Cause(ctx)
-	}
-}
-
-// abandonedGrace is how long a look waits for a write that the engine gave up on.
-const abandonedGrace = 10 * time.Second
-
-// abandoned answers a probe from a write of this run that was not waited for, if
-// that write tells more than a look would.
-func (r *runtime) abandoned(ctx context.Context, probe runtimes.Probe) (live runtimes.Live, settled bool) {
-	w, ok := r.writes.get(probe.Key)
-	if !ok {
-		return live, false
-	}
-	select {
-	case <-w.done:
-		known := w.err == nil || runtimes.IsRefused(w.err)
-		return w.live, known && (probe.Why == runtimes.Begun || w.live.Presence == runtimes.Present)
-	case <-ctx.Done():
-	case <-time.After(abandonedGrace):
-	}
-	return cannotTell("the provider was still at work on it"), true
 }

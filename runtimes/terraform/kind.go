@@ -80,28 +80,3 @@ func (k kind) configuration(ctx context.Context, arguments resource.Body) (cty.V
 	k.provider.valid.keep(digest, struct{}{})
 	return config, nil
 }
-
-// about starts work on one resource. The context sends warnings to the user, each
-// once, and done masks the secrets in the work's error.
-func (r *runtime) about(ctx context.Context, key resource.Key) (_ context.Context, done func(*error)) {
-	release := r.log.hold()
-	ctx = plugin.WithWarnings(ctx, func(d plugin.Diagnostic) {
-		if _, first := r.warned.keep(d.String(), struct{}{}); first {
-			r.env.Warn(key, r.secrets.Redact(d.String()))
-		}
-	})
-	return ctx, func(err *error) {
-		release()
-		if *err != nil {
-			*err = &maskedError{*err, r.secrets.Redact((*err).Error())}
-		}
-	}
-}
-
-type maskedError struct {
-	cause error
-	text  string
-}
-
-func (e *maskedError) Error() string { return e.text }
-func (e *maskedError) Unwrap() error { return e.cause }

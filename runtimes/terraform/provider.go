@@ -178,9 +178,3 @@ func (p *provider) close() {
 	p.mu.Unlock()
 	p.stop()
 }
-
-// answered reports whether err is the provider's own answer, not the lack of one.
-func answered(err error) bool {
-	_, ok := errors.AsType[plugin.Diagnostics](err)
-	return ok
-}

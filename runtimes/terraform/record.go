@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -27,6 +28,9 @@ type record struct {
 	// State is the state in the provider's JSON form. It is left out when the
 	// outputs say the same, which they do unless the state carries its own types.
 	State json.RawMessage `json:"state,omitempty"`
+	// Identity is the provider's own name for the object, for the types that have one.
+	IdentityVersion int64           `json:"identityVersion,omitempty"`
+	Identity        json.RawMessage `json:"identity,omitempty"`
 	// Tainted is another tool's mark, on its way to Import. It is never stored.
 	Tainted bool `json:"tainted,omitempty"`
 }
@@ -66,6 +70,9 @@ func (k kind) recorded(ctx context.Context, o runtimes.Instance) (plugin.State, 
 		}
 	}
 	state := plugin.State{Private: rec.Private}
+	if state.Identity, err = k.recordedIdentity(ctx, rec); err != nil {
+		return state, fmt.Errorf("read its identity of version %d: %w", rec.IdentityVersion, err)
+	}
 	if rec.Provider == k.provider.address.String() && rec.SchemaVersion == k.Version {
 		if state.Value, err = ctyjson.Unmarshal(rec.State, k.Block.Type); err == nil {
 			return state, nil
@@ -78,6 +85,18 @@ func (k kind) recorded(ctx context.Context, o runtimes.Instance) (plugin.State, 
 		return state, fmt.Errorf("the provider gave nothing when asked to upgrade its state from schema version %d", rec.SchemaVersion)
 	}
 	return state, nil
+}
+
+// recordedIdentity gives none where the provider is too old for the recorded one,
+// since a read then finds it again.
+func (k kind) recordedIdentity(ctx context.Context, rec record) (cty.Value, error) {
+	switch {
+	case k.Identity == nil || rec.Identity == nil || rec.IdentityVersion > k.Identity.Version:
+		return cty.NilVal, nil
+	case rec.IdentityVersion < k.Identity.Version:
+		return k.process.UpgradeIdentity(ctx, k.Type, rec.IdentityVersion, rec.Identity)
+	}
+	return ctyjson.Unmarshal(rec.Identity, k.Identity.Type)
 }
 
 // live returns a state as the engine keeps it. inputs and earlier, the object's
@@ -96,6 +115,12 @@ func (k kind) live(state plugin.State, inputs, earlier resource.Body) (runtimes.
 	var err error
 	if k.Block.Type.HasDynamicTypes() {
 		if rec.State, err = ctyjson.Marshal(state.Value, k.Block.Type); err != nil {
+			return live, err
+		}
+	}
+	if !state.Identity.IsNull() {
+		rec.IdentityVersion = k.Identity.Version
+		if rec.Identity, err = ctyjson.Marshal(cty.UnknownAsNull(state.Identity), k.Identity.Type); err != nil {
 			return live, err
 		}
 	}

@@ -3,7 +3,6 @@ package terraform
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"path/filepath"
 	"sync"
 	"time"
@@ -24,12 +23,10 @@ type Options struct {
 	// LockFile pins each provider's hashes. Every use is checked against it, and
 	// [Install] and a run that holds its stack's lock add to it.
 	LockFile string
-	// HTTPClient reaches registries and mirrors, in place of [http.DefaultClient].
-	HTTPClient *http.Client
 }
 
 func (o Options) installer() install.Installer {
-	return install.Installer{CacheDir: o.CacheDir, Mirror: o.Mirror, LockFile: o.LockFile, Client: o.HTTPClient}
+	return install.Installer{CacheDir: o.CacheDir, Mirror: o.Mirror, LockFile: o.LockFile}
 }
 
 // Installed is a provider that is ready to run.

@@ -174,6 +174,22 @@ func TestAStoredStateOfAnOlderSchemaIsUpgraded(t *testing.T) {
 	wantError(t, b.Delete(t.Context(), stored(`"format":1`, `"format":2`)), "format 2", "upgrade reckon")
 }
 
+func TestAnIdentityIsHandedBackForAnUpdateAndUpgraded(t *testing.T) {
+	b := openToy(t)
+	made := b.create(b.box(resource.Body{"name": "a"}))
+	sample, err := os.ReadFile("testdata/record-v1-identity.json")
+	must(t, err)
+	older := made
+	older.Outputs, older.Private = resource.Body{"title": "a"}, resource.Body{"record": resource.NewSecret(string(sample))}
+	for _, old := range []runtimes.Instance{made, older} {
+		live, err := b.Apply(t.Context(), runtimes.Change{Old: &old, New: b.box(resource.Body{"name": "a", "content": "new"})})
+		must(t, err)
+		if record, _ := resource.Reveal(live.Private["record"]).(string); !strings.Contains(record, `"identityVersion":1,"identity":{"name":"a"}`) {
+			t.Errorf("the record is %s", record)
+		}
+	}
+}
+
 func TestAWarningIsGivenOnceWithItsPath(t *testing.T) {
 	env := runtimetest.Env(t)
 	var warnings []string

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	providerschema "github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
@@ -94,6 +95,29 @@ func (*box) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.S
 	}}
 }
 
+// IdentitySchema declares an identity, which Update takes for granted.
+func (*box) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = identityschema.Schema{Version: 1, Attributes: map[string]identityschema.Attribute{
+		"name": identityschema.StringAttribute{RequiredForImport: true},
+	}}
+}
+
+// UpgradeIdentity knows version 0, in which the name was called the title.
+func (*box) UpgradeIdentity(context.Context) map[int64]resource.IdentityUpgrader {
+	return map[int64]resource.IdentityUpgrader{0: {
+		PriorSchema: &identityschema.Schema{Attributes: map[string]identityschema.Attribute{
+			"title": identityschema.StringAttribute{RequiredForImport: true},
+		}},
+		IdentityUpgrader: func(ctx context.Context, req resource.UpgradeIdentityRequest, resp *resource.UpgradeIdentityResponse) {
+			var title types.String
+			resp.Diagnostics.Append(req.Identity.GetAttribute(ctx, path.Root("title"), &title)...)
+			resp.Diagnostics.Append(resp.Identity.Set(ctx, struct {
+				Name types.String `tfsdk:"name"`
+			}{title})...)
+		},
+	}}
+}
+
 func (*box) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	var content types.String
 	req.Config.GetAttribute(ctx, path.Root("content"), &content)
@@ -141,6 +165,7 @@ func (b *box) Create(ctx context.Context, req resource.CreateRequest, resp *reso
 		panic("the toy broke")
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	resp.Diagnostics.Append(resp.Identity.SetAttribute(ctx, path.Root("name"), m.Name)...)
 	resp.Diagnostics.Append(resp.Private.SetKey(ctx, "receipt", []byte(`"receipt-1"`))...)
 	if fault == "half" {
 		resp.Diagnostics.AddAttributeError(path.Root("fault"), "Half made", "")
@@ -152,6 +177,7 @@ func (b *box) Read(ctx context.Context, req resource.ReadRequest, resp *resource
 	resp.Diagnostics.Append(req.State.Get(ctx, &m)...)
 	receipt, _ := req.Private.GetKey(ctx, "receipt")
 	b.toy.note("read " + string(receipt))
+	resp.Diagnostics.Append(resp.Identity.SetAttribute(ctx, path.Root("name"), m.Name)...)
 	data, err := os.ReadFile(b.file(m))
 	if errors.Is(err, os.ErrNotExist) {
 		resp.State.RemoveResource(ctx)

@@ -62,6 +62,8 @@ type site struct {
 	tokens  map[string]string
 	key     *openpgp.Entity
 	signing *packet.Config
+	// faults are answered first, one a request.
+	faults []int
 }
 
 func newSite(t *testing.T, signing packet.Config) *site {
@@ -69,7 +71,11 @@ func newSite(t *testing.T, signing packet.Config) *site {
 	s := &site{T: t, files: map[string][]byte{}, tokens: map[string]string{}, signing: &signing}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.tokens[r.URL.Path] = r.Header.Get("Authorization")
-		if r.URL.Path == "/api/v1/tests/toy/1.0.0/download/"+runtime.GOOS+"/"+runtime.GOARCH {
+		if len(s.faults) > 0 {
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(s.faults[0])
+			s.faults = s.faults[1:]
+		} else if r.URL.Path == "/api/v1/tests/toy/1.0.0/download/"+runtime.GOOS+"/"+runtime.GOARCH {
 			_ = json.NewEncoder(w).Encode(s.release)
 		} else if data, ok := s.files[r.URL.Path]; ok {
 			_, _ = w.Write(data)
@@ -150,7 +156,7 @@ func TestAPackageThatFailsACheckNeverEntersTheCache(t *testing.T) {
 		"do not list":             func(s *site) { s.files["/toy.zip"], s.release["shasum"] = evil, fmt.Sprintf("%x", sha256.Sum256(evil)) },
 		"invalid signature":       func(s *site) { s.files["/SUMS"] = append(s.files["/SUMS"], '\n') },
 		"not signed by a key":     func(s *site) { s.sign(s.newKey()) },
-		"unknown entity":          func(s *site) { delete(s.release, "signing_keys") },
+		"put it in a mirror":          func(s *site) { delete(s.release, "signing_keys") },
 		"get the signature":       func(s *site) { delete(s.files, "/SUMS.sig") },
 		"plugin protocol 4.0":     func(s *site) { s.release["protocols"] = []string{"4.0"} },
 		"over https only":         func(s *site) { s.release["download_url"] = "file:///toy.zip" },
@@ -245,5 +251,24 @@ func TestAnAddressNamesOneVersionAndNoOtherFolder(t *testing.T) {
 		if a, err := ParseAddress(text); err == nil {
 			t.Errorf("%s was read as %v", text, a)
 		}
+	}
+}
+
+func TestABusyRegistryIsAskedAgain(t *testing.T) {
+	s := newSite(t, packet.Config{})
+	s.faults = []int{503, 503, 503}
+	wantError(t, s.ensure(), "503 Service Unavailable")
+	s.faults = []int{429, 503}
+	must(t, s.ensure())
+}
+
+func TestATokenIsFoundUnderEachNameThatTerraformTakes(t *testing.T) {
+	for _, name := range []string{"my__registry_test", "my-registry_test", "MY__REGISTRY_TEST", "my-registry.test"} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("TF_TOKEN_"+name, "private")
+			if got, other := tokenFor("my-registry.test:8443"), tokenFor("my.registry.test"); got != "private" || other != "" {
+				t.Errorf("its host gets %q, and another %q", got, other)
+			}
+		})
 	}
 }

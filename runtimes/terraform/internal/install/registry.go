@@ -54,6 +54,9 @@ func (w web) fromRegistry(ctx context.Context, a Address) (offer, error) {
 	if len(r.Protocols) > 0 && !slices.ContainsFunc(r.Protocols, spoken) {
 		return offer{}, fmt.Errorf("it speaks plugin protocol %s, and reckon speaks 5 and 6; use another version", strings.Join(r.Protocols, " and "))
 	}
+	if len(r.SigningKeys.Keys) == 0 { // OpenTofu's registry lists such releases
+		return offer{}, errors.New("the registry lists no key that signs it; if you trust it, put it in a mirror and set RECKON_PROVIDER_MIRROR")
+	}
 	sums, err := w.getLinked(ctx, at, r.SumsURL)
 	if err != nil {
 		return offer{}, fmt.Errorf("get its checksums: %w", err)

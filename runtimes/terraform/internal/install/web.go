@@ -14,14 +14,18 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 )
 
-// The limits on anything but an archive.
+// The limits on requests.
 const (
 	maxDocument     = 8 << 20
 	documentTimeout = time.Minute
 	archiveTimeout  = 30 * time.Minute
 	maxRedirects    = 10
+	// retries is how often a request is repeated after a 429, a 5xx or no answer.
+	retries = 2
 )
 
 var errNotFound = errors.New("404 Not Found")
@@ -32,8 +36,14 @@ type web struct{ client *http.Client }
 // tokenFor returns the bearer token for a host, from the variable that Terraform
 // and OpenTofu also read.
 func tokenFor(host string) string {
-	name := (&url.URL{Host: host}).Hostname()
-	return os.Getenv("TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(name))
+	want := (&url.URL{Host: host}).Hostname()
+	for _, variable := range os.Environ() {
+		name, token, _ := strings.Cut(variable, "=")
+		if name, ok := strings.CutPrefix(name, "TF_TOKEN_"); ok && strings.EqualFold(strings.NewReplacer("__", "-", "_", ".").Replace(name), want) {
+			return token
+		}
+	}
+	return ""
 }
 
 // shown is a URL without the parts that may hold credentials.
@@ -60,7 +70,7 @@ func (w web) get(ctx context.Context, u *url.URL, token string, out io.Writer, l
 	if err := checkScheme(u); err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -74,14 +84,22 @@ func (w web) get(ctx context.Context, u *url.URL, token string, out io.Writer, l
 		}
 		return checkScheme(next.URL)
 	}
-	response, err := client.Do(request)
+	patient := &retryablehttp.Client{
+		HTTPClient: &client, RetryMax: retries, RetryWaitMin: 200 * time.Millisecond, RetryWaitMax: 5 * time.Second,
+		CheckRetry: retryablehttp.DefaultRetryPolicy, Backoff: retryablehttp.DefaultBackoff, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	}
+	response, err := patient.Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
+	switch response.StatusCode {
+	case http.StatusOK:
+	case http.StatusNotFound:
 		return nil, errNotFound
-	} else if response.StatusCode != http.StatusOK {
+	case http.StatusUnauthorized:
+		return nil, errors.New("401 Unauthorized; check the token in TF_TOKEN_<host>, with _ for each dot")
+	default:
 		return nil, fmt.Errorf("%d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	n, err := io.Copy(out, io.LimitReader(response.Body, limit+1))

@@ -11,8 +11,8 @@ import (
 )
 
 // coreVersion is the Terraform release whose part of the protocol we play: it has
-// write-only attributes, and no resource identities. Providers check it.
-const coreVersion = "1.11.0"
+// write-only attributes and resource identities. Providers check it.
+const coreVersion = "1.12.0"
 
 var capabilities = fields{"write_only_attributes_allowed": true}
 
@@ -27,6 +27,8 @@ type Type struct {
 type State struct {
 	Value   cty.Value
 	Private []byte
+	// Identity is null unless the type has identities and the provider gave one.
+	Identity cty.Value
 }
 
 // Plan is a provider's answer to a proposed change, and all that applying it takes.
@@ -70,15 +72,25 @@ func (p *Process) Upgrade(ctx context.Context, t Type, version int64, stored []b
 	return reply.value("upgraded_state", t.Block)
 }
 
+// UpgradeIdentity is [Process.Upgrade] for an identity.
+func (p *Process) UpgradeIdentity(ctx context.Context, t Type, version int64, stored []byte) (cty.Value, error) {
+	reply, err := p.call(ctx, "UpgradeResourceIdentity", fields{"type_name": t.Name, "version": version, "raw_identity": fields{"json": stored}})
+	if err != nil {
+		return cty.NilVal, err
+	}
+	return reply.identity("upgraded_identity", t)
+}
+
 // Read returns an object as it is now.
 func (p *Process) Read(ctx context.Context, t Type, known State) (State, error) {
 	reply, err := p.call(ctx, "ReadResource", p.about(t, fields{
 		"current_state": typed{known.Value, t.Block}, "private": known.Private, "client_capabilities": capabilities,
+		"current_identity": known.identity(t),
 	}))
 	if err != nil {
 		return State{}, err
 	}
-	return reply.state("new_state", "private", t)
+	return reply.state("new_state", "private", "new_identity", t)
 }
 
 // ReadData reads a data source.
@@ -99,12 +111,13 @@ func (p *Process) Plan(ctx context.Context, t Type, prior State, config cty.Valu
 	reply, err := p.call(ctx, "PlanResourceChange", p.about(t, fields{
 		"prior_state": typed{prior.Value, t.Block}, "prior_private": prior.Private, "config": typed{config, t.Block},
 		"proposed_new_state": typed{t.Propose(prior.Value, config), t.Block}, "client_capabilities": capabilities,
+		"prior_identity": prior.identity(t),
 	}))
 	if err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{Prior: prior.Value, Config: config}
-	if plan.Planned, err = reply.state("planned_state", "planned_private", t); err != nil {
+	if plan.Planned, err = reply.state("planned_state", "planned_private", "planned_identity", t); err != nil {
 		return Plan{}, err
 	}
 	if plan.Planned.Value.IsNull() != config.IsNull() {
@@ -135,11 +148,12 @@ func (p *Process) Apply(ctx context.Context, t Type, plan Plan) (State, error) {
 	reply, err := p.call(ctx, "ApplyResourceChange", p.about(t, fields{
 		"prior_state": typed{plan.Prior, t.Block}, "config": typed{plan.Config, t.Block},
 		"planned_state": typed{plan.Planned.Value, t.Block}, "planned_private": plan.Planned.Private,
+		"planned_identity": plan.Planned.identity(t),
 	}))
 	if reply.m == nil {
 		return State{Value: t.Null()}, err
 	}
-	state, unreadable := reply.state("new_state", "private", t)
+	state, unreadable := reply.state("new_state", "private", "new_identity", t)
 	if unreadable != nil {
 		return state, unreadable
 	}
@@ -156,7 +170,7 @@ func (p *Process) Import(ctx context.Context, t Type, id string) (State, error) 
 	}
 	for m := range reply.list("imported_resources") {
 		if m.get("type_name").String() == t.Name {
-			return m.state("state", "private", t)
+			return m.state("state", "private", "identity", t)
 		}
 	}
 	return State{Value: t.Null()}, nil
@@ -171,7 +185,25 @@ func (p *Process) about(t Type, request fields) fields {
 	return request
 }
 
-func (m message) state(value, private string, t Type) (State, error) {
-	v, err := m.value(value, t.Block)
-	return State{Value: v, Private: m.get(private).Bytes()}, err
+func (m message) state(value, private, identity string, t Type) (s State, err error) {
+	s.Private = m.get(private).Bytes()
+	if s.Value, err = m.value(value, t.Block); err == nil {
+		s.Identity, err = m.identity(identity, t)
+	}
+	return s, err
+}
+
+func (m message) identity(name string, t Type) (cty.Value, error) {
+	if t.Identity == nil {
+		return cty.NilVal, nil
+	}
+	return m.child(name).value("identity_data", t.Identity)
+}
+
+// identity returns the field of a request that holds the identity, or nil.
+func (s State) identity(t Type) any {
+	if s.Identity.IsNull() {
+		return nil
+	}
+	return fields{"identity_data": typed{s.Identity, t.Identity}}
 }

@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"runtime"
@@ -76,10 +75,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
 		Stderr:           p.stderr,
 		SyncStderr:       &printed{log: c.Log},
-		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithIdleTimeout(0),
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-		},
+		GRPCDialOptions:  []grpc.DialOption{grpc.WithIdleTimeout(0)}, // go-plugin lifts the limits on size
 	})
 	if err = p.connect(cmd); err == nil {
 		p.Schema, err = p.readSchema(ctx)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/json"
 
 	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
@@ -31,6 +32,19 @@ func (p *Process) readSchema(ctx context.Context) (*schema.Provider, error) {
 	for name, m := range reply.entries("data_source_schemas") {
 		s.DataSources[name] = r.schema(m)
 	}
+	// A provider from before identities lacks the call, and one that joins several
+	// answers with an error if any of them does.
+	identities, err := p.call(ctx, "GetResourceIdentitySchemas", nil)
+	if _, refused := errors.AsType[Diagnostics](err); refused || errors.Is(err, errUnimplemented) {
+		return s, r.err
+	} else if err != nil {
+		return nil, err
+	}
+	for name, m := range identities.entries("identity_schemas") {
+		if b := s.Resources[name]; b != nil {
+			b.Identity = r.identity(m)
+		}
+	}
 	return s, r.err
 }
 
@@ -40,6 +54,25 @@ func (r *schemaReader) schema(m message) *schema.Block {
 	b := r.block(m.child("block"))
 	b.Version = m.get("version").Int()
 	return b
+}
+
+func (r *schemaReader) identity(m message) *schema.Block {
+	fields := map[string]*schema.Field{}
+	for a := range m.list("identity_attributes") {
+		fields[a.get("name").String()] = &schema.Field{Type: r.typeOf(a)}
+	}
+	b := schema.NewBlock(fields)
+	b.Version = m.get("version").Int()
+	return b
+}
+
+func (r *schemaReader) typeOf(attribute message) cty.Type {
+	t, err := json.UnmarshalType(attribute.get("type").Bytes())
+	if err != nil {
+		r.err = errors.Join(r.err, fmt.Errorf("the provider's schema gives %s no valid type: %w", attribute.get("name"), err))
+		return cty.DynamicPseudoType
+	}
+	return t
 }
 
 func (r *schemaReader) block(m message) *schema.Block {
@@ -65,13 +98,11 @@ func (r *schemaReader) attributes(m message) map[string]*schema.Field {
 			Required: a.get("required").Bool(), Optional: a.get("optional").Bool(), Computed: a.get("computed").Bool(),
 			Sensitive: a.get("sensitive").Bool(), WriteOnly: a.get("write_only").Bool(), Deprecated: a.get("deprecated").Bool(),
 		}
-		var err error
 		if a.has("nested_type") {
 			nested := a.child("nested_type")
 			f.Nested, f.Nesting = schema.NewBlock(r.attributes(nested)), schema.Nesting(nested.get("nesting").Enum())
-		} else if f.Type, err = json.UnmarshalType(a.get("type").Bytes()); err != nil {
-			r.err = errors.Join(r.err, fmt.Errorf("the provider's schema gives %s no valid type: %w", name, err))
-			continue
+		} else {
+			f.Type = r.typeOf(a)
 		}
 		fields[name] = f
 	}

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -38,6 +39,7 @@ var protocols = map[int]*protocol{
 }
 
 // fields are the fields of a request: strings, numbers, bytes, values and fields.
+// One that is nil is left out.
 type fields map[string]any
 
 // typed is a value with the type that the schema gives it.
@@ -45,6 +47,8 @@ type typed struct {
 	value cty.Value
 	block *schema.Block
 }
+
+var errUnimplemented = errors.New("the provider does not have this call")
 
 // invoke makes one call. It fails only if the provider gave no answer.
 func (p *Process) invoke(ctx context.Context, method string, request fields) (message, error) {
@@ -64,6 +68,8 @@ func (p *Process) invoke(ctx context.Context, method string, request fields) (me
 		return message{out}, nil
 	case ctx.Err() != nil:
 		return message{}, context.Cause(ctx)
+	case status.Code(err) == codes.Unimplemented:
+		return message{}, fmt.Errorf("%s: %w", method, errUnimplemented)
 	case status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled:
 		p.Close() // so that it is certainly at rest, and all that it printed is in
 		return message{}, fmt.Errorf("the provider died during %s%s", method, p.stderr.last())
@@ -90,6 +96,9 @@ func (p *protocol) messages(method string) (in, out protoreflect.Message, err er
 
 func fill(m protoreflect.Message, values fields) error {
 	for name, v := range values {
+		if v == nil {
+			continue
+		}
 		field := message{m}.field(name)
 		if t, ok := v.(typed); ok {
 			packed, err := msgpack.Marshal(t.value, t.block.Type)

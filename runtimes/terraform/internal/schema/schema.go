@@ -23,6 +23,8 @@ type Block struct {
 	Version int64
 	Fields  map[string]*Field
 	Type    cty.Type
+	// Identity is the type by which a provider tells its objects apart, or nil.
+	Identity *Block
 }
 
 // Nesting says how the objects of a nested field are held.

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -47,15 +49,17 @@ type stateResource struct {
 }
 
 type stateInstance struct {
-	Key           any             `json:"index_key"`
-	Provider      string          `json:"provider"`
-	Status        string          `json:"status"`
-	Deposed       string          `json:"deposed"`
-	SchemaVersion int64           `json:"schema_version"`
-	Attributes    json.RawMessage `json:"attributes"`
-	Sensitive     [][]stateStep   `json:"sensitive_attributes"`
-	Private       []byte          `json:"private"`
-	Dependencies  []string        `json:"dependencies"`
+	Key             any             `json:"index_key"`
+	Provider        string          `json:"provider"`
+	Status          string          `json:"status"`
+	Deposed         string          `json:"deposed"`
+	SchemaVersion   int64           `json:"schema_version"`
+	Attributes      json.RawMessage `json:"attributes"`
+	IdentityVersion int64           `json:"identity_schema_version"`
+	Identity        json.RawMessage `json:"identity"`
+	Sensitive       [][]stateStep   `json:"sensitive_attributes"`
+	Private         []byte          `json:"private"`
+	Dependencies    []string        `json:"dependencies"`
 }
 
 // stateStep is an attribute's name, or an element's key with its type.
@@ -73,12 +77,13 @@ var (
 // resources that are built into those tools.
 func ReadState(data []byte) (objects []StateObject, leftOut []string, err error) {
 	var file stateFile
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file)
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // PowerShell redirects to UTF-16
+	err = json.Unmarshal(data, &file)
 	switch {
 	case file.Encrypted != nil:
 		return nil, nil, errors.New("the state is encrypted; write it out in clear with 'tofu state pull'")
 	case err != nil:
-		return nil, nil, fmt.Errorf("it is not a state file in UTF-8 JSON: %w", err)
+		return nil, nil, fmt.Errorf("it is not a state file in JSON: %w", err)
 	case file.Version == 0:
 		return nil, nil, errors.New("it is not a state file; 'tofu state pull' or 'terraform state pull' prints one")
 	case file.Version != stateVersion:
@@ -143,7 +148,10 @@ func (r stateResource) object(name string, in stateInstance) (o StateObject, err
 			markAt(o.Outputs, path)
 		}
 	}
-	o.Private, err = record{SchemaVersion: in.SchemaVersion, Private: in.Private, State: in.Attributes, Tainted: in.Status == "tainted"}.body()
+	o.Private, err = record{
+		SchemaVersion: in.SchemaVersion, Private: in.Private, State: in.Attributes, Tainted: in.Status == "tainted",
+		IdentityVersion: in.IdentityVersion, Identity: in.Identity,
+	}.body()
 	return o, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/reckon/reckon/runtimes/terraform"
 )
 
@@ -35,7 +37,7 @@ func TestAStateThatCannotBeTakenInSaysWhy(t *testing.T) {
 		return `{"version": 4, "resources": [{"mode": "managed", "type": "t", "name": "x", ` + nullInState + `, "instances": [` + instance + `]}]}`
 	}
 	for want, state := range map[string]string{
-		"not a state file in UTF-8 JSON": `resource "t" "x" {}`,
+		"not a state file in JSON": `resource "t" "x" {}`,
 		"state pull' prints one":         `{"format_version": "1.0", "values": {}}`,
 		"has version 3":                  `{"version": 3, "modules": []}`,
 		"is encrypted":                   `{"encryption_version": "v0", "encrypted_data": "AAAA"}`,
@@ -44,5 +46,14 @@ func TestAStateThatCannotBeTakenInSaysWhy(t *testing.T) {
 	} {
 		_, _, err := terraform.ReadState([]byte(state))
 		wantError(t, err, want)
+	}
+}
+
+func TestAStateThatPowerShellSavedIsRead(t *testing.T) {
+	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(
+		`{"version": 4, "resources": [{"mode": "managed", "type": "t", "name": "x", ` + nullInState + `, "instances": [{"attributes": {}}]}]}`)
+	must(t, err)
+	if objects, _, err := terraform.ReadState([]byte(text)); err != nil || len(objects) != 1 {
+		t.Errorf("got %v, %v", objects, err)
 	}
 }
