@@ -232,6 +232,19 @@ func TestACRDAndItsObjectsChangeTogether(t *testing.T) {
 	s.fails(s.wanting(widget("v2", "shape: round"), moved[1]), "spec.shape: field not declared")
 }
 
+func TestObjectsFollowTheirCRDWithoutWaitingForDiscovery(t *testing.T) {
+	s := newStack(t)
+	s.proxy.Intercept(func(r testcluster.Request) (fault testcluster.Fault) {
+		if r.Path == "/apis/"+s.namespace+".example.com/v1" {
+			fault.Status = http.StatusNotFound
+		}
+		return fault
+	})
+	s.apply(s.object("{apiVersion: NS.example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 3}}"),
+		s.object(widgets("x-kubernetes-preserve-unknown-fields: true", "v1")))
+	s.equal(s.live("/apis/NS.example.com/v1/namespaces/NS/widgets/w", "spec.size"), 3)
+}
+
 func TestAGeneratedNameIsChosenBeforeTheCreate(t *testing.T) {
 	s := newStack(t)
 	s.proxy.Intercept(testcluster.AtWrite(2, testcluster.Fault{DropReply: true}))

@@ -53,6 +53,9 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 	if w.live == nil {
 		return runtimes.Live{}, err
 	}
+	if a.ref.Kind == object.CRD && object.ConditionOf(w.live, "Established").True() {
+		a.cluster.Define(w.live)
+	}
 	live := liveOf(a, o, object.Meta(w.live), w.live)
 	if live.Status = statusOf(verdict); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		err = w.report.diagnose(ctx, err, w.live, w.facts)

@@ -107,6 +107,24 @@ func (c *Client) Discover(ctx context.Context) error {
 	return nil
 }
 
+// Define learns the kind of a CRD that is established. The server serves it from
+// then on, though its discovery can trail by seconds.
+func (c *Client) Define(crd object.Object) {
+	names := object.Map(crd, "status", "acceptedNames")
+	r := metav1.APIResource{
+		Name: object.String(names, "plural"), Kind: object.String(names, "kind"),
+		Namespaced: object.String(crd, "spec", "scope") != "Cluster", Verbs: []string{"list", "delete"},
+	}
+	c.catalog.mu.Lock()
+	defer c.catalog.mu.Unlock()
+	for _, version := range object.List(crd, "spec", "versions") {
+		if object.Bool(version, "served") {
+			gv := schema.GroupVersion{Group: object.String(crd, "spec", "group"), Version: object.String(version, "name")}
+			c.catalog.add(&metav1.APIResourceList{GroupVersion: gv.String(), APIResources: []metav1.APIResource{r}})
+		}
+	}
+}
+
 // Versions returns the known versions of a kind, the preferred one first. If there
 // are none because its group did not answer, that is an error.
 func (c *Client) Versions(kind object.Kind) (versions []Resource, err error) {
