@@ -12,23 +12,50 @@ type Loop struct {
 	runnable []*Task
 	returned chan *Task
 	blocked  int
+	// spare holds the tasks whose work is done. Their stacks have grown to what the
+	// work takes, which would cost each new task as much as a request does.
+	spare []*Task
 }
 
 // Task is one line of work.
 type Task struct {
 	loop   *Loop
+	work   func(*Task)
 	resume func() (struct{}, bool)
 	yield  func(struct{}) bool
+	end    func()
+	// calls feeds the goroutine that blocks for the task.
+	calls chan func()
 }
 
 // Go adds a task.
 func (l *Loop) Go(work func(*Task)) {
-	t := &Task{loop: l}
-	t.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
-		t.yield = yield
-		work(t)
-	})
+	if len(l.spare) == 0 {
+		l.spare = append(l.spare, l.newTask())
+	}
+	t := l.spare[len(l.spare)-1]
+	l.spare, t.work = l.spare[:len(l.spare)-1], work
 	t.Wake()
+}
+
+func (l *Loop) newTask() *Task {
+	t := &Task{loop: l, calls: make(chan func(), 1)}
+	go func() {
+		for call := range t.calls {
+			call()
+			l.returned <- t
+		}
+	}()
+	t.resume, t.end = iter.Pull(func(yield func(struct{}) bool) {
+		defer close(t.calls)
+		for t.yield = yield; ; {
+			t.work(t)
+			if l.spare = append(l.spare, t); !yield(struct{}{}) {
+				return
+			}
+		}
+	})
+	return t
 }
 
 // Run runs tasks until none is runnable or blocked. It calls idle whenever none
@@ -45,10 +72,14 @@ func (l *Loop) Run(idle func()) {
 			continue
 		}
 		if l.blocked == 0 {
-			return
+			break
 		}
 		l.collect()
 	}
+	for _, t := range l.spare {
+		t.end()
+	}
+	l.spare = nil
 }
 
 // collect waits for one blocked call to return, and takes any others that have.
@@ -64,14 +95,11 @@ func (l *Loop) collect() {
 	}
 }
 
-// Block runs call on a goroutine of its own and lets other tasks run meanwhile.
+// Block runs call on another goroutine, and lets other tasks run meanwhile.
 // call must not touch what tasks share.
 func (t *Task) Block(call func()) {
 	t.loop.blocked++
-	go func() {
-		call()
-		t.loop.returned <- t
-	}()
+	t.calls <- call
 	t.Park()
 }
 
