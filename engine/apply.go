@@ -95,7 +95,9 @@ func (p *Plan) run(ctx context.Context) (Result, error) {
 	case p.Forbidden():
 		return r.finish(ctx, journal.RunFinished{Result: journal.Failed, Error: "the plan breaks a mandatory policy, so nothing was changed"})
 	case p.schedule != nil:
-		return r.finish(ctx, execute(ctx, r, p))
+		end := execute(ctx, r, p)
+		p.items, p.schedule = nil, nil // saving the checkpoint takes memory of its own
+		return r.finish(ctx, end)
 	}
 	p.direct(r)
 	end := journal.RunFinished{Result: journal.Succeeded}

@@ -18,6 +18,10 @@ import (
 // own. After that it does without the file.
 const lockWait = 2 * time.Second
 
+// pageSize is that of a new file. Bodies of a kilobyte or two would leave a third
+// of a smaller page empty.
+const pageSize = 16 << 10
+
 // view runs read in a transaction. It creates nothing.
 func (f *File) view(read func(*bbolt.Tx) error) error {
 	return f.open(&bbolt.Options{ReadOnly: true}, func(db *bbolt.DB) error { return db.View(read) })
@@ -34,7 +38,7 @@ func (f *File) update(size int, write func(*bbolt.Tx) error) error {
 	}
 	use := func(db *bbolt.DB) error { return db.Update(write) }
 	// Each time that a transaction outgrows the mapping, bbolt copies all that it holds.
-	options := &bbolt.Options{InitialMmapSize: 4 * size}
+	options := &bbolt.Options{InitialMmapSize: 4 * size, PageSize: pageSize}
 	err := f.open(options, use)
 	if isDamage(err) {
 		if err = os.Remove(f.path); err == nil {
