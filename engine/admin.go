@@ -31,8 +31,8 @@ func (s *Stack) SetKeys(ctx context.Context, recipients []string, rotate bool, a
 	return result, err
 }
 
-// Set stores a value that binds every later run. A nil value removes it.
-func (s *Stack) Set(ctx context.Context, name string, value resource.Body, actor journal.Actor) (Result, error) {
+// set stores a value that binds every later run. A nil value removes it.
+func (s *Stack) set(ctx context.Context, name string, value resource.Body, actor journal.Actor) (Result, error) {
 	return s.record(ctx, journal.PolicyRun, actor, func(sess *session) (finding, error) {
 		digest, err := sess.sum(value)
 		return finding{journal.Setting{Name: name, Value: digest}, bodies{digest: value}}, err

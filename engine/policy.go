@@ -23,7 +23,7 @@ type Violation = policy.Violation
 // RequirePolicy keeps a pack, with its settings, in the journal, in place of any
 // of the same name. Every later plan is checked against it, whoever makes it.
 func (s *Stack) RequirePolicy(ctx context.Context, pack *policy.Pack, actor journal.Actor) (Result, error) {
-	return s.Set(ctx, policy.SettingName(pack.Name), pack.Body(), actor)
+	return s.set(ctx, policy.SettingName(pack.Name), pack.Body(), actor)
 }
 
 // RemovePolicy records that the stack no longer requires the named pack.
@@ -31,7 +31,7 @@ func (s *Stack) RemovePolicy(ctx context.Context, name string, actor journal.Act
 	if _, ok := s.state.Settings()[policy.SettingName(name)]; !ok {
 		return Result{}, fmt.Errorf("stack %s requires no policy pack %q; 'reckon policy list' shows those that it does", s.config.Name, name)
 	}
-	return s.Set(ctx, policy.SettingName(name), nil, actor)
+	return s.set(ctx, policy.SettingName(name), nil, actor)
 }
 
 func noteOf(v Violation) journal.Note {
