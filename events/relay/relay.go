@@ -47,12 +47,13 @@ type Config struct {
 
 // Relay sends events in the background while a deployment runs.
 type Relay struct {
-	config  Config
-	wake    chan struct{}
-	passing chan events.Event
-	closing chan struct{}
-	cancel  context.CancelFunc
-	done    chan struct{}
+	config Config
+	// wake asks for a send after the pause, and hurry for one at once.
+	wake, hurry chan struct{}
+	passing     chan events.Event
+	closing     chan struct{}
+	cancel      context.CancelFunc
+	done        chan struct{}
 	// healthy is whether the server answered the last time that it was asked.
 	healthy atomic.Bool
 
@@ -71,7 +72,7 @@ func Start(config Config) *Relay {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Relay{
 		config: config, cancel: cancel,
-		wake: make(chan struct{}, 1), passing: make(chan events.Event, passingBuffer),
+		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), passing: make(chan events.Event, passingBuffer),
 		closing: make(chan struct{}), done: make(chan struct{}),
 	}
 	go r.run(ctx)
@@ -81,9 +82,13 @@ func Start(config Config) *Relay {
 // Observe is for the engine's callback of that name. It never blocks. A stored
 // event only wakes the relay, which reads the journal for itself.
 func (r *Relay) Observe(e events.Event) {
-	if e.Seq == 0 {
+	_, finished := e.Data.(events.RunFinished)
+	switch {
+	case e.Seq == 0:
 		offer(r.passing, e)
-	} else {
+	case finished: // the rest is sent while the run saves its checkpoint
+		offer(r.hurry, struct{}{})
+	default:
 		offer(r.wake, struct{}{})
 	}
 }
@@ -146,6 +151,8 @@ func (r *Relay) wait(pause time.Duration) (open bool) {
 		case <-paused:
 			wake = r.wake
 		case <-wake:
+			return true
+		case <-r.hurry:
 			return true
 		case e := <-r.passing:
 			r.forward(e)

@@ -16,8 +16,9 @@ const (
 	requestTimeout = 5 * time.Second
 	// slowestLink is the rate, in bytes a second, at which a batch is still waited for.
 	slowestLink = 32 << 10
-	// A batch ends at this many events or bytes. By default a server allows 1,000 events.
-	batchEvents, batchBytes = 500, 4 << 20
+	// A batch ends at this many events or bytes. A server allows 1,000 events by default,
+	// and each batch costs it a store of its own and several syncs.
+	batchEvents, batchBytes = 1000, 4 << 20
 	// headerRoom is left in each message for its headers, beside the stack's subject.
 	headerRoom = 400
 	// rounds bounds how often one send starts over because another relay got ahead.
