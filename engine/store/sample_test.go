@@ -66,3 +66,28 @@ func TestTheStoredSampleOfNATSMessagesOpens(t *testing.T) {
 	expectSample(t, read(t, s, "shop/v1.0"))
 	run(t, write(t, s, "shop/v1.0"), 1, "")
 }
+
+func TestTheStoredSamplesOfAnUploadedCheckpointAndALeaseOpen(t *testing.T) {
+	s := machine(t, testnats.Start(t).URL)
+	js := s.backend.(*shared).js
+	must(t, write(t, s, "another").Close()) // which makes the streams
+	bucket, err := js.CreateObjectStore(t.Context(), jetstream.ObjectStoreConfig{Bucket: "RECKON_CHECKPOINTS"})
+	must(t, err)
+	f, err := os.Open("testdata/v1/checkpoint.s2")
+	must(t, err)
+	defer f.Close()
+	_, err = bucket.Put(t.Context(), jetstream.ObjectMeta{Name: "shop/v1.0", Metadata: map[string]string{"seq": "9"}}, f)
+	must(t, err)
+	if state, err := read(t, s, "shop/v1.0").Checkpoints.Latest(t.Context()); state == nil || state.Position().Hash.String() != sampleHead {
+		t.Errorf("the checkpoint reads as %v, %v", state, err)
+	}
+
+	_, err = js.PublishMsg(t.Context(), &nats.Msg{
+		Subject: "reckon.lease.shop/v1%2E0", Header: nats.Header{"Reckon-Format": {"1"}, "Reckon-Writer": {"W"}},
+		Data: []byte(`{"operator":"ci","host":"runner","pid":7,"since":"2001-09-09T01:46:40Z"}`),
+	})
+	must(t, err)
+	if holder, err := s.Holder(t.Context(), "shop/v1.0"); holder == nil || holder.String() != "ci on runner (pid 7, since 2001-09-09T01:46:40Z)" {
+		t.Errorf("the lease reads as %v, %v", holder, err)
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -405,4 +407,38 @@ func TestAStreamWithDirectReadsIsResumed(t *testing.T) {
 		b.send(url, 3)
 	}
 	b.isStored(url)
+}
+
+func TestABacklogCrossesASlowLink(t *testing.T) {
+	if os.Getenv("RECKON_SOAK") == "" {
+		t.Skip("it takes 8 s; set RECKON_SOAK=1")
+	}
+	t.Parallel()
+	url, b := testnats.Start(t).URL, newBook(t, "j")
+	link, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer link.Close()
+	go func() {
+		client, err := link.Accept()
+		if err != nil {
+			return
+		}
+		defer client.Close()
+		server, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
+		if err != nil {
+			return
+		}
+		defer server.Close()
+		go func() { _, _ = io.Copy(client, server) }()
+		for piece := make([]byte, 8<<10); err == nil; time.Sleep(100 * time.Millisecond) {
+			var n int
+			if n, err = client.Read(piece); err == nil {
+				_, err = server.Write(piece[:n])
+			}
+		}
+	}()
+	b.write(1000)
+	b.send("nats://"+link.Addr().String(), 1000)
 }
