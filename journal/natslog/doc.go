@@ -14,5 +14,3 @@
 //   - Reads go to the stream's leader, and check that no entry is missing.
 //   - A stream that could discard a message is not written to.
 package natslog
-
-import ()

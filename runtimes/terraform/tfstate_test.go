@@ -37,12 +37,12 @@ func TestAStateThatCannotBeTakenInSaysWhy(t *testing.T) {
 		return `{"version": 4, "resources": [{"mode": "managed", "type": "t", "name": "x", ` + nullInState + `, "instances": [` + instance + `]}]}`
 	}
 	for want, state := range map[string]string{
-		"not a state file in JSON": `resource "t" "x" {}`,
-		"state pull' prints one":         `{"format_version": "1.0", "values": {}}`,
-		"has version 3":                  `{"version": 3, "modules": []}`,
-		"is encrypted":                   `{"encryption_version": "v0", "encrypted_data": "AAAA"}`,
-		"t.x: an old object":             one(`{"deposed": "00000001", "attributes": {}}`),
-		"t.x: it is recorded in a form":  one(`{"attributes_flat": {}}`),
+		"not a state file in JSON":      `resource "t" "x" {}`,
+		"state pull' prints one":        `{"format_version": "1.0", "values": {}}`,
+		"has version 3":                 `{"version": 3, "modules": []}`,
+		"is encrypted":                  `{"encryption_version": "v0", "encrypted_data": "AAAA"}`,
+		"t.x: an old object":            one(`{"deposed": "00000001", "attributes": {}}`),
+		"t.x: it is recorded in a form": one(`{"attributes_flat": {}}`),
 	} {
 		_, _, err := terraform.ReadState([]byte(state))
 		wantError(t, err, want)

@@ -156,7 +156,7 @@ func TestAPackageThatFailsACheckNeverEntersTheCache(t *testing.T) {
 		"do not list":             func(s *site) { s.files["/toy.zip"], s.release["shasum"] = evil, fmt.Sprintf("%x", sha256.Sum256(evil)) },
 		"invalid signature":       func(s *site) { s.files["/SUMS"] = append(s.files["/SUMS"], '\n') },
 		"not signed by a key":     func(s *site) { s.sign(s.newKey()) },
-		"put it in a mirror":          func(s *site) { delete(s.release, "signing_keys") },
+		"put it in a mirror":      func(s *site) { delete(s.release, "signing_keys") },
 		"get the signature":       func(s *site) { delete(s.files, "/SUMS.sig") },
 		"plugin protocol 4.0":     func(s *site) { s.release["protocols"] = []string{"4.0"} },
 		"over https only":         func(s *site) { s.release["download_url"] = "file:///toy.zip" },
