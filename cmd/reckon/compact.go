@@ -22,12 +22,12 @@ type compactFlags struct {
 	noRelay, yes, dryRun bool
 }
 
-// compaction says which runs go. None does if LastRun is zero.
+// compaction says which runs go. None does if ThroughRun is zero.
 type compaction struct {
-	Stack    string           `json:"stack"`
-	FirstRun int              `json:"firstRun"`
-	LastRun  int              `json:"lastRun"`
-	Through  journal.Position `json:"through,omitzero"`
+	Stack      string           `json:"stack"`
+	FromRun    int              `json:"fromRun"`
+	ThroughRun int              `json:"throughRun"`
+	Through    journal.Position `json:"through,omitzero"`
 }
 
 func newCompactCommand(a *app) *cobra.Command {
@@ -85,7 +85,7 @@ func (a *app) compact(ctx context.Context, point snapshot.Point, f *compactFlags
 	case base == nil:
 		return a.print(fmt.Sprintf("Stack %s holds no run before %s.\n", s.name, point))
 	}
-	_, _ = fmt.Fprintf(a.people(), "This drops runs %d to %d of stack %s, through entry %d.\n", c.FirstRun, c.LastRun, s.name, c.Through.Seq)
+	_, _ = fmt.Fprintf(a.people(), "This drops runs %d to %d of stack %s, through entry %d.\n", c.FromRun, c.ThroughRun, s.name, c.Through.Seq)
 	if f.dryRun {
 		return nil
 	}

@@ -89,7 +89,6 @@ type resourceStatus struct {
 	ID        string          `json:"id,omitempty"`
 	Parent    resource.Key    `json:"parent,omitempty"`
 	Status    resource.Status `json:"status"`
-	Deposed   bool            `json:"deposed,omitempty"`
 	Protected bool            `json:"protected,omitempty"`
 }
 
@@ -114,7 +113,10 @@ func (a *app) statusOf(name string, state *snapshot.State, holder *store.Holder)
 		run.Result = journal.Interrupted
 	}
 	for _, o := range state.Objects() {
-		doc.Resources = append(doc.Resources, resourceStatus{o.Key, o.Runtime, o.Type, o.ID, o.Rules.Parent, o.Status, state.Deposed(o), o.Rules.Protect})
+		if state.Deposed(o) {
+			o.Status = snapshot.Deposed
+		}
+		doc.Resources = append(doc.Resources, resourceStatus{o.Key, o.Runtime, o.Type, o.ID, o.Rules.Parent, o.Status, o.Rules.Protect})
 	}
 	for _, op := range state.Pending() {
 		if !op.InDoubt {
@@ -201,8 +203,8 @@ func (doc statusDocument) facts() [][]string {
 func (doc statusDocument) resourceRows() (rows [][]string) {
 	for _, r := range doc.Resources {
 		status := string(r.Status)
-		if r.Deposed {
-			status += ", replaced and awaiting deletion"
+		if r.Status == snapshot.Deposed {
+			status += " (replaced, and awaiting deletion)"
 		}
 		if r.Protected {
 			status += ", protected"

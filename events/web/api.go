@@ -129,7 +129,7 @@ func runs(ctx context.Context, h *snapshot.History, q query) (document, error) {
 		}
 	}
 	first, last := h.Span()
-	return document{"runs": list, "firstRun": first, "lastRun": last}, nil
+	return document{"runs": list, "oldestRun": first, "newestRun": last}, nil
 }
 
 func run(ctx context.Context, h *snapshot.History, q query) (document, error) {
@@ -139,7 +139,7 @@ func run(ctx context.Context, h *snapshot.History, q query) (document, error) {
 	}
 	first, last := h.Span()
 	timeline, err := h.Timeline(ctx, cmp.Or(number, last))
-	return document{"timeline": timeline, "firstRun": first, "lastRun": last}, err
+	return document{"timeline": timeline, "oldestRun": first, "newestRun": last}, err
 }
 
 func resources(ctx context.Context, h *snapshot.History, q query) (document, error) {

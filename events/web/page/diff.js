@@ -4,7 +4,7 @@ import { api, badge, el, fieldChanges, filterBox, filtered, form, heading, keyLi
 
 export const diff = {
   async load({ from, to }) {
-    from ??= (await api("runs", { limit: 1 })).lastRun - 1;
+    from ??= (await api("runs", { limit: 1 })).newestRun - 1;
     return { ...(await api("diff", { from, to })), start: from };
   },
   draw(data, { to }) {

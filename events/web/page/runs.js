@@ -27,7 +27,7 @@ export function counts({ counts }) {
 export const runs = {
   load: ({ before }) => api("runs", { before }),
   moving: (data) => data.runs[0]?.result === "running",
-  draw({ runs, firstRun }, { before }) {
+  draw({ runs, oldestRun }, { before }) {
     const oldest = runs.at(-1)?.run;
     return [
       heading("Runs"),
@@ -44,8 +44,8 @@ export const runs = {
       ])),
       toolbar(
         before && link(here({ before: null }), "← Newest"),
-        oldest > firstRun && link(here({ before: oldest }), "Older →"),
-        oldest === firstRun && firstRun > 1 && muted(`Runs before ${firstRun} were compacted.`)),
+        oldest > oldestRun && link(here({ before: oldest }), "Older →"),
+        oldest === oldestRun && oldestRun > 1 && muted(`Runs before ${oldestRun} were compacted.`)),
     ];
   },
 };

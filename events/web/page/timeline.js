@@ -79,19 +79,19 @@ export const run = {
     const { run: number, result, finishedBy } = data.timeline.run;
     const other = async (run) => (await api("run", { run })).timeline;
     data.charts = [data.timeline];
-    if (result === "interrupted" && number < data.lastRun) data.charts.push(await other(finishedBy ?? number + 1));
-    else if (number > data.firstRun && (await api("runs", { before: number, limit: 1 })).runs[0].result === "interrupted") data.charts.unshift(await other(number - 1));
+    if (result === "interrupted" && number < data.newestRun) data.charts.push(await other(finishedBy ?? number + 1));
+    else if (number > data.oldestRun && (await api("runs", { before: number, limit: 1 })).runs[0].result === "interrupted") data.charts.unshift(await other(number - 1));
     data.charts.filter((timeline) => timeline.run.result === "running").forEach(extendToNow);
     return data;
   },
   moving: (data) => data.charts.some((timeline) => timeline.run.result === "running"),
-  draw({ timeline: { run, notes = [], skipped = [] }, charts, firstRun, lastRun }, { only }) {
+  draw({ timeline: { run, notes = [], skipped = [] }, charts, oldestRun, newestRun }, { only }) {
     return [
       heading(`Run ${run.run}`, muted(run.command), badge(run.result), el("span", { class: "links" },
-        run.run > firstRun && link(href("/run", { run: run.run - 1 }), "← Earlier"),
+        run.run > oldestRun && link(href("/run", { run: run.run - 1 }), "← Earlier"),
         link(href("/diff", { from: run.run - 1, to: run.run }), "What changed"),
         link(href("/graph", { at: run.run }), "Graph"),
-        run.run < lastRun && link(href("/run", { run: run.run + 1 }), "Later →"))),
+        run.run < newestRun && link(href("/run", { run: run.run + 1 }), "Later →"))),
       facts([
         ["Started", when(run.started)], ["Took", took(run)], ["Steps", counts(run)],
         ["Operator, as claimed", run.actor.operator], ["Authenticated as", run.actor.authenticated],
