@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/internal/parallel"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -65,9 +64,9 @@ func (s *session) observe(ctx context.Context, looks ...*look) error {
 		batches[l.runtime] = append(batches[l.runtime], l)
 	}
 	names := slices.Sorted(maps.Keys(batches))
-	return cmp.Or(append(each(names, len(names), func(name string) error {
-		return s.observeBatch(ctx, name, batches[name])
-	}), nil)...)
+	return cmp.Or(parallel.Each(len(names), len(names), func(i int) error {
+		return s.observeBatch(ctx, names[i], batches[names[i]])
+	})...)
 }
 
 func (s *session) observeBatch(ctx context.Context, name string, looks []*look) error {
@@ -110,22 +109,4 @@ func (s *session) verdict(ctx context.Context, runtime string, c runtimes.Change
 	s.redactor.Learn([]any{v.Outputs, v.Before, v.After})
 	v.Note = s.redactor.Redact(v.Note)
 	return v, err
-}
-
-// each calls f for every item, at most limit at a time, and returns the errors by index.
-func each[T any](items []T, limit int, f func(T) error) []error {
-	errs := make([]error, len(items))
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
-			errs[i] = f(items[i])
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(limit, len(items)) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
-	return errs
 }

@@ -130,6 +130,9 @@ func (v *view) surveyRemovals(ctx context.Context, items []*planner.Item) error 
 
 // checkDeletes asks each runtime whether its deletes would take anything else along.
 func (v *view) checkDeletes(ctx context.Context, items []*planner.Item) error {
+	if !slices.ContainsFunc(items, func(it *planner.Item) bool { return it.Removal != nil }) {
+		return nil
+	}
 	doomed, kept := map[string][]runtimes.Instance{}, map[string][]runtimes.Instance{}
 	covered := map[resource.OID]bool{}
 	for _, it := range items {

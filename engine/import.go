@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/parallel"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -68,12 +69,8 @@ func (s *Stack) PlanImport(ctx context.Context, imports []Import, options Option
 
 func (s *session) find(ctx context.Context, imports []Import) ([]runtimes.Imported, error) {
 	found := make([]runtimes.Imported, len(imports))
-	indexes := make([]int, len(imports))
-	for i := range indexes {
-		indexes[i] = i
-	}
 	var problems spec.Problems
-	for i, err := range each(indexes, s.options.parallel(), func(i int) (err error) {
+	for i, err := range parallel.Each(len(imports), s.options.parallel(), func(i int) (err error) {
 		found[i], err = s.findOne(ctx, imports[i])
 		return err
 	}) {

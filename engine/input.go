@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/parallel"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -125,7 +126,7 @@ func (s *session) compile(ctx context.Context, loaded []spec.Resource) ([]*link.
 		return nil, err
 	}
 	var problems spec.Problems
-	for i, err := range each(resources, runtime.GOMAXPROCS(0), s.digest) {
+	for i, err := range parallel.Each(len(resources), runtime.GOMAXPROCS(0), func(i int) error { return s.digest(resources[i]) }) {
 		if err != nil {
 			problems.Addf(resources[i].Pos, string(resources[i].Key), "%v", err)
 		}

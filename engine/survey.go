@@ -1,15 +1,18 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/parallel"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
@@ -63,13 +66,16 @@ func (v *view) survey(ctx context.Context, items []*planner.Item, series int) er
 
 func (v *view) surveyWave(ctx context.Context, wave []*planner.Item, series int) error {
 	looks := make([]*look, len(wave))
+	if err := cmp.Or(parallel.Each(len(wave), runtime.GOMAXPROCS(0), func(i int) (err error) {
+		wave[i].Seed = v.seed(v.state, wave[i], series)
+		looks[i], err = v.lookFor(v.state, wave[i])
+		return err
+	})...); err != nil {
+		return err
+	}
 	var asked []*look
 	for i, it := range wave {
-		var err error
-		if looks[i], err = v.lookFor(v.state, it); err != nil {
-			return err
-		}
-		if it.Seed = v.seed(v.state, it, series); looks[i] != nil && !v.trusts(it) {
+		if looks[i] != nil && !v.trusts(it) {
 			asked = append(asked, looks[i])
 		}
 	}
@@ -80,7 +86,7 @@ func (v *view) surveyWave(ctx context.Context, wave []*planner.Item, series int)
 		v.take(it, looks[i])
 	}
 	var problems spec.Problems
-	for i, err := range each(wave, v.options.parallel(), func(it *planner.Item) error { return v.judge(ctx, it) }) {
+	for i, err := range parallel.Each(len(wave), v.options.parallel(), func(i int) error { return v.judge(ctx, wave[i]) }) {
 		if err != nil {
 			problems = append(problems, wave[i].Problem(err.Error()))
 		}

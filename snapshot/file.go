@@ -19,6 +19,10 @@ var (
 	milestoneBucket = []byte("milestones") // journal id and sequence number: a whole state, in S2
 )
 
+// objectsPerIdleEntry bounds the entries that a checkpoint may trail by, so that
+// replaying them adds little to reading it.
+const objectsPerIdleEntry = 32
+
 // meta vouches for the rows, among which are the state's sequence and hash.
 type meta struct {
 	Journal string `msgpack:"journal"`
@@ -50,6 +54,9 @@ func (f *File) Latest(context.Context) (*State, error) {
 	if _, newer := errors.AsType[*FormatError](err); newer {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
+	if s != nil {
+		s.source, s.sourceSeq = f, s.Position().Seq
+	}
 	return s, nil
 }
 
@@ -65,9 +72,10 @@ func (f *File) latest() (s *State, err error) {
 }
 
 // Save implements [Checkpoints]. It writes the rows that changed, and their
-// checksum, in one transaction.
+// checksum, in one transaction. After runs that found nothing to do it writes
+// nothing, for as long as replaying them is much the cheaper.
 func (f *File) Save(_ context.Context, s *State) error {
-	if f.readOnly {
+	if f.readOnly || s.source == f && s.Position().Seq-s.sourceSeq < uint64(len(s.objects))/objectsPerIdleEntry {
 		return nil
 	}
 	rows, err := s.rows()

@@ -55,9 +55,21 @@ func (s *State) apply(e journal.Entry) error {
 			return err
 		}
 	}
+	if !isIdle(e) {
+		s.source = nil
+	}
 	s.release(named...)
 	s.head.Journal, s.head.Position = e.Journal, e.Position()
 	return nil
+}
+
+// isIdle reports whether a run that changes nothing could have written e.
+func isIdle(e journal.Entry) bool {
+	switch e.Payload.(type) {
+	case journal.RunStarted, journal.RunFinished, journal.Note:
+		return len(e.Bodies) == 0
+	}
+	return false
 }
 
 func (s *State) foldRun(e journal.Entry) error {

@@ -29,6 +29,11 @@ type State struct {
 	// Indexes, which follow from the maps above.
 	identities map[identity]resource.OID
 	busy       map[resource.OID]bool
+
+	// source is the file that the state was read from, at entry sourceSeq, for as
+	// long as the runs since have found nothing to do.
+	source    *File
+	sourceSeq uint64
 }
 
 // header is the part of the state that does not grow with the stack.

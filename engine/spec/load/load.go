@@ -9,10 +9,12 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"io"
+	"runtime"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -21,6 +23,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/specfile"
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/engine/spec/transform"
+	"github.com/reckon/reckon/internal/parallel"
 )
 
 // OutputsID is the id of the resource that holds a project's outputs, under "value".
@@ -111,14 +114,15 @@ func (s *source) Fingerprint(ctx context.Context) ([]byte, error) {
 			}
 		}
 	}
-	h := sha256.New()
-	enc := json.NewEncoder(h)
-	for _, part := range parts {
-		if err := enc.Encode(part); err != nil {
-			return nil, err
-		}
-	}
-	return h.Sum(nil), nil
+	sums := make([]byte, len(parts)*sha256.Size)
+	errs := parallel.Each(len(parts), runtime.GOMAXPROCS(0), func(i int) error {
+		h := sha256.New()
+		err := json.NewEncoder(h).Encode(parts[i])
+		copy(sums[i*sha256.Size:], h.Sum(nil))
+		return err
+	})
+	sum := sha256.Sum256(sums)
+	return sum[:], cmp.Or(errs...)
 }
 
 // Load implements [spec.Source].

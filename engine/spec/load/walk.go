@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/chart"
 	"github.com/reckon/reckon/engine/spec/internal/document"
 	"github.com/reckon/reckon/engine/spec/project"
+	"github.com/reckon/reckon/internal/parallel"
 )
 
 const chartFile = "Chart.yaml"
@@ -132,7 +134,10 @@ func (w *walker) parse(ctx context.Context) {
 		w.add(docs, ".")
 	}
 	results := make([]document.File, len(w.names))
-	document.Parallel(len(w.names), func(i int) { results[i] = w.files.parse(ctx, w.names[i]) })
+	parallel.Each(len(w.names), runtime.GOMAXPROCS(0), func(i int) error {
+		results[i] = w.files.parse(ctx, w.names[i])
+		return nil
+	})
 	for i, file := range results {
 		w.problems, w.warnings = append(w.problems, file.Problems...), append(w.warnings, file.Warnings...)
 		if isURL(w.names[i]) {

@@ -15,8 +15,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v2"
@@ -24,6 +22,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/parallel"
 )
 
 // The limits on input.
@@ -168,10 +167,11 @@ func parseYAML(name string, text []byte) (docs []Node, problems spec.Problems) {
 		return nil, tooMany(name)
 	}
 	results, room := make([]File, len(pieces)), newBudget()
-	Parallel(len(pieces), func(i int) {
+	parallel.Each(len(pieces), runtime.GOMAXPROCS(0), func(i int) error {
 		if !room.spent() {
 			results[i] = parsePiece(pieces[i], room)
 		}
+		return nil
 	})
 	for _, r := range results {
 		docs, problems = append(docs, r.Documents...), append(problems, r.Problems...)
@@ -228,18 +228,4 @@ func explain(from *origin, err error) spec.Problem {
 		p.Message += "; the document has no-break spaces, which YAML does not count as spaces"
 	}
 	return p
-}
-
-// Parallel calls f for each number below n, on every core.
-func Parallel(n int, f func(i int)) {
-	var next atomic.Int64
-	var wg sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		wg.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				f(i)
-			}
-		})
-	}
-	wg.Wait()
 }
