@@ -98,14 +98,33 @@ func TestTransientErrorsAreRetriedUpToADeadline(t *testing.T) {
 	})
 }
 
+// namer is a runtime that knows its objects' names beforehand.
+type namer struct{ *memory }
+
+func (namer) Identify(wanted runtimes.Instance) string { return string(wanted.Key) }
+
 func TestCallsInFlightAreBounded(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, start := newRig(t), time.Now()
-		r.before = func(string) error { time.Sleep(time.Second); return nil }
-		if _, err := r.run(engine.Options{Parallel: 4}, wide(12)...); err != nil || time.Since(start) != 3*time.Second {
-			t.Errorf("12 calls, 4 at a time, took %s: %v", time.Since(start), err)
-		}
-	})
+	for _, c := range []struct {
+		named          bool
+		parallel, most int
+	}{{false, 4, 4}, {true, 4, 4}, {false, 0, 32}, {true, 0, 96}} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t)
+			if c.named {
+				r.wrap = func(m *memory, _ runtimes.Env) runtimes.Runtime { return namer{m} }
+			}
+			r.before = func(string) error { time.Sleep(time.Second); return nil }
+			// One call more than two rounds' worth takes a third round, and so do three rounds' worth.
+			for _, calls := range []int{2*c.most + 1, 3 * c.most} {
+				for _, input := range [][]spec.Resource{wide(calls), nil} {
+					start := time.Now()
+					if _, err := r.run(engine.Options{Parallel: c.parallel}, input...); err != nil || time.Since(start) != 3*time.Second {
+						t.Errorf("%+v: %d calls took %s: %v", c, calls, time.Since(start), err)
+					}
+				}
+			}
+		})
+	}
 }
 
 func TestWhatIsProtectedIsNeitherDeletedNorReplaced(t *testing.T) {

@@ -39,7 +39,7 @@ type executor struct {
 	// reached holds nodes whose turn has come, and queued those of them that wait for a slot.
 	reached, queued []int
 	slots           int
-	wantSlot        []*loop.Task
+	wantSlot        []*step
 
 	flushing bool
 	wantSync []*loop.Task
@@ -137,8 +137,9 @@ func (x *executor) stop(why string) {
 // a task something to do.
 func (x *executor) dispatch() (started bool) {
 	for ; x.slots > 0 && len(x.wantSlot) > 0; x.wantSlot = x.wantSlot[1:] {
-		x.slots, started = x.slots-1, true
-		x.wantSlot[0].Wake()
+		x.wantSlot[0].occupy()
+		x.wantSlot[0].task.Wake()
+		started = true
 	}
 	for {
 		var n int
@@ -148,8 +149,8 @@ func (x *executor) dispatch() (started bool) {
 		case len(x.queued) > 0 && (x.slots > 0 || x.stopping != ""):
 			n, x.queued = x.queued[0], x.queued[1:]
 			if x.stopping == "" {
-				x.slots, started = x.slots-1, true
-				x.launch(n, true)
+				x.launch(n).occupy()
+				started = true
 				continue
 			}
 		default:
@@ -165,7 +166,7 @@ func (x *executor) dispatch() (started bool) {
 			x.doIdle(node)
 			x.release(n, "")
 		case node.Phase == planner.Await:
-			x.launch(n, false)
+			x.launch(n)
 			started = true
 		default:
 			x.queued = append(x.queued, n)
@@ -173,13 +174,16 @@ func (x *executor) dispatch() (started bool) {
 	}
 }
 
-func (x *executor) launch(n int, slot bool) {
+// launch makes a step of a node. It starts once the caller has returned to the loop.
+func (x *executor) launch(n int) *step {
+	s := &step{executor: x, Item: x.plan.schedule.Nodes[n].Item}
 	x.loop.Go(func(t *loop.Task) {
-		s := &step{executor: x, task: t, Item: x.plan.schedule.Nodes[n].Item, slot: slot}
+		s.task = t
 		err := s.do(x.plan.schedule.Nodes[n].Phase)
 		s.freeSlot()
 		x.finishNode(n, err)
 	})
+	return s
 }
 
 func (x *executor) skip(n int, why string) {

@@ -13,7 +13,6 @@ import (
 
 // What a zero option stands for.
 const (
-	DefaultParallel        = 32
 	DefaultResourceTimeout = 15 * time.Minute
 	DefaultRetryFor        = 4 * time.Minute
 )
@@ -51,7 +50,9 @@ type Options struct {
 	// Checker is a further check, written in Go.
 	Checker Checker
 
-	// Parallel bounds the calls in flight. A wait is not a call.
+	// Parallel bounds the calls in flight. A wait is not a call. By default that is
+	// 96 for objects whose names are known beforehand, as in Kubernetes, and 32 for
+	// others, each of which a crash could leave in doubt.
 	Parallel int
 	// NoWait waits for a resource to be ready only if a change depends on it.
 	NoWait bool
@@ -71,7 +72,18 @@ type Options struct {
 	Stop <-chan struct{}
 }
 
-func (o Options) parallel() int { return cmp.Or(max(o.Parallel, 0), DefaultParallel) }
+const defaultSlots, unnamedSlots = 96, 3
+
+// parallel returns how many slots there are for calls.
+func (o Options) parallel() int { return cmp.Or(max(o.Parallel, 0), defaultSlots) }
+
+// slotsFor returns how many a call takes.
+func (o Options) slotsFor(named bool) int {
+	if named || o.Parallel > 0 {
+		return 1
+	}
+	return unnamedSlots
+}
 
 func (o Options) choices() planner.Choices {
 	return planner.Choices{Adopt: o.Adopt, ApplyUnchanged: o.ApplyUnchanged, WaitUnchanged: o.WaitUnchanged}
@@ -97,7 +109,7 @@ func (o Options) settings() map[string]string {
 	}
 	set("refresh", "false", o.NoRefresh)
 	set("wait", "false", o.NoWait)
-	set("parallel", strconv.Itoa(o.Parallel), o.parallel() != DefaultParallel)
+	set("parallel", strconv.Itoa(o.Parallel), o.Parallel > 0)
 	set("timeout", o.Timeout.String(), o.Timeout != 0)
 	set("resource-timeout", o.ResourceTimeout.String(), cmp.Or(o.ResourceTimeout, DefaultResourceTimeout) != DefaultResourceTimeout)
 	return settings

@@ -16,8 +16,8 @@ type step struct {
 	*executor
 	*planner.Item
 	task *loop.Task
-	// slot says that it counts among the calls in flight.
-	slot bool
+	// occupied is how many of the run's slots it holds, while it makes calls.
+	occupied int
 }
 
 // idle reports whether a node makes no call and waits for nothing.
@@ -79,19 +79,18 @@ func (s *step) do(phase planner.Phase) error {
 	return nil
 }
 
-func (s *step) freeSlot() {
-	if s.slot {
-		s.slot = false
-		s.slots++
-	}
+func (s *step) occupy() {
+	s.occupied = s.options.slotsFor(s.Named())
+	s.slots -= s.occupied
 }
+
+func (s *step) freeSlot() { s.slots, s.occupied = s.slots+s.occupied, 0 }
 
 // takeSlot waits for room to make a call, and fails if the run is stopping.
 func (s *step) takeSlot() error {
-	if !s.slot {
-		s.wantSlot = append(s.wantSlot, s.task)
+	if s.occupied == 0 {
+		s.wantSlot = append(s.wantSlot, s)
 		s.task.Park()
-		s.slot = true
 	}
 	if s.noticeStop(); s.stopping != "" {
 		return errStopped

@@ -62,13 +62,35 @@ func TestSaveWritesOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestOnlyAFewIdleRunsGoWithoutACheckpoint(t *testing.T) {
+	b, f := newBook(t), tempFile(t)
+	b.start("ci")
+	for i := range 5 * objectsPerIdleEntry {
+		b.put(resource.Key(fmt.Sprint("thing/", i)), resource.Body{})
+	}
+	b.finish()
+	idle := func() { b.start("ci"); b.finish() }
+	busy := func() { b.start("ci"); b.put("thing/1", resource.Body{}); b.finish() }
+	var trails []uint64
+	for _, run := range []func(){func() {}, idle, idle, idle, busy} {
+		run()
+		s := must(Load(t.Context(), b.log, f))
+		same(t, s, b.state)
+		check(t, f.Save(t.Context(), s))
+		trails = append(trails, s.Position().Seq-must(f.Latest(t.Context())).Position().Seq)
+	}
+	if got := fmt.Sprint(trails); got != "[0 2 4 0 0]" {
+		t.Errorf("the checkpoint trailed by %s entries", got)
+	}
+}
+
 func TestADamagedCheckpointIsRebuilt(t *testing.T) {
 	b, rng, f := newBook(t), rand.New(rand.NewPCG(3, 0)), tempFile(t)
 	for range 6 {
 		b.randomRun(rng, func() {})
 		check(t, f.Save(t.Context(), b.state))
 	}
-	good, page, noticed := must(os.ReadFile(f.path)), os.Getpagesize(), 0
+	good, page, noticed := must(os.ReadFile(f.path)), pageSize, 0
 	damaged := [][]byte{nil, []byte("not a database"), good[:2*page], good[:3*page+5], bytes.ReplaceAll(good, []byte("thing/"), []byte("think/"))}
 	for start := 0; start < len(good); start += page {
 		for _, span := range []int{page, 48} {

@@ -49,7 +49,7 @@ func (f *runFlags) addLooking(cmd *cobra.Command) {
 // addRunning adds the flags that say how calls are made.
 func (f *runFlags) addRunning(cmd *cobra.Command) {
 	o, flags := &f.options, cmd.Flags()
-	flags.IntVar(&o.Parallel, "parallel", engine.DefaultParallel, "the most calls in flight at once")
+	flags.IntVar(&o.Parallel, "parallel", 0, "the most calls in flight at once (default 96 for Kubernetes and files, 32 for providers and commands)")
 	flags.DurationVar(&o.Timeout, "timeout", 0, "the limit for carrying out the plan, which leaves out planning and the prompt; by default there is none")
 	flags.DurationVar(&o.ResourceTimeout, "resource-timeout", engine.DefaultResourceTimeout, "the limit for each wait, unless the resource has its own")
 	flags.DurationVar(&o.RetryFor, "retry-for", engine.DefaultRetryFor, "how long to repeat a call whose errors are transient")

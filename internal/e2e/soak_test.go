@@ -126,7 +126,7 @@ func (s *soak) migrationFlags() []string {
 // opening of the journal, recovery, waits and checkpoints.
 func (s *soak) kill() {
 	recovering := len(s.replayed().Pending()) > 0
-	args := s.towards(s.input, append(s.migrationFlags(), "--parallel="+[]string{"2", "32"}[s.random.IntN(2)])...)
+	args := s.towards(s.input, append(s.migrationFlags(), [][]string{{"--parallel=2"}, nil}[s.random.IntN(2)]...)...)
 	at := killPoint{anyWrite, 1 + s.random.IntN(12), s.random.IntN(2) == 0}
 	atRequest, share := s.random.IntN(2) == 0, s.random.Float64()
 	var p *process

@@ -53,7 +53,7 @@ func forgetting(key string) order {
 func (s *scenario) draw() order {
 	rng := s.rng
 	o := engine.Options{
-		Parallel: pick(rng, 1, 2, 32), ContinueOnError: chance(rng, 40), NoWait: chance(rng, 15), Adopt: chance(rng, 60),
+		Parallel: pick(rng, 1, 2, 0), ContinueOnError: chance(rng, 40), NoWait: chance(rng, 15), Adopt: chance(rng, 60),
 		NoRefresh: chance(rng, 8), RunHooks: chance(rng, 5), ApplyUnchanged: chance(rng, 3), WaitUnchanged: chance(rng, 3),
 	}
 	for _, patterns := range []*[]string{&o.Targets, &o.Exclude, &o.Replace} {

@@ -91,6 +91,11 @@ func (it *Item) Shed() {
 // IsHook reports whether the item is a hook, due or not.
 func (it *Item) IsHook() bool { return it.Want != nil && it.Want.Rules.Hook != nil }
 
+// Named reports whether the item's object can be found by a name known beforehand.
+func (it *Item) Named() bool {
+	return it.New.Identity != "" || it.Removal != nil && it.Removal.Object.Identity != ""
+}
+
 // Shown reports whether the item counts as a step of its run.
 func (it *Item) Shown() bool {
 	return it.Action == plan.Doubt || !it.Idle && (!it.Excluded || it.Action == plan.Wait)
