@@ -42,7 +42,7 @@ type feed struct {
 	sender  sync.WaitGroup
 
 	mu     sync.Mutex
-	queue  chan passing // nil until the first event
+	queue  chan passing // nil until there is a step to follow
 	after  uint64
 	closed bool
 }
@@ -60,7 +60,9 @@ func (f *feed) add(e events.Event) {
 	if f.closed {
 		return
 	}
-	if f.queue == nil {
+	_, starts := e.Data.(events.RunStarted)
+	_, ends := e.Data.(events.RunFinished)
+	if f.queue == nil && !starts && !ends { // a run with nothing between them needs no server
 		f.queue = make(chan passing, feedBacklog)
 		f.sender.Go(f.send)
 	}

@@ -214,7 +214,9 @@ func escapeForYAML(data []byte) []byte {
 // Apply makes a server-side apply.
 func (c *Client) Apply(ctx context.Context, it Item, manifest object.Object, w Write) (object.Object, error) {
 	request := c.on(http.MethodPatch, it.Collection).Name(it.Name).SetHeader("Content-Type", string(types.ApplyPatchType))
-	return c.write(ctx, request, manifest, w)
+	// An apply always refuses unknown fields. All that validation adds is a second
+	// parse of the body, in search of repeated keys, which a map cannot have.
+	return c.write(ctx, request.Param("fieldValidation", metav1.FieldValidationIgnore), manifest, w)
 }
 
 // TryUpdate returns what the server would store if o replaced the object.
