@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -150,30 +149,5 @@ func TestRunIsTracedWhenACollectorIsNamed(t *testing.T) {
 		if got := strings.Count(received.String(), text); got != want {
 			t.Errorf("%q was sent %d times, want %d", text, got, want)
 		}
-	}
-}
-
-// BenchmarkRelayOverhead applies 1,000 ConfigMaps without --nats and with it, in
-// turn, and reports the median time of each and the CPU that reckon used.
-func BenchmarkRelayOverhead(b *testing.B) {
-	url := testnats.StartProcess(b).URL
-	var manifests strings.Builder
-	for i := range 1000 {
-		fmt.Fprintf(&manifests, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {a: b}}\n", i)
-	}
-	samples := map[string][]float64{}
-	for b.Loop() {
-		for name, flags := range map[string][]string{"plain": nil, "nats": {"--nats", url}} {
-			u := newUser(b).withCluster()
-			start := time.Now()
-			p := u.start(append([]string{"apply", "-s", u.namespace, "-f", u.write("all.yaml", manifests.String()), "-y"}, flags...)...)
-			p.exits(0)
-			samples[name+"-s"] = append(samples[name+"-s"], time.Since(start).Seconds())
-			samples[name+"-cpu-s"] = append(samples[name+"-cpu-s"], (p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()).Seconds())
-		}
-	}
-	for unit, values := range samples {
-		slices.Sort(values)
-		b.ReportMetric(values[len(values)/2], unit)
 	}
 }
