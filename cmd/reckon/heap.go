@@ -6,7 +6,7 @@ import (
 )
 
 // ballast is never touched, so it takes no memory, but the collector counts it.
-var ballast []byte
+var ballast []byte //nolint:unused // holding it is its use
 
 // paceCollector has the heap collected when it has grown by two fifths plus 12 MB,
 // unless the user has chosen otherwise. A run keeps most of what it allocates, so

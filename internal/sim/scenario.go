@@ -125,7 +125,10 @@ func (s *scenario) process(ctx context.Context, c order, faults, crashAt, stopAt
 	s.compare(stack.State())
 	from := len(j.entries)
 	options := c.options
-	options.Stop, options.RetryFor, options.ResourceTimeout = w.stop, 250*time.Millisecond, 50*time.Millisecond
+	options.Stop, options.RetryFor = w.stop, 250*time.Millisecond
+	if faults > 0 { // only then can a wait hang; on a real clock, a busy machine could time out any other
+		options.ResourceTimeout = 50 * time.Millisecond
+	}
 	j.forgetting = c.forgets
 	err = c.do(running, stack, options)
 	w.trace("  -> %v", err)
