@@ -26,7 +26,7 @@ func script(t *testing.T, text string) runtimes.Instance {
 func TestCommandsConform(t *testing.T) {
 	runtimetest.Run(t, runtimetest.Subject{
 		Factory: New(), Change: with("run", shell("echo b")), Traceless: true,
-		Resource: func(t *testing.T, _ string) runtimes.Instance { return script(t, "echo a") },
+		Resource: func(t *testing.T, name string) runtimes.Instance { return named(name, script(t, "echo a")) },
 	})
 }
 

@@ -28,6 +28,11 @@ func instance(dir, kind string, inputs resource.Body) runtimes.Instance {
 	return runtimes.Instance{Key: "it", Type: kind, Config: resource.Body{"dir": dir}, Inputs: with("kind", kind)(inputs)}
 }
 
+func named(name string, o runtimes.Instance) runtimes.Instance {
+	o.Key = resource.Key(name)
+	return o
+}
+
 func with(name string, v any) func(resource.Body) resource.Body {
 	return func(b resource.Body) resource.Body {
 		b = maps.Clone(b)
@@ -50,7 +55,7 @@ func TestFilesConform(t *testing.T) {
 			runtimetest.Run(t, runtimetest.Subject{
 				Factory: New(), Change: change,
 				Resource: func(t *testing.T, name string) runtimes.Instance {
-					return instance(t.TempDir(), "File", resource.Body{"path": "new/folder/" + name, "content": "a\n"})
+					return named(name, instance(t.TempDir(), "File", resource.Body{"path": "new/folder/" + name, "content": "a\n"}))
 				},
 				Tamper:   func(_ *testing.T, o runtimes.Instance) { check(os.WriteFile(o.ID, []byte("edited"), 0o644)) },
 				ImportID: func(o runtimes.Instance) string { return o.Inputs["path"].(string) },
@@ -62,7 +67,9 @@ func TestFilesConform(t *testing.T) {
 func TestValuesConform(t *testing.T) {
 	runtimetest.Run(t, runtimetest.Subject{
 		Factory: New(), Change: with("value", "b"), Traceless: true,
-		Resource: func(*testing.T, string) runtimes.Instance { return instance("", "Value", resource.Body{"value": "a"}) },
+		Resource: func(_ *testing.T, name string) runtimes.Instance {
+			return named(name, instance("", "Value", resource.Body{"value": "a"}))
+		},
 	})
 }
 

@@ -16,8 +16,8 @@ import (
 type Subject struct {
 	Factory runtimes.Factory
 	// Resource returns a resource as a loader would give it: Key, Type, Config,
-	// Inputs and Rules. Each call has a new name, which is a DNS label, and nothing
-	// may be in that resource's place yet.
+	// Inputs and Rules. Each call has a new name, which is a DNS label. The key must
+	// differ with it, and nothing may be in that resource's place yet.
 	Resource func(t *testing.T, name string) runtimes.Instance
 	// Change returns other inputs for the same resource.
 	Change func(inputs resource.Body) resource.Body
@@ -135,7 +135,9 @@ func parallel(d *driver) {
 	var lives [n]runtimes.Live
 	var errs [n]error
 	for i := range begun {
-		begun[i] = d.begin(d.wanted())
+		if begun[i] = d.begin(d.wanted()); i > 0 && begun[i].Key == begun[0].Key {
+			d.Fatalf("Subject.Resource gave two names the key %s; the engine never calls for one key twice at once", begun[i].Key)
+		}
 	}
 	var wg sync.WaitGroup
 	for i := range begun {
