@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/internal/parallel"
+	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -30,19 +31,17 @@ func (s *session) retry(patience context.Context, key resource.Key, call func() 
 		limit = min(limit, planningRetry)
 	}
 	deadline := time.Now().Add(limit)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for delay := firstPause; ; delay = min(2*delay, longestPause) {
 		if err = call(); err == nil {
 			return unsure, nil
 		}
 		unsure = unsure || !runtimes.IsRefused(err)
 		after, transient := runtimes.IsTransient(err)
-		if after = max(after, pause); !transient || time.Until(deadline) < after {
+		if after = max(after, delay); !transient || time.Until(deadline) < after {
 			return unsure, err
 		}
 		s.waiting(key, "another try, after: "+err.Error())
-		select {
-		case <-time.After(after):
-		case <-patience.Done():
+		if pause.For(patience, after) != nil {
 			return unsure, err
 		}
 	}

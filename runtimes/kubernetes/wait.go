@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
@@ -66,16 +67,14 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 // awaitKind is locate, but an object that someone else makes may be of a kind that
 // they have yet to define. Discovery cannot be watched, so it is asked again.
 func (r *runtime) awaitKind(ctx context.Context, o runtimes.Instance) (address, error) {
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
 		a, err := r.locate(ctx, o)
 		if !errors.Is(err, errNotServed) || !o.Rules.ReadOnly {
 			return a, err
 		}
 		r.env.Waiting(o.Key, "its kind to be served")
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return a, fmt.Errorf("%w while waiting for its kind to be served", context.Cause(ctx))
+		if err := pause.For(ctx, delay); err != nil {
+			return a, fmt.Errorf("%w while waiting for its kind to be served", err)
 		}
 	}
 }

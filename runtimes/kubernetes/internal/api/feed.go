@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
@@ -146,7 +147,7 @@ func (f *Feed) update(change func()) {
 // stopped; after one that fails, it lists again.
 func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
 	version, tried := "", sync.OnceFunc(func() { close(f.tried) })
-	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
 		var err error
 		if version == "" {
 			version, err = c.relist(ctx, q, f)
@@ -154,7 +155,7 @@ func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
 		}
 		if from := version; err == nil {
 			if version, err = c.watch(ctx, q, f, from); version != from {
-				pause = firstRetry
+				delay = firstRetry
 			}
 		}
 		if err != nil {
@@ -163,9 +164,7 @@ func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
 				f.update(func() { f.err = err })
 			}
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if pause.For(ctx, delay) != nil {
 			return
 		}
 	}

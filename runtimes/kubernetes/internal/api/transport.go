@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/reckon/reckon/internal/pause"
 )
 
 const longestPause = 30 * time.Second
@@ -40,9 +42,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 func (t *transport) send(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	if resume := t.resume.Load(); resume != nil && time.Until(*resume) > 0 {
-		select {
-		case <-time.After(time.Until(*resume)):
-		case <-ctx.Done():
+		if pause.For(ctx, time.Until(*resume)) != nil {
 			return nil, ctx.Err()
 		}
 	}

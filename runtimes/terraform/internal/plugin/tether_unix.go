@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/reckon/reckon/internal/pause"
 )
 
 // guardScript waits for its input to close, which the kernel does when this
@@ -124,10 +126,8 @@ func awaitLease(ctx context.Context, path string) error {
 		case !errors.Is(err, syscall.EWOULDBLOCK):
 			return fmt.Errorf("lock %s: %w", path, err)
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, 20*time.Millisecond) != nil {
 			return fmt.Errorf("a provider of an earlier run is still running; end the process that holds %s open, and run again", path)
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }
