@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-# The same default as internal/testenv: reckon/tools in the user's cache folder.
+# The same default as internal/rigs/testenv: reckon/tools in the user's cache folder.
 ifeq ($(shell uname -s),Darwin)
 RECKON_TEST_TOOLS ?= $(HOME)/Library/Caches/reckon/tools
 else
@@ -19,10 +19,10 @@ build: ## Build bin/reckon
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/reckon
 
 tools: ## Install the pinned test programs from conda-forge
-	@internal/testenv/install.sh tools
+	@internal/rigs/testenv/install.sh tools
 
 browser: ## Install Chromium from the system's packages, for the web page's tests
-	@internal/testenv/install.sh browser
+	@internal/rigs/testenv/install.sh browser
 
 test: tools browser ## Run every test; a missing program is a failure
 	RECKON_TEST_REQUIRE=1 go test -timeout 30m ./...
@@ -32,14 +32,14 @@ lint: tools ## Run go vet and golangci-lint
 	"$(RECKON_TEST_TOOLS)/bin/golangci-lint" run ./...
 
 demo: tools build ## Deploy to a throwaway cluster, kill the run, and run it again
-	@go run ./internal/testcluster/up examples/shop/demo.sh
+	@go run ./internal/rigs/testcluster/up examples/shop/demo.sh
 
 soak: tools ## Run the long crash tests: the simulator, then real kills
-	RECKON_SOAK=1 go test -count=1 -timeout 0 -v ./internal/sim
-	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run Soak ./internal/e2e
+	RECKON_SOAK=1 go test -count=1 -timeout 0 -v ./internal/rigs/sim
+	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run Soak ./internal/rigs/e2e
 
 bench: tools build ## Time reckon against its peers; BENCH='-help' lists the options
-	go run ./internal/bench -reckon bin/reckon $(BENCH)
+	go run ./internal/rigs/bench -reckon bin/reckon $(BENCH)
 
 dist: ## Build an archive for each of PLATFORMS, and their checksums, in dist/
 	rm -rf dist

@@ -13,8 +13,8 @@ import (
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/relay"
-	"github.com/reckon/reckon/internal/testevents"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testevents"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
 // hub is a server to which a test publishes whole runs.

@@ -11,7 +11,7 @@ import (
 	"filippo.io/age"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
 func useKeyFile(t *testing.T, path string) string {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
 // The server is given the very lines that the manual shows.

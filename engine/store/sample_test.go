@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 	"github.com/reckon/reckon/journal/seal"
 )
 

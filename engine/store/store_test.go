@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/events"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )

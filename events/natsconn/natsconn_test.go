@@ -17,7 +17,7 @@ import (
 
 	"github.com/reckon/reckon/events/natsconn"
 	"github.com/reckon/reckon/internal/natsserver"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
 func must[T any](v T, err error) T {

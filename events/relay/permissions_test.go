@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/reckon/reckon/events"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
 func TestDocumentedPermissionsAreEnoughAndKeepRolesApart(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/natsconn"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/reckon/reckon/events"
-	"github.com/reckon/reckon/internal/testevents"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testevents"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
 func TestCrashAtAnyByteLeavesEachEventOnce(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/events"
-	"github.com/reckon/reckon/internal/testevents"
-	"github.com/reckon/reckon/internal/testnats"
+	"github.com/reckon/reckon/internal/rigs/testevents"
+	"github.com/reckon/reckon/internal/rigs/testnats"
 	"github.com/reckon/reckon/journal"
 )
 

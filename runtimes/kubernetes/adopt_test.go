@@ -9,7 +9,7 @@ import (
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
-	"github.com/reckon/reckon/internal/testcluster"
+	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/journal/memlog"
 )
 

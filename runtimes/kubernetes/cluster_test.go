@@ -15,7 +15,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/reckon/reckon/engine/spec"
-	"github.com/reckon/reckon/internal/testcluster"
+	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"

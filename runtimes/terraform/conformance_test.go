@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/reckon/reckon/internal/testenv"
-	"github.com/reckon/reckon/internal/testvault"
+	"github.com/reckon/reckon/internal/rigs/testenv"
+	"github.com/reckon/reckon/internal/rigs/testvault"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/runtimetest"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reckon/reckon/internal/testenv"
+	"github.com/reckon/reckon/internal/rigs/testenv"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/runtimetest"
