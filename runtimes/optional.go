@@ -61,6 +61,23 @@ type DeleteChecker interface {
 	CheckDeletes(ctx context.Context, doomed, kept []Instance) error
 }
 
+// DataKeeper is a runtime some of whose objects hold data that making them again
+// does not bring back.
+type DataKeeper interface {
+	// DataIn says, without I/O, what deleting o would lose. Its Outputs are the
+	// latest seen.
+	DataIn(o Instance) Data
+}
+
+// Data is what an object holds. The zero Data is nothing.
+type Data struct {
+	// What names it for people, as in "a database" or "its volume claims".
+	What string
+	// Guarded says that an unattended delete always needs consent of its own.
+	// Without it, only a strict guard asks for that.
+	Guarded bool
+}
+
 // Importer is a runtime that can take in an object that it did not make.
 type Importer interface {
 	// Import finds the object that o.ID names, given o.Type and o.Config. If

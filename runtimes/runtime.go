@@ -107,7 +107,8 @@ const (
 	Absent Presence = iota
 	// Present means the probed object, or one with this journal's stamp.
 	Present
-	// Foreign means an object that this stack did not make.
+	// Foreign means an object that this stack did not make, or that another stack
+	// has taken over since.
 	Foreign
 	// Terminating means our object, on its way out.
 	Terminating
@@ -129,6 +130,9 @@ type Live struct {
 	Status resource.Status
 	// Late says that a create request for it, once sent, can land at any time.
 	Late bool
+	// Elsewhere says that an object is Absent only because it was recorded in
+	// another Location, where it may well still exist. See [Env.Move].
+	Elsewhere bool
 	// Detail says who owns a foreign object, or why the runtime cannot tell.
 	Detail string
 	// Managers says who last set each field of Outputs, by path. It is only
