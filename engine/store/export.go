@@ -52,13 +52,14 @@ func (s *Stack) Export(ctx context.Context, w io.Writer) (Summary, error) {
 	if err != nil {
 		return sum, err
 	}
-	out := bufio.NewWriter(w) // it keeps its first error for Flush
+	out := bufio.NewWriter(w) // It keeps its first error for Flush.
 	_, _ = fmt.Fprintf(out, "%s%s\n%s\n", exportMagic, exportFormat, header)
 	packer := gzip.NewWriter(out)
 	err = copyFrames(ctx, s.Log, sum, journal.Position{Seq: sum.First - 1}, func(frames []journal.Frame) error {
 		var data []byte
 		for _, f := range frames {
-			data = append(binary.AppendUvarint(data, uint64(len(f.Data))), f.Data...)
+			data = binary.AppendUvarint(data, uint64(len(f.Data)))
+			data = append(data, f.Data...)
 		}
 		_, err := packer.Write(data)
 		return err
@@ -92,7 +93,8 @@ func (s *Stack) ExportFile(ctx context.Context, path string) (sum Summary, err e
 func OpenExport(r io.ReaderAt) (*Stack, error) {
 	lines := bufio.NewReader(io.NewSectionReader(r, 0, 4096))
 	magic, _ := lines.ReadString('\n')
-	switch found, ok := strings.CutPrefix(magic, exportMagic); {
+	found, ok := strings.CutPrefix(magic, exportMagic)
+	switch {
 	case !ok:
 		return nil, errors.New("it is not an export: it does not start with 'reckon export'")
 	case strings.HasSuffix(found, "\r\n"):
@@ -102,7 +104,9 @@ func OpenExport(r io.ReaderAt) (*Stack, error) {
 	}
 	header, _ := lines.ReadBytes('\n')
 	log := &exportLog{file: r, offset: int64(len(magic) + len(header))}
-	if json.Unmarshal(header, &log.sum) != nil || CheckName(log.sum.Stack) != nil || log.sum.First == 0 || log.sum.Head.Seq < log.sum.First {
+	err := json.Unmarshal(header, &log.sum)
+	hasEntries := log.sum.First > 0 && log.sum.First <= log.sum.Head.Seq
+	if err != nil || CheckName(log.sum.Stack) != nil || !hasEntries {
 		return nil, errors.New("the export's second line, its summary, is damaged")
 	}
 	return &Stack{Name: log.sum.Stack, Log: log, release: func() error { return nil }}, nil
@@ -130,7 +134,8 @@ func (l *exportLog) Read(ctx context.Context, after uint64) iter.Seq2[journal.Fr
 			fail(err)
 			return
 		}
-		for in := bufio.NewReader(unpacker); seq <= l.sum.Head.Seq; seq++ {
+		in := bufio.NewReader(unpacker)
+		for ; seq <= l.sum.Head.Seq; seq++ {
 			if err := ctx.Err(); err != nil {
 				yield(journal.Frame{}, err)
 				return
@@ -159,11 +164,13 @@ func (l *exportLog) next(in *bufio.Reader, seq uint64) (f journal.Frame, err err
 	if _, err := io.CopyN(&data, in, int64(size)); err != nil {
 		return f, err
 	}
-	if f = (journal.Frame{Seq: seq, Data: data.Bytes()}); seq < l.sum.Head.Seq {
+	f = journal.Frame{Seq: seq, Data: data.Bytes()}
+	if seq < l.sum.Head.Seq {
 		return f, nil
 	}
 	// Reading on to the end makes gzip compare its checksum.
-	switch _, err := in.ReadByte(); {
+	_, err = in.ReadByte()
+	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return f, err
 	case err == nil || f.Hash() != l.sum.Head.Hash:

@@ -16,20 +16,22 @@ func createFile(path string, write func(io.Writer) error) error {
 	}
 	f, err := os.CreateTemp(filepath.Dir(path), ".reckon-*")
 	if err != nil {
-		return errors.Unwrap(err) // the temporary name would only confuse
+		return errors.Unwrap(err) // The temporary name would only confuse.
 	}
 	defer os.Remove(f.Name())
 	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err = os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		err = os.Rename(f.Name(), path) // not every file system has links
+	err = os.Link(f.Name(), path)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		err = os.Rename(f.Name(), path) // Not every file system has links.
 	}
 	if err != nil {
 		return err
 	}
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_, _ = dir.Sync(), dir.Close() // Windows cannot sync a folder
+		_ = dir.Sync() // Windows cannot sync a folder.
+		_ = dir.Close()
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/journal/pebblelog"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -27,18 +28,21 @@ const (
 // folder keeps stacks on this machine.
 type folder struct{ root string }
 
-func openFolder(o Options) (_ backend, err error) {
+func openFolder(o Options) (backend, error) {
+	var err error
 	root := o.State
 	if root == "" {
-		if root, err = DefaultDir(); err != nil {
+		root, err = DefaultDir()
+		if err != nil {
 			return nil, err
 		}
 	}
 	if o.Replicas != 0 {
 		return nil, fmt.Errorf("replicas are set, but the state is the folder %s; they are for a nats:// state", root)
 	}
-	if info, err := os.Stat(root); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("the state %s is a file; name a folder or a nats:// URL", root)
+	info, err := os.Stat(root)
+	if err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("the state %s is a file; name a folder or a URL", root)
 	}
 	root, err = filepath.Abs(root)
 	return &folder{root}, err
@@ -70,9 +74,13 @@ func (f *folder) write(ctx context.Context, name string, me Holder, o WriteOptio
 		return nil, f.explain(err)
 	}
 	return &Stack{
-		Name: name, Log: log, Exclusive: true, Dir: filepath.Join(dir, workDir), root: f.root,
+		Name:        name,
+		Log:         log,
+		Exclusive:   true,
+		Dir:         filepath.Join(dir, workDir),
+		root:        f.root,
 		Checkpoints: snapshot.NewFile(filepath.Join(dir, checkpointFile)),
-		feed:        newFeed(name, lock.serve),
+		feed:        &feed{connect: func() (publisher, error) { return lock.serveFeed(name) }},
 		release:     sync.OnceValue(func() error { return errors.Join(log.Close(), lock.release()) }),
 	}, nil
 }
@@ -95,7 +103,11 @@ func (f *folder) read(_ context.Context, name string) (*Stack, error) {
 		return run != nil
 	}})
 	return &Stack{
-		Name: name, Log: log, Dir: filepath.Join(dir, workDir), root: f.root, release: log.Close,
+		Name:        name,
+		Log:         log,
+		Dir:         filepath.Join(dir, workDir),
+		root:        f.root,
+		release:     log.Close,
 		Checkpoints: snapshot.ReadOnlyFile(filepath.Join(dir, checkpointFile)),
 	}, nil
 }
@@ -119,4 +131,17 @@ func (f *folder) names(context.Context) (names []string, err error) {
 		}
 	}
 	return names, err
+}
+
+// listen connects to the server of each run in turn.
+func (f *folder) listen(ctx context.Context, name string, deliver func(passing)) {
+	for {
+		run, _ := running(f.dir(name))
+		if run != nil && run.URL != "" {
+			run.receive(ctx, name, deliver)
+		}
+		if err := pause.For(ctx, 2*lockRetry); err != nil {
+			return
+		}
+	}
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"strconv"
 	"sync"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/journal"
@@ -33,18 +30,21 @@ func (s *Store) Follow(ctx context.Context, name string, after uint64) iter.Seq2
 		}
 		defer stack.Close()
 
-		var listener sync.WaitGroup
-		defer listener.Wait()
+		var listening sync.WaitGroup
+		defer listening.Wait()
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		f := follower{stack: stack, at: journal.Position{Seq: after}, inbox: make(chan *nats.Msg, feedBacklog)}
+		f := follower{stack: stack, at: journal.Position{Seq: after}, inbox: make(chan passing, feedBacklog)}
 		f.yield = func(e events.Event) {
 			if ctx.Err() == nil && !yield(e, nil) {
 				stop()
 			}
 		}
-		listener.Go(func() { s.backend.listen(ctx, name, f.inbox) })
-		if err := f.run(ctx); ctx.Err() == nil {
+		if source, ok := s.backend.(listener); ok {
+			listening.Go(func() { source.listen(ctx, name, f.deliver) })
+		}
+		err = f.run(ctx)
+		if ctx.Err() == nil {
 			yield(events.Event{}, err)
 		}
 	}
@@ -54,43 +54,41 @@ func (s *Store) Follow(ctx context.Context, name string, after uint64) iter.Seq2
 type follower struct {
 	stack *Stack
 	at    journal.Position
-	inbox chan *nats.Msg
+	inbox chan passing
 	// next is a passing event that waits for the stored ones before it.
 	next  *passing
 	yield func(events.Event)
 }
 
+// deliver queues a passing event, or drops it if the follower is too far behind.
+func (f *follower) deliver(p passing) {
+	select {
+	case f.inbox <- p:
+	default:
+	}
+}
+
 func (f *follower) run(ctx context.Context) error {
-	tick := time.NewTicker(followEvery)
-	defer tick.Stop()
+	ticker := time.NewTicker(followEvery)
+	defer ticker.Stop()
 	for {
-		if err := f.catchUp(ctx); err != nil {
+		if err := f.yieldStored(ctx); err != nil {
 			return err
 		}
-		for due := false; !due; {
-			f.pass()
-			inbox := f.inbox
-			if f.next != nil {
-				inbox = nil
-			}
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case msg := <-inbox:
-				f.take(msg)
-			case <-tick.C:
-				due = true
-			}
+		if err := f.yieldPassingUntil(ctx, ticker.C); err != nil {
+			return err
 		}
 	}
 }
 
-func (f *follower) catchUp(ctx context.Context) error {
+// yieldStored yields the events of the entries that are new since the last call.
+func (f *follower) yieldStored(ctx context.Context) error {
 	first, last, err := f.stack.Log.Bounds(ctx)
+	hasRead := f.at.Hash != journal.Hash{}
 	switch {
 	case err != nil:
 		return err
-	case last < f.at.Seq && f.at.Hash != journal.Hash{}:
+	case last < f.at.Seq && hasRead:
 		return fmt.Errorf("the journal of stack %s now ends at entry %d, before entry %d that was seen; it was removed or replaced", f.stack.Name, last, f.at.Seq)
 	case last <= f.at.Seq:
 		return nil
@@ -99,41 +97,57 @@ func (f *follower) catchUp(ctx context.Context) error {
 	}
 	for e, err := range journal.Entries(ctx, f.stack.Log, f.at) {
 		if err != nil {
-			if now, _, _ := f.stack.Log.Bounds(ctx); now > f.at.Seq+1 {
-				return nil // a compaction overtook the read
+			if f.overtakenByCompaction(ctx) {
+				return nil
 			}
 			return err
 		}
-		f.pass()
+		f.yieldPassing()
 		f.yield(events.FromEntry(f.stack.Name, e))
 		f.at = e.Position()
 	}
 	return nil
 }
 
-// pass yields the passing events whose turn has come.
-func (f *follower) pass() {
+func (f *follower) overtakenByCompaction(ctx context.Context) bool {
+	first, _, _ := f.stack.Log.Bounds(ctx)
+	return first > f.at.Seq+1
+}
+
+// yieldPassingUntil yields passing events as they arrive, until the next tick.
+func (f *follower) yieldPassingUntil(ctx context.Context, tick <-chan time.Time) error {
+	for {
+		f.yieldPassing()
+		inbox := f.inbox
+		if f.next != nil {
+			inbox = nil // The one that waits keeps its place in the order.
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case p := <-inbox:
+			f.next = &p
+		case <-tick:
+			return nil
+		}
+	}
+}
+
+// yieldPassing yields the passing events whose turn has come.
+func (f *follower) yieldPassing() {
 	for range feedBacklog {
 		if f.next != nil {
 			if f.next.after > f.at.Seq {
 				return
 			}
-			f.yield(f.next.Event)
+			f.yield(f.next.event)
 			f.next = nil
 		}
 		select {
-		case msg := <-f.inbox:
-			f.take(msg)
+		case p := <-f.inbox:
+			f.next = &p
 		default:
 			return
 		}
-	}
-}
-
-func (f *follower) take(msg *nats.Msg) {
-	var p passing
-	p.after, _ = strconv.ParseUint(msg.Header.Get(afterHeader), 10, 64)
-	if p.UnmarshalJSON(msg.Data) == nil && p.Seq == 0 {
-		f.next = &p
 	}
 }

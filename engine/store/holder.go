@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -19,10 +20,25 @@ func (h Holder) String() string {
 		return "another run"
 	}
 	who := fmt.Sprintf("%s on %s", cmp.Or(h.Operator, "a run"), h.Host)
-	if quoted := fmt.Sprintf("%q", who); len(quoted) != len(who)+2 {
-		who = quoted // the names are another machine's word, and may hold control characters
+	// The names come from another machine, and may hold control characters.
+	quoted := fmt.Sprintf("%q", who)
+	if quoted != `"`+who+`"` {
+		who = quoted
 	}
 	return fmt.Sprintf("%s (pid %d, since %s)", who, h.PID, h.Since.UTC().Format(time.RFC3339))
+}
+
+// encode returns the form in which a lease stores its holder.
+func (h Holder) encode() []byte {
+	text, _ := json.Marshal(h) // Strings, a number and the present time always encode.
+	return text
+}
+
+// decodeHolder reads what encode wrote. Anything else is an unnamed run.
+func decodeHolder(text []byte) Holder {
+	var h Holder
+	_ = json.Unmarshal(text, &h)
+	return h
 }
 
 // LockedError says that a live run holds the stack.

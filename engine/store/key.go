@@ -39,7 +39,8 @@ func KeyFile() (string, error) {
 // FindKey returns the key in RECKON_KEY, or else that in [KeyFile]. If there is
 // neither, the error is [ErrNoKey].
 func FindKey() (*age.X25519Identity, error) {
-	if text := os.Getenv("RECKON_KEY"); text != "" {
+	text := os.Getenv("RECKON_KEY")
+	if text != "" {
 		return parseKey("RECKON_KEY", strings.NewReader(text))
 	}
 	path, err := KeyFile()
@@ -65,7 +66,8 @@ func parseKey(where string, r io.Reader) (*age.X25519Identity, error) {
 	}
 	var keys []string
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			keys = append(keys, line)
 		}
 	}
@@ -84,7 +86,8 @@ func NewKey(path string) (*age.X25519Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+	err = os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
 		err = createFile(path, func(w io.Writer) error {
 			_, err := fmt.Fprintf(w, "# created: %s\n# public key: %s\n%s\n", time.Now().UTC().Format(time.RFC3339), key.Recipient(), key)
 			return err
@@ -123,10 +126,12 @@ func (s *Stack) Identity(ctx context.Context) (key *age.X25519Identity, made str
 	if within(s.root, path) {
 		return nil, "", fmt.Errorf("%w, and one made there would be copied along with the state in %s; set RECKON_KEY_FILE to a path outside it", missing, s.root)
 	}
-	if key, err = NewKey(path); errors.Is(err, fs.ErrExist) {
-		key, err = FindKey() // the first run of another stack made it just now
+	key, err = NewKey(path)
+	if errors.Is(err, fs.ErrExist) {
+		key, err = FindKey() // The first run of another stack made it just now.
 		return key, "", err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", fmt.Errorf("%w; set RECKON_KEY_FILE to a path that can be written", err)
 	}
 	return key, path, nil

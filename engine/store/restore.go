@@ -84,9 +84,7 @@ func sharedStart(ctx context.Context, to, from journal.Log, sum Summary) (journa
 	var head journal.Entry
 	var damage *journal.DamageError
 	if err == nil {
-		for head, err = range journal.Entries(ctx, to, journal.Position{Seq: first - 1}) {
-			continue // reading checks each one
-		}
+		head, err = lastEntry(ctx, to, first)
 	}
 	switch {
 	case errors.As(err, &damage):
@@ -111,6 +109,25 @@ func sharedStart(ctx context.Context, to, from journal.Log, sum Summary) (journa
 	return journal.Position{}, errors.New("has had runs that the copy lacks")
 }
 
+// lastEntry returns a log's last entry, after checking each one from first on.
+func lastEntry(ctx context.Context, log journal.Log, first uint64) (journal.Entry, error) {
+	var last journal.Entry
+	for e, err := range journal.Entries(ctx, log, journal.Position{Seq: first - 1}) {
+		if err != nil {
+			return journal.Entry{}, err
+		}
+		last = e
+	}
+	return last, nil
+}
+
+// follows reports whether e comes right after a position. A position with no hash
+// is taken on trust.
+func follows(e journal.Entry, after journal.Position) bool {
+	chained := after.Hash == journal.Hash{} || e.Prev == after.Hash
+	return e.Seq == after.Seq+1 && chained
+}
+
 // copyFrames hands write the frames from after up to the summary's head, in batches.
 func copyFrames(ctx context.Context, log journal.Log, sum Summary, after journal.Position, write func([]journal.Frame) error) error {
 	var batch []journal.Frame
@@ -123,10 +140,13 @@ func copyFrames(ctx context.Context, log journal.Log, sum Summary, after journal
 		if err != nil {
 			return err
 		}
-		if e.Seq != after.Seq+1 || after.Hash != (journal.Hash{}) && e.Prev != after.Hash || e.Seq == sum.Head.Seq && e.Hash != sum.Head.Hash {
+		otherHead := e.Seq == sum.Head.Seq && e.Hash != sum.Head.Hash
+		if !follows(e, after) || otherHead {
 			break
 		}
-		after, batch, size = e.Position(), append(batch, f), size+len(f.Data)
+		after = e.Position()
+		batch = append(batch, f)
+		size += len(f.Data)
 		if after == sum.Head {
 			return write(batch)
 		}
@@ -134,7 +154,8 @@ func copyFrames(ctx context.Context, log journal.Log, sum Summary, after journal
 			if err := write(batch); err != nil {
 				return err
 			}
-			batch, size = nil, 0
+			batch = nil
+			size = 0
 		}
 	}
 	return fmt.Errorf("the source changed after entry %d while it was being copied", after.Seq)

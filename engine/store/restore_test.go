@@ -30,8 +30,8 @@ func restore(t *testing.T, s *Store, name string, file []byte) (added uint64, er
 }
 
 func TestRestoringOnlyEverContinuesAHistory(t *testing.T) {
-	everywhere(t, func(t *testing.T, state string) {
-		source, s := write(t, machine(t, t.TempDir()), "a"), machine(t, state)
+	everywhere(t, func(t *testing.T, at site) {
+		source, s := write(t, machine(t, t.TempDir()), "a"), at.machine(t)
 		run(t, source, 1, "")
 		early := export(t, source)
 		run(t, source, 2, "")
@@ -61,8 +61,8 @@ func TestRestoringOnlyEverContinuesAHistory(t *testing.T) {
 		run(t, stranger, 50, "")
 		_, err = restore(t, s, "a", export(t, stranger))
 		refused(t, err, "a history of its own")
-		if at := load(t, read(t, s, "a")).Position(); at != forked {
-			t.Errorf("the refusals moved the stack to %v", at)
+		if got := load(t, read(t, s, "a")).Position(); got != forked {
+			t.Errorf("the refusals moved the stack to %v", got)
 		}
 	})
 }
@@ -120,13 +120,13 @@ func (l *failsLate) Read(ctx context.Context, after uint64) iter.Seq2[journal.Fr
 }
 
 func TestAnInterruptedRestoreIsNoShorterHistoryAndCanBeFinished(t *testing.T) {
-	everywhere(t, func(t *testing.T, state string) {
-		source, s := write(t, machine(t, t.TempDir()), "a"), machine(t, state)
+	everywhere(t, func(t *testing.T, at site) {
+		source, s := write(t, machine(t, t.TempDir()), "a"), at.machine(t)
 		head := run(t, source, 4, strings.Repeat("x", copyBytes/2)).Position()
 		_, _, err := s.Restore(t.Context(), "a", &Stack{Name: "a", Log: &failsLate{Log: source.Log, at: 5}}, WriteOptions{})
 		refused(t, err, "run the same command again")
 
-		part := read(t, machine(t, state), "a")
+		part := read(t, at.machine(t), "a")
 		_, err = snapshot.Load(t.Context(), part.Log, part.Checkpoints)
 		if lost, ok := errors.AsType[*snapshot.LostError](err); !ok || lost.Last != 3 {
 			t.Errorf("the part loads with %v", err)
@@ -134,14 +134,14 @@ func TestAnInterruptedRestoreIsNoShorterHistoryAndCanBeFinished(t *testing.T) {
 		if _, added, err := s.Restore(t.Context(), "a", source, WriteOptions{}); err != nil || added != 3 {
 			t.Fatalf("finishing added %d entries, %v", added, err)
 		}
-		if at := load(t, part).Position(); at != head {
-			t.Errorf("the stack is at %v, want %v", at, head)
+		if got := load(t, part).Position(); got != head {
+			t.Errorf("the stack is at %v, want %v", got, head)
 		}
 	})
 }
 
 func TestACompactedStackIsCopiedWhole(t *testing.T) {
-	everywhere(t, func(t *testing.T, state string) {
+	everywhere(t, func(t *testing.T, at site) {
 		source := write(t, machine(t, t.TempDir()), "a")
 		base := run(t, source, 3, "")
 		through := base.Position()
@@ -154,7 +154,7 @@ func TestACompactedStackIsCopiedWhole(t *testing.T) {
 		}
 		must(t, errors.Join(w.Sync(t.Context(), through.Seq+2), source.Log.Trim(t.Context(), through.Seq)))
 
-		s := machine(t, state)
+		s := at.machine(t)
 		if added, err := restore(t, s, "renamed", export(t, source)); err != nil || added != 2 {
 			t.Fatalf("added %d entries, %v", added, err)
 		}

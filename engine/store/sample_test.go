@@ -56,7 +56,7 @@ func TestTheStoredSampleOfNATSMessagesOpens(t *testing.T) {
 	var messages []jetstream.RawStreamMsg
 	must(t, json.Unmarshal(text, &messages))
 	s := machine(t, testnats.Start(t).URL)
-	js := s.backend.(*shared).js
+	js := s.backend.(*natsBackend).js
 	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "RECKON_JOURNAL", Subjects: []string{"reckon.journal.*"}})
 	must(t, err)
 	for _, m := range messages {
@@ -69,7 +69,7 @@ func TestTheStoredSampleOfNATSMessagesOpens(t *testing.T) {
 
 func TestTheStoredSamplesOfAnUploadedCheckpointAndALeaseOpen(t *testing.T) {
 	s := machine(t, testnats.Start(t).URL)
-	js := s.backend.(*shared).js
+	js := s.backend.(*natsBackend).js
 	must(t, write(t, s, "another").Close()) // which makes the streams
 	bucket, err := js.CreateObjectStore(t.Context(), jetstream.ObjectStoreConfig{Bucket: "RECKON_CHECKPOINTS"})
 	must(t, err)

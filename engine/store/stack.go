@@ -20,8 +20,8 @@ type Stack struct {
 
 	// root is the state folder; it is empty for a shared stack.
 	root string
-	// held ends when the hold on a shared stack is lost.
-	held    context.Context // a lifetime, with its cause
+	// held ends when the lease on a shared stack is lost, and its cause says why.
+	held    context.Context
 	feed    *feed
 	release func() error
 }
@@ -34,7 +34,10 @@ func (s *Stack) Guard(ctx context.Context) (context.Context, context.CancelFunc)
 		return ctx, func() { cancel(nil) }
 	}
 	stop := context.AfterFunc(s.held, func() { cancel(context.Cause(s.held)) })
-	return ctx, func() { stop(); cancel(nil) }
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 // Close lets the stack go. Closing it again does nothing.

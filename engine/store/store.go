@@ -1,10 +1,12 @@
 // Package store finds a stack's journal, given where the state is kept and the
 // stack's name, and hands over what an engine needs to open it.
 //
-// The state is a folder or a NATS server, and both keep the same rules:
+// The scheme of the state's URL chooses a backend, and a state that is no URL is a
+// folder. Every backend keeps the same rules:
 //
 //   - A stack has one writer at a time. A writer that died blocks nobody, so
 //     there is no way to unlock a stack and no need for one.
+//   - A writer that was taken over can add nothing to the journal.
 //   - A reader takes no lock, creates no stack and cannot delay the writer. It
 //     sees an entry only once that is durable.
 //   - Only the journal matters. Checkpoints and caches can be rebuilt from it.
@@ -17,10 +19,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/reckon/reckon/events/natsconn"
 )
@@ -44,42 +43,24 @@ type Options struct {
 // Store is a place that holds stacks. It is safe for concurrent use.
 type Store struct{ backend backend }
 
-// backend is what differs between a folder and NATS.
-type backend interface {
-	fmt.Stringer
-	write(ctx context.Context, name string, me Holder, o WriteOptions) (*Stack, error)
-	read(ctx context.Context, name string) (*Stack, error)
-	holder(ctx context.Context, name string) (*Holder, error)
-	// names lists every stack that was ever opened for writing.
-	names(ctx context.Context) ([]string, error)
-	// listen sends a stack's passing events to inbox until ctx ends.
-	listen(ctx context.Context, name string, inbox chan *nats.Msg)
-	close()
-}
-
-// IsURL reports whether state names a server and not a folder.
-func IsURL(state string) bool { return strings.Contains(state, "://") }
-
-// Open returns the store. It connects to a server, and creates nothing.
+// Open returns the store. It may connect to a server, and creates nothing.
 func Open(o Options) (*Store, error) {
-	open := openFolder
-	if IsURL(o.State) {
-		open = openShared
-	}
-	p, err := open(o)
+	b, err := openBackend(o)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{p}, nil
+	return &Store{backend: b}, nil
 }
 
 // DefaultDir returns the folder that holds the state unless another is named.
 func DefaultDir() (string, error) {
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "reckon"), nil
+	stateHome := os.Getenv("XDG_STATE_HOME")
+	if filepath.IsAbs(stateHome) {
+		return filepath.Join(stateHome, "reckon"), nil
 	}
-	if dir := os.Getenv("LOCALAPPDATA"); runtime.GOOS == "windows" && dir != "" {
-		return filepath.Join(dir, "reckon", "state"), nil
+	appData := os.Getenv("LOCALAPPDATA")
+	if runtime.GOOS == "windows" && appData != "" {
+		return filepath.Join(appData, "reckon", "state"), nil
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
@@ -91,7 +72,7 @@ func DefaultDir() (string, error) {
 // String returns the folder, or the servers' addresses without credentials.
 func (s *Store) String() string { return s.backend.String() }
 
-// Shared reports whether the state is in NATS.
+// Shared reports whether other machines can reach the state, as with any but a folder.
 func (s *Store) Shared() bool {
 	_, local := s.backend.(*folder)
 	return !local
@@ -146,16 +127,19 @@ func (s *Store) List(ctx context.Context) ([]string, error) {
 		return nil, fmt.Errorf("list the stacks in %s: %w", s, err)
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(names, func(name string) bool {
-		if CheckName(name) != nil {
-			return true
-		}
-		stack, err := s.backend.read(ctx, name)
-		if err != nil {
-			return false
-		}
-		defer stack.Close()
-		_, last, err := stack.Log.Bounds(ctx)
-		return err == nil && last == 0
-	}), ctx.Err()
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return CheckName(name) != nil || s.isEmpty(ctx, name)
+	})
+	return names, ctx.Err()
+}
+
+// isEmpty reports whether a stack is known to have no history.
+func (s *Store) isEmpty(ctx context.Context, name string) bool {
+	stack, err := s.backend.read(ctx, name)
+	if err != nil {
+		return false
+	}
+	defer stack.Close()
+	_, last, err := stack.Log.Bounds(ctx)
+	return err == nil && last == 0
 }

@@ -26,9 +26,7 @@ type runLock struct {
 // It means nothing unless the lock is held.
 type runRecord struct {
 	Holder
-	// URL and Token reach the run's passing events.
-	URL   string `json:"url,omitempty"`
-	Token string `json:"token,omitempty"`
+	feedAddress
 }
 
 const (
@@ -40,7 +38,8 @@ const (
 
 func takeLock(ctx context.Context, dir, name string, me Holder, o WriteOptions) (*runLock, error) {
 	l := &runLock{dir: dir, file: flock.New(filepath.Join(dir, lockFile))}
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		locked, err := l.file.TryLock()
 		if err != nil {
 			return nil, err
@@ -48,7 +47,8 @@ func takeLock(ctx context.Context, dir, name string, me Holder, o WriteOptions) 
 		if locked {
 			break
 		}
-		if waited := time.Since(start); waited > lockGrace {
+		waited := time.Since(start)
+		if waited > lockGrace {
 			other, _ := readRun(dir)
 			if waited >= o.Wait {
 				return nil, &LockedError{Stack: name, Holder: other.Holder}
@@ -71,6 +71,21 @@ func takeLock(ctx context.Context, dir, name string, me Holder, o WriteOptions) 
 	return l, nil
 }
 
+// serveFeed starts the run's own server, and tells followers how to reach it.
+func (l *runLock) serveFeed(stack string) (publisher, error) {
+	out, address, err := serveFeed(stack)
+	if err != nil {
+		return nil, err
+	}
+	l.run.feedAddress = address
+	if err := l.announce(); err != nil {
+		out.close()
+		return nil, err
+	}
+	return out, nil
+}
+
+// announce replaces the run's record in one step, so that nobody reads half of it.
 func (l *runLock) announce() error {
 	text, err := json.Marshal(l.run)
 	if err != nil {
@@ -84,13 +99,13 @@ func (l *runLock) announce() error {
 }
 
 func (l *runLock) release() error {
-	_ = os.Remove(filepath.Join(l.dir, runFile)) // one left behind misleads nobody
+	_ = os.Remove(filepath.Join(l.dir, runFile)) // One that is left behind misleads nobody.
 	return l.file.Unlock()
 }
 
 func readRun(dir string) (run runRecord, err error) {
 	text, err := os.ReadFile(filepath.Join(dir, runFile))
-	_ = json.Unmarshal(text, &run) // a record that cannot be read is of an unnamed run
+	_ = json.Unmarshal(text, &run) // A record that cannot be read is of an unnamed run.
 	return run, err
 }
 

@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// backend is one kind of place that keeps stacks. The names that it is given
+// have been checked. The tests in conformance_test.go hold each backend to the
+// rules in the package's comment.
+type backend interface {
+	// String names the place in messages, and shows no credentials.
+	fmt.Stringer
+	// write opens a stack for writing, and holds it in the name of me.
+	write(ctx context.Context, name string, me Holder, o WriteOptions) (*Stack, error)
+	// read opens a stack for reading, and stores nothing in the place.
+	read(ctx context.Context, name string) (*Stack, error)
+	// holder returns the run that holds a stack, or nil.
+	holder(ctx context.Context, name string) (*Holder, error)
+	// names lists the stacks in any order. It may include some with no history.
+	names(ctx context.Context) ([]string, error)
+	close()
+}
+
+// listener is a backend that can carry a run's passing events to its followers.
+// With any other backend, followers see the stored events alone.
+type listener interface {
+	// listen calls deliver with each passing event of a stack, until ctx ends.
+	listen(ctx context.Context, name string, deliver func(passing))
+}
+
+// schemes says which backend serves each scheme of a state's URL. A state that is
+// no URL is a folder.
+var schemes = []struct {
+	name string
+	open func(Options) (backend, error)
+}{
+	{"nats", openNATS},
+	{"tls", openNATS},
+	{"ws", openNATS},
+	{"wss", openNATS},
+}
+
+// IsURL reports whether state names a server and not a folder.
+func IsURL(state string) bool { return strings.Contains(state, "://") }
+
+// schemeOf returns what stands before the first "://" of a URL, in lower case.
+func schemeOf(url string) string {
+	scheme, _, _ := strings.Cut(url, "://")
+	return strings.ToLower(strings.TrimSpace(scheme))
+}
+
+func openBackend(o Options) (backend, error) {
+	if !IsURL(o.State) {
+		return openFolder(o)
+	}
+	wanted := schemeOf(o.State)
+	var known []string
+	for _, scheme := range schemes {
+		if scheme.name == wanted {
+			return scheme.open(o)
+		}
+		known = append(known, scheme.name+"://")
+	}
+	// Text that is not shaped like a scheme is not quoted, as it may hold a password.
+	problem := "does not start with a scheme"
+	if regexp.MustCompile(`^[a-z][a-z0-9+.-]{0,19}$`).MatchString(wanted) {
+		problem = fmt.Sprintf("has the unknown scheme %s://", wanted)
+	}
+	return nil, fmt.Errorf("the state's URL %s; name a folder, or use one of %s", problem, strings.Join(known, ", "))
+}
