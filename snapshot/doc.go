@@ -14,5 +14,6 @@
 // journal shows that entries were lost, and is reported instead.
 //
 // [History] reads the past by the same replay: runs, the state at any point, a
-// resource's log and blame, and a run's timeline. [Verify] takes no short cut.
+// resource's log and blame, a run's timeline, and a stack's health and drift.
+// [Verify] takes no short cut.
 package snapshot

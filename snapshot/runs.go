@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/reckon/reckon/journal"
 )
@@ -32,8 +33,8 @@ func (h *History) Runs(ctx context.Context, from int) iter.Seq2[Run, error] {
 	}
 }
 
-// Run returns one run. If it was interrupted, it is linked to the first later
-// run that succeeded at the same command, or at putting an input in place.
+// Run returns one run. If it was interrupted, it is linked to the later run that
+// finished its work or made that needless, if there is one.
 func (h *History) Run(ctx context.Context, number int) (Run, error) {
 	if number > h.head.Run || number < 1 {
 		return Run{}, fmt.Errorf("run %d is %w, which ends with run %d", number, ErrNotInHistory, h.head.Run)
@@ -48,19 +49,92 @@ func (h *History) Run(ctx context.Context, number int) (Run, error) {
 	if !h.Live {
 		run = run.closed()
 	}
-	for n := number + 1; run.Result == journal.Interrupted && run.FinishedBy == 0 && n <= h.head.Run; n++ {
-		if err := h.need(ctx, n, n, n+(n-number-1)); err != nil {
-			return Run{}, err
-		}
-		if later := h.known[n]; later.Result == journal.Succeeded && (later.Command == run.Command || converges(later) && converges(run)) {
-			run.FinishedBy = n
-		}
+	if run.Result != journal.Interrupted {
+		return run, nil
 	}
-	return run, nil
+	return h.withSequel(ctx, run)
 }
 
+// withSequel fills in FinishedBy or SupersededBy.
+func (h *History) withSequel(ctx context.Context, killed Run) (Run, error) {
+	for number := killed.Number + 1; number <= h.head.Run; number++ {
+		// The further it has looked, the more runs it looks up at once.
+		ahead := number - killed.Number - 1
+		if err := h.need(ctx, number, number, number+ahead); err != nil {
+			return Run{}, err
+		}
+		later := h.known[number]
+		if later.Result != journal.Succeeded {
+			continue
+		}
+		converged, err := h.converged(ctx, later)
+		if err != nil {
+			return Run{}, err
+		}
+		repeated, err := h.repeats(ctx, later, killed)
+		if err != nil {
+			return Run{}, err
+		}
+		sameAim := later.Command == killed.Command || later.Rollout == killed.Rollout
+		endsRollout := converged && (killed.Rollout != 0 || converges(killed))
+		switch {
+		case repeated, endsRollout && sameAim:
+			killed.FinishedBy = number
+			return killed, nil
+		case endsRollout:
+			killed.SupersededBy = number
+			return killed, nil
+		}
+	}
+	return killed, nil
+}
+
+// converged reports whether a run put its whole input in place. Only its last entry says.
+func (h *History) converged(ctx context.Context, run Run) (bool, error) {
+	if run.Rollout == 0 && !converges(run) {
+		return false, nil
+	}
+	last, err := h.entry(ctx, run.Last.Seq)
+	finished, _ := last.Payload.(journal.RunFinished)
+	return finished.Converged, err
+}
+
+// repeats reports whether two runs that have no input, such as refreshes, are the
+// same command on the same targets.
+func (h *History) repeats(ctx context.Context, later, earlier Run) (bool, error) {
+	if later.Command != earlier.Command || later.Rollout != 0 || earlier.Rollout != 0 {
+		return false, nil
+	}
+	a, err := h.start(ctx, later)
+	if err != nil {
+		return false, err
+	}
+	b, err := h.start(ctx, earlier)
+	if err != nil {
+		return false, err
+	}
+	return a.Settings["target"] == b.Settings["target"] && a.Settings["exclude"] == b.Settings["exclude"], nil
+}
+
+// start reads the entry that opened a run.
+func (h *History) start(ctx context.Context, run Run) (journal.RunStarted, error) {
+	first, err := h.entry(ctx, run.First)
+	started, _ := first.Payload.(journal.RunStarted)
+	return started, err
+}
+
+// converges reports whether a run's command is one that brings targets to an input.
 func converges(r Run) bool {
 	return slices.Contains([]journal.RunKind{journal.ApplyRun, journal.DestroyRun, journal.RollbackRun}, r.Command)
+}
+
+// Duration returns how long the run took. That is not known of one that is still
+// going, or was killed at some moment after its last entry.
+func (r Run) Duration() (took time.Duration, known bool) {
+	if r.Result == journal.Running || r.Result == journal.Interrupted {
+		return 0, false
+	}
+	return r.Ended.Sub(r.Started), true
 }
 
 // need makes one run known. If it is not yet, those from first to last are looked

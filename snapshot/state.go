@@ -100,9 +100,11 @@ type Run struct {
 	Last    journal.Position `msgpack:"last" json:"head"`
 	// Restores is the run whose input a rollback went back to.
 	Restores int `msgpack:"restores,omitempty" json:"restores,omitempty"`
-	// FinishedBy is the run that finished an interrupted run's work. Only
-	// [History] fills it in.
-	FinishedBy int `msgpack:"-" json:"finishedBy,omitempty"`
+	// FinishedBy is the run that finished an interrupted run's work. SupersededBy
+	// is one that made that needless, as a destroy does after an apply. Only
+	// [History] fills them in.
+	FinishedBy   int `msgpack:"-" json:"finishedBy,omitempty"`
+	SupersededBy int `msgpack:"-" json:"supersededBy,omitempty"`
 }
 
 // New returns the state before the first entry.

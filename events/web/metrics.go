@@ -21,7 +21,7 @@ var (
 	runsMetric      = describe("runs_total", "Runs started.")
 	entriesMetric   = describe("journal_entries_total", "Journal entries written.")
 	startedMetric   = describe("last_run_start_timestamp_seconds", "When the latest run started.")
-	durationMetric  = describe("last_run_duration_seconds", "From the latest run's first entry to its last.")
+	durationMetric  = describe("last_run_duration_seconds", "How long the latest run took, or has taken so far. A killed run has none.")
 	successMetric   = describe("last_run_success", "1 if the latest run succeeded.")
 
 	statuses = []resource.Status{resource.Ready, resource.Unready, resource.Tainted, resource.InDoubt, snapshot.Pending, snapshot.Deposed}
@@ -48,7 +48,7 @@ func (s summary) collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{s.Stack}, labels...)...)
 	}
 	for _, health := range healths {
-		gauge(healthMetric, oneIf(health == s.Health), health)
+		gauge(healthMetric, oneIf(health == s.Health), string(health))
 	}
 	if s.Error != "" {
 		return
@@ -57,7 +57,9 @@ func (s summary) collect(out chan<- prometheus.Metric) {
 		gauge(resourcesMetric, float64(s.Resources[status]), string(status))
 	}
 	gauge(startedMetric, float64(s.LastRun.Started.UnixMilli())/1000)
-	gauge(durationMetric, s.LastRun.Ended.Sub(s.LastRun.Started).Seconds())
+	if s.LastRun.Result != journal.Interrupted {
+		gauge(durationMetric, s.LastRun.Ended.Sub(s.LastRun.Started).Seconds())
+	}
 	gauge(successMetric, oneIf(s.LastRun.Result == journal.Succeeded))
 	out <- prometheus.MustNewConstMetric(runsMetric, prometheus.CounterValue, float64(s.LastRun.Number), s.Stack)
 	out <- prometheus.MustNewConstMetric(entriesMetric, prometheus.CounterValue, float64(s.Head.Seq), s.Stack)

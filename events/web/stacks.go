@@ -11,32 +11,25 @@ import (
 
 // summary is a stack at a glance.
 type summary struct {
-	Stack  string           `json:"stack"`
-	Health string           `json:"health"`
-	Error  string           `json:"error,omitempty"`
-	Head   journal.Position `json:"head"`
+	Stack string `json:"stack"`
+	snapshot.Condition
+	Error string           `json:"error,omitempty"`
+	Head  journal.Position `json:"head"`
 	// Resources counts them by status.
 	Resources map[resource.Status]int `json:"resources"`
 	LastRun   snapshot.Run            `json:"lastRun,omitzero"`
+
+	// live says that a run held the stack when this was read.
+	live bool
 }
 
-// healths lists every value of a summary's Health.
-var healths = []string{"healthy", "running", "in-doubt", "interrupted", "failed", "unready", "unreadable"}
+// unreadable is the health of a stack whose journal cannot be read.
+const unreadable snapshot.Health = "unreadable"
 
-func healthOf(last snapshot.Run, counts map[resource.Status]int) string {
-	switch {
-	case last.Result == journal.Running:
-		return "running"
-	case counts[resource.InDoubt] > 0:
-		return "in-doubt"
-	case last.Result == journal.Interrupted, last.Result == journal.Cancelled, counts[snapshot.Pending] > 0:
-		return "interrupted"
-	case last.Result == journal.Failed, counts[resource.Tainted] > 0:
-		return "failed"
-	case counts[resource.Unready] > 0:
-		return "unready"
-	}
-	return "healthy"
+// healths lists every value of a summary's Health.
+var healths = []snapshot.Health{
+	unreadable, snapshot.HealthRunning, snapshot.HealthInDoubt, snapshot.HealthInterrupted, snapshot.HealthFailed, snapshot.HealthUnready,
+	snapshot.HealthDestroyed, snapshot.HealthForgotten, snapshot.HealthPartial, snapshot.HealthDrifted, snapshot.Healthy,
 }
 
 func (s *site) serveStacks(w http.ResponseWriter, r *http.Request) {
@@ -54,29 +47,35 @@ func (s *site) stacks(ctx context.Context) ([]summary, error) {
 			return err
 		})
 		if failure != nil {
-			stacks[i] = summary{Stack: name, Health: "unreadable", Error: failure.Error(), Resources: map[resource.Status]int{}}
+			stacks[i] = summary{Stack: name, Condition: snapshot.Condition{Health: unreadable}, Error: failure.Error(), Resources: map[resource.Status]int{}}
 		}
 	}
 	return stacks, err
 }
 
-// summarize reads the state only if the journal has moved since it last did.
-func (s *site) summarize(ctx context.Context, name string, h *snapshot.History) (sum summary, err error) {
+// summarize reads the state only if the journal has moved, or a run has taken or
+// left the stack, since it last did.
+func (s *site) summarize(ctx context.Context, name string, h *snapshot.History) (summary, error) {
 	cached, _ := s.summaries.Load(name)
-	if sum, _ = cached.(summary); sum.Head != h.Head() {
-		state, err := h.StateAt(ctx, snapshot.Point{})
-		if err != nil {
-			return sum, err
-		}
-		sum = summary{Stack: name, Head: h.Head(), Resources: map[resource.Status]int{}, LastRun: state.LastRun()}
-		for _, r := range state.Resources() {
-			sum.Resources[r.Status]++
-		}
-		s.summaries.Store(name, sum)
+	sum, _ := cached.(summary)
+	if sum.Head == h.Head() && sum.live == h.Live {
+		return sum, nil
+	}
+	state, err := h.StateAt(ctx, snapshot.Point{})
+	if err != nil {
+		return summary{}, err
+	}
+	sum = summary{Stack: name, Head: h.Head(), Resources: map[resource.Status]int{}, LastRun: state.LastRun(), live: h.Live}
+	sum.Condition, err = h.Condition(ctx, state)
+	if err != nil {
+		return summary{}, err
+	}
+	for _, r := range state.Resources() {
+		sum.Resources[r.Status]++
 	}
 	if sum.LastRun.Result == journal.Running && !h.Live {
 		sum.LastRun.Result = journal.Interrupted
 	}
-	sum.Health = healthOf(sum.LastRun, sum.Resources)
+	s.summaries.Store(name, sum)
 	return sum, nil
 }

@@ -49,7 +49,7 @@ export async function api(name, values) {
 const tones = {
   good: ["healthy", "ready", "succeeded", "done", "create"],
   busy: ["running", "pending"],
-  warn: ["unready", "in-doubt", "cancelled", "update", "deposed"],
+  warn: ["unready", "in-doubt", "cancelled", "partial", "drifted", "update", "deposed"],
   bad: ["failed", "tainted", "interrupted", "unreadable", "delete"],
   mended: ["recovered", "replace"],
 };
@@ -76,7 +76,7 @@ export function duration(ms) {
   return `${Math.floor(ms / 60000)} min ${Math.floor((ms % 60000) / 1000)} s`;
 }
 
-export const took = (run) => duration(new Date(run.ended) - new Date(run.started));
+export const took = (run) => run.result === "interrupted" ? "unknown" : duration(new Date(run.ended) - new Date(run.started));
 
 export function table(headings, rows, empty = "Nothing to show.") {
   if (rows.length === 0) return el("p", { class: "empty" }, empty);

@@ -49,7 +49,7 @@ function chart({ run, steps }, alone) {
   const crashed = run.result === "interrupted";
   return el("section", { class: "card timeline" + (crashed ? " crashed" : "") },
     el("h2", {}, alone ? "Steps" : [runLink(run.run), badge(run.result)], tally(steps, (step) => step.outcome),
-      crashed && el("span", { class: "crash" }, `crash, after ${took(run)}`)),
+      crashed && el("span", { class: "crash" }, "last entry before the crash")),
     shown.length === 0 ? el("p", { class: "empty" }, steps.length ? "No step matches." : "This run made no call.") : el("ol", {},
       el("li", { class: "axis", "aria-hidden": "true" }, el("span"), el("span"), el("span", { class: "track" },
         ticks(length).map((ms) => el("b", { style: { left: percent(ms / length) } }, ms ? duration(ms) : "0"))), el("span")),

@@ -1,0 +1,86 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// Drift is a change that was made outside reckon, and that a refresh found.
+type Drift struct {
+	Key resource.Key `json:"key"`
+	// Run, Seq and Time say when it was last seen to change. That run did not make
+	// the change: each field's Manager says who did, where the target tells.
+	Run  int       `json:"run"`
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+	// Gone says that the object was deleted.
+	Gone bool                   `json:"gone,omitempty"`
+	Diff []resource.FieldChange `json:"diff,omitempty"`
+}
+
+// Drift lists, by key, the drift in s that no run has put right. s is a state of
+// this history.
+func (h *History) Drift(ctx context.Context, s *State) ([]Drift, error) {
+	runs, err := h.runsSinceGood(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return h.driftIn(ctx, s, runs)
+}
+
+// driftIn sums up what the refreshes among runs found, and keeps what still stands in s.
+func (h *History) driftIn(ctx context.Context, s *State, runs []Run) ([]Drift, error) {
+	byKey := map[resource.Key]Drift{}
+	for _, run := range runs {
+		foundNothing := run.Result == journal.Succeeded && run.Counts.Succeeded == 0
+		if run.Command != journal.RefreshRun || foundNothing || run.Number < h.firstRun {
+			continue
+		}
+		for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: run.First - 1}) {
+			if err != nil {
+				return nil, err
+			}
+			if seen, ok := e.Payload.(journal.Outputs); ok && standsIn(s, seen, e.Seq) {
+				byKey[seen.Step.Key] = byKey[seen.Step.Key].with(e, seen)
+			}
+			if e.Seq == run.Last.Seq {
+				break
+			}
+		}
+	}
+	return slices.DeleteFunc(inKeyOrder(byKey), func(d Drift) bool { return !d.Gone && len(d.Diff) == 0 }), nil
+}
+
+// standsIn reports whether what a refresh saw at entry seq is drift that s still has.
+// An object that reckon only reads is free to change.
+func standsIn(s *State, seen journal.Outputs, seq uint64) bool {
+	o, exists := s.Current(seen.Step.Key)
+	if gone := seen.Status == ""; gone {
+		declared, wanted := s.Declared(seen.Step.Key)
+		return wanted && !exists && declared.Rules.Hook == nil
+	}
+	writtenSince := s.changed[o.OID] > seq
+	return exists && len(seen.Diff) > 0 && o.Unverified && !o.Rules.ReadOnly && !writtenSince
+}
+
+// with adds a later sighting to d. A field that is back as it was drops out.
+func (d Drift) with(e journal.Entry, seen journal.Outputs) Drift {
+	next := Drift{Key: seen.Step.Key, Run: e.Run, Seq: e.Seq, Time: e.Time, Gone: seen.Status == "", Diff: d.Diff}
+	for _, change := range seen.Diff {
+		i := slices.IndexFunc(next.Diff, func(earlier resource.FieldChange) bool { return earlier.Path == change.Path })
+		if i >= 0 {
+			change.Before = next.Diff[i].Before
+			next.Diff = slices.Delete(next.Diff, i, i+1)
+		}
+		whole := !change.Secret && !change.Shortened
+		if !whole || !bytes.Equal(change.Before, change.After) {
+			next.Diff = append(next.Diff, change)
+		}
+	}
+	return next
+}
