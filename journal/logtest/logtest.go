@@ -188,7 +188,8 @@ func readsBesideAppends(t *testing.T, open func() journal.Log) {
 		for floor := uint64(0); ctx.Err() == nil; {
 			var seen uint64
 			for f, err := range log.Read(t.Context(), 0) {
-				if seen++; err != nil || !bytes.Equal(f.Data, all[seen-1].Data) {
+				seen++
+				if err != nil || !bytes.Equal(f.Data, all[seen-1].Data) {
 					t.Errorf("in place of frame %d came frame %d, %v", seen, f.Seq, err)
 					return
 				}

@@ -50,9 +50,9 @@ type lease struct {
 	subject
 	writer string
 	holder []byte
-	// place is that of the subject's last message, as far as is known.
-	place uint64
-	// lapses counts the times that place turned out to be wrong.
+	// sequence is that of the subject's last message, as far as is known.
+	sequence uint64
+	// lapses counts the times that sequence turned out to be wrong.
 	lapses int
 }
 
@@ -69,15 +69,15 @@ func (l *lease) release(ctx context.Context) error {
 
 func (l *lease) store(ctx context.Context, writer string, body []byte) (other *jetstream.RawStreamMsg, err error) {
 	for {
-		place, err := natsretry.Do(ctx, l.js.Conn(), func(ctx context.Context) (uint64, error) {
+		sequence, err := natsretry.Do(ctx, l.js.Conn(), func(ctx context.Context) (uint64, error) {
 			header := nats.Header{formatHeader: {format}}
 			if writer != "" {
 				header.Set(writerHeader, writer)
 			}
-			return l.put(ctx, l.place, header, body)
+			return l.put(ctx, l.sequence, header, body)
 		})
 		if err == nil {
-			l.place = place
+			l.sequence = sequence
 		}
 		if !overtaken(err) {
 			return nil, err
@@ -86,18 +86,21 @@ func (l *lease) store(ctx context.Context, writer string, body []byte) (other *j
 		if err != nil {
 			return nil, err
 		}
-		if place = 0; msg != nil {
-			if id := msg.Header.Get(writerHeader); id != "" && id != l.writer {
+		sequence = 0
+		if msg != nil {
+			id := msg.Header.Get(writerHeader)
+			if id != "" && id != l.writer {
 				return msg, nil
 			}
-			place = msg.Sequence
+			sequence = msg.Sequence
 		}
-		if place == l.place { // what overtook it is not stored yet
+		if sequence == l.sequence {
+			// The message that overtook ours is not stored yet.
 			if err := pause.For(ctx, watchEvery); err != nil {
 				return nil, err
 			}
 		}
-		l.place = place
+		l.sequence = sequence
 		l.lapses++
 	}
 }
@@ -106,16 +109,19 @@ func (l *lease) store(ctx context.Context, writer string, body []byte) (other *j
 // gives up on seeing one after o.Wait, and otherwise outlasts the lease.
 func (l *lease) await(ctx context.Context, o Options) error {
 	var seen uint64
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		other, err := l.take(ctx)
 		if other == nil {
 			return err
 		}
 		waited := time.Since(start)
-		if seen != 0 && other.Sequence != seen && waited >= o.Wait {
+		renewed := seen != 0 && other.Sequence != seen
+		if renewed && waited >= o.Wait {
 			return &HeldError{Holder: other.Data}
 		}
-		if o.Waiting != nil && (o.Wait > 0 || waited > 2*renewEvery) {
+		willWait := o.Wait > 0 || waited > 2*renewEvery
+		if o.Waiting != nil && willWait {
 			o.Waiting(other.Data)
 			o.Waiting = nil
 		}

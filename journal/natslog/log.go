@@ -39,14 +39,14 @@ type Log struct {
 	*Reader
 	journal subject
 	writer  string
-	lease   lease // the renewer's, until that has ended
+	lease   lease // Only the renewer uses it, until that has ended.
 	renewer sync.WaitGroup
-	held    context.Context // a lifetime, with its cause
+	held    context.Context // It ends when the lease is lost, and its cause says why.
 	lose    context.CancelCauseFunc
 	closing sync.Once
 
 	write sync.Mutex
-	head  record // the last that was stored
+	head  record // It is the last record that was stored.
 }
 
 // Open takes the named journal's lease and fences off any earlier writer. It
@@ -57,7 +57,8 @@ func Open(ctx context.Context, js jetstream.JetStream, name string, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	if r.stream, err = ensure(ctx, js, journalConfig(), o.Replicas); err != nil {
+	r.stream, err = ensure(ctx, js, journalConfig(), o.Replicas)
+	if err != nil {
 		return nil, err
 	}
 	l := &Log{Reader: r, journal: subject{js, r.stream, journalPrefix + name}, writer: rand.Text()}
@@ -67,7 +68,7 @@ func Open(ctx context.Context, js jetstream.JetStream, name string, o Options) (
 	}
 	l.lease = lease{subject: subject{js, leases, leasePrefix + name}, writer: l.writer, holder: o.Holder}
 	if err := l.claim(ctx, o); err != nil {
-		if l.lease.place != 0 {
+		if l.lease.sequence != 0 {
 			l.release()
 		}
 		return nil, err
@@ -79,17 +80,21 @@ func Open(ctx context.Context, js jetstream.JetStream, name string, o Options) (
 
 // claim reads the tail before it takes the lease. So if it is paused between
 // them, and the lease passes on, it cannot fence off the next writer.
-func (l *Log) claim(ctx context.Context, o Options) (err error) {
-	for err = journal.ErrFenced; errors.Is(err, journal.ErrFenced); {
-		if _, l.head, err = l.tail(ctx); err != nil {
+func (l *Log) claim(ctx context.Context, o Options) error {
+	for {
+		_, tail, err := l.tail(ctx)
+		if err != nil {
 			return err
 		}
-		if err = l.lease.await(ctx, o); err != nil {
+		l.head = tail
+		if err := l.lease.await(ctx, o); err != nil {
 			return err
 		}
-		err = l.store(ctx, record{first: l.head.first, last: l.head.last})
+		err = l.store(ctx, record{first: tail.first, last: tail.last})
+		if !errors.Is(err, journal.ErrFenced) {
+			return err
+		}
 	}
-	return err
 }
 
 // renew keeps the lease, and returns why it could not. A lease that lapsed, in a
@@ -108,7 +113,8 @@ func (l *Log) renew(ctx context.Context) error {
 			return errLost
 		}
 		if l.lease.lapses != before {
-			if _, tail, err := l.tail(ctx); err != nil || tail.writer != l.writer {
+			_, tail, err := l.tail(ctx)
+			if err != nil || tail.writer != l.writer {
 				return cmp.Or(err, errLost)
 			}
 		}
@@ -126,10 +132,10 @@ func (l *Log) Replicas() int { return l.journal.stream.CachedInfo().Config.Repli
 func (l *Log) store(ctx context.Context, r record) (err error) {
 	r.writer = l.writer
 	header := r.header()
-	r.place, err = natsretry.Do(ctx, l.js.Conn(), func(attempt context.Context) (uint64, error) {
-		place, err := l.journal.put(attempt, l.head.place, header, r.body)
+	r.sequence, err = natsretry.Do(ctx, l.js.Conn(), func(attempt context.Context) (uint64, error) {
+		sequence, err := l.journal.put(attempt, l.head.sequence, header, r.body)
 		if !overtaken(err) {
-			return place, err
+			return sequence, err
 		}
 		return l.readBack(ctx, header.Get(hashHeader))
 	})
@@ -139,10 +145,10 @@ func (l *Log) store(ctx context.Context, r record) (err error) {
 	return err
 }
 
-// readBack returns the place of the message after the head, if an earlier attempt
+// readBack returns the sequence of the message after the head, if an earlier attempt
 // of this writer's stored it.
 func (l *Log) readBack(ctx context.Context, hash string) (uint64, error) {
-	next, err := l.journal.from(ctx, l.head.place+1)
+	next, err := l.journal.from(ctx, l.head.sequence+1)
 	switch {
 	case err != nil:
 		return 0, err
@@ -152,7 +158,7 @@ func (l *Log) readBack(ctx context.Context, hash string) (uint64, error) {
 		return 0, journal.ErrFenced
 	}
 	_, tail, err := l.tail(ctx)
-	if err == nil && tail.place < l.head.place {
+	if err == nil && tail.sequence < l.head.sequence {
 		return 0, fmt.Errorf("the stream %s has lost messages that it had acknowledged; see that its servers sync each write", journalStream)
 	}
 	return 0, cmp.Or(err, natsretry.ErrUnsettled)
@@ -195,9 +201,10 @@ func (l *Log) Append(ctx context.Context, frames []journal.Frame) error {
 				if err := l.store(ctx, record{first: l.head.first, last: l.head.last, start: start, body: batch[:limit]}); err != nil {
 					return err
 				}
-				start = cmp.Or(start, l.head.place)
+				start = cmp.Or(start, l.head.sequence)
 			}
-			first, last := frames[0].Seq, frames[n-1].Seq
+			first := frames[0].Seq
+			last := frames[n-1].Seq
 			err := l.store(ctx, record{first: cmp.Or(l.head.first, first), last: last, count: last - first + 1, start: start, body: batch})
 			if err != nil {
 				return err
@@ -212,7 +219,8 @@ func (l *Log) Append(ctx context.Context, frames []journal.Frame) error {
 // node holds to the same limit.
 func (l *Log) bodyLimit() int {
 	limit := int(l.js.Conn().MaxPayload()) / 4 * 3
-	if size := int(l.journal.stream.CachedInfo().Config.MaxMsgSize); size > 0 {
+	size := int(l.journal.stream.CachedInfo().Config.MaxMsgSize)
+	if size > 0 {
 		limit = min(limit, size)
 	}
 	return min(max(limit-headerRoom, 1), maxBody)
@@ -234,8 +242,11 @@ func (l *Log) Trim(ctx context.Context, through uint64) error {
 			return err
 		}
 		// The bounds move first, or a crash would read as the loss of those entries.
-		if err := l.store(ctx, record{first: through + 1, last: l.head.last}); err != nil || keep <= 1 {
-			return err // the server takes a purge up to 1 to mean all
+		if err := l.store(ctx, record{first: through + 1, last: l.head.last}); err != nil {
+			return err
+		}
+		if keep <= 1 {
+			return nil // The server would take a purge up to 1 to mean everything.
 		}
 		_, err = natsretry.Do(ctx, l.js.Conn(), func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, l.journal.stream.Purge(ctx, jetstream.WithPurgeSubject(l.journal.name), jetstream.WithPurgeSequence(keep))

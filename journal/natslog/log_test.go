@@ -218,8 +218,8 @@ func TestALostMessageOrAnswerStoresTheBatchOnce(t *testing.T) {
 	}}, "a")
 	must(t, l.Append(t.Context(), all))
 	logtest.Expect(t, reader(t, js, "a"), all)
-	if l.head.place != 5 {
-		t.Errorf("%d messages were stored, want a claim and four more", l.head.place)
+	if l.head.sequence != 5 {
+		t.Errorf("%d messages were stored, want a claim and four more", l.head.sequence)
 	}
 }
 

@@ -43,16 +43,18 @@ func (r *Reader) tail(ctx context.Context) (s subject, tail record, err error) {
 	if s.stream == nil {
 		return s, tail, err
 	}
-	if tail, err = r.note(parse(s.last(ctx))); err != nil {
+	tail, err = r.note(parse(s.last(ctx)))
+	if err != nil {
 		err = fmt.Errorf("read the journal in NATS: %w", err)
 	}
 	return s, tail, err
 }
 
+// note remembers a record that was read, and passes its arguments on.
 func (r *Reader) note(rec record, err error) (record, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if rec.place != 0 && rec.place != r.seen[r.next].place {
+	if rec.sequence != 0 && rec.sequence != r.seen[r.next].sequence {
 		r.next = (r.next + 1) % len(r.seen)
 		r.seen[r.next] = rec
 		r.seen[r.next].body = nil
@@ -81,12 +83,12 @@ func (r *Reader) read(ctx context.Context, after uint64, yield func(journal.Fram
 		return err
 	}
 	want := max(after+1, tail.first)
-	place, err := r.search(ctx, s, want, tail)
+	sequence, err := r.search(ctx, s, want, tail)
 	if err != nil {
 		return err
 	}
 	var batch []byte
-	for rec, err := range r.records(ctx, s, place, tail) {
+	for rec, err := range r.records(ctx, s, sequence, tail) {
 		if err != nil {
 			return err
 		}
@@ -100,7 +102,8 @@ func (r *Reader) read(ctx context.Context, after uint64, yield func(journal.Fram
 		}
 		for _, f := range unpack(batch, rec) {
 			if f.Seq == want {
-				if want++; !yield(f) {
+				want++
+				if !yield(f) {
 					return nil
 				}
 			}
@@ -112,28 +115,30 @@ func (r *Reader) read(ctx context.Context, after uint64, yield func(journal.Fram
 	if want > tail.last {
 		return nil
 	}
-	if first, _, _ := r.Bounds(ctx); first > want {
+	first, _, _ := r.Bounds(ctx)
+	if first > want {
 		return errors.New("the journal was compacted while it was being read; run the command again")
 	}
 	return &journal.DamageError{Seq: want, Problem: "the stream " + journalStream + " no longer holds it whole"}
 }
 
-// search returns a place in the stream from which reading soon comes to the
+// search returns a sequence in the stream from which reading soon comes to the
 // entry seq, which the journal holds.
 func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record) (uint64, error) {
 	// The batch with seq ends at or after low. No record lies from high up to best,
 	// which is at or after that end.
-	low, best := uint64(1), tail
+	low := uint64(1)
+	best := tail
 	r.mu.Lock()
 	for _, rec := range r.seen {
-		if rec.place > 0 && rec.last < seq {
-			low = max(low, rec.place+1)
-		} else if rec.place > 0 && rec.place < best.place {
+		if rec.sequence > 0 && rec.last < seq {
+			low = max(low, rec.sequence+1)
+		} else if rec.sequence > 0 && rec.sequence < best.sequence {
 			best = rec
 		}
 	}
 	r.mu.Unlock()
-	high := best.place
+	high := best.sequence
 	for probes := 0; low < high && best.last-best.count >= seq; probes++ {
 		probe := low + (high-low)/2
 		switch {
@@ -146,44 +151,52 @@ func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record)
 		switch {
 		case err != nil:
 			return 0, err
-		case rec.place == 0 || rec.place >= high:
+		case rec.sequence == 0 || rec.sequence >= high:
 			high = probe
 		case rec.last < seq:
-			low = rec.place + 1
+			low = rec.sequence + 1
 		default:
-			high, best = probe, rec
+			high = probe
+			best = rec
 		}
 	}
-	return cmp.Or(best.start, best.place), nil
+	return cmp.Or(best.start, best.sequence), nil
 }
 
 // So many messages, and about so many bytes, are asked for at once. More would time
 // out on a slow link, where asking again only adds to the queue.
 const maxAhead, maxAheadBytes = 32, 1 << 20
 
-// records yields the journal's records from a place up to tail. It asks for the
-// next record from several places at once, and for more of them as long as no two
+// records yields the journal's records from a sequence up to tail. It asks for the
+// next record from several sequences at once, and for more of them as long as no two
 // give the same, as they do where other journals' messages lie between.
-func (r *Reader) records(ctx context.Context, s subject, place uint64, tail record) iter.Seq2[record, error] {
+func (r *Reader) records(ctx context.Context, s subject, sequence uint64, tail record) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
-		for ahead, largest := uint64(1), 1; place < tail.place; {
-			ahead = min(ahead, maxAhead, uint64(max(maxAheadBytes/largest, 1)), tail.place-place)
-			recs, errs := make([]record, ahead), make([]error, ahead)
+		ahead := uint64(1)
+		largest := 1
+		for sequence < tail.sequence {
+			ahead = min(ahead, maxAhead, uint64(max(maxAheadBytes/largest, 1)), tail.sequence-sequence)
+			recs := make([]record, ahead)
+			errs := make([]error, ahead)
 			var requests sync.WaitGroup
 			for i := range ahead {
-				requests.Go(func() { recs[i], errs[i] = parse(s.from(ctx, place+i)) })
+				requests.Go(func() { recs[i], errs[i] = parse(s.from(ctx, sequence+i)) })
 			}
 			requests.Wait()
-			ahead, largest = 0, 1
+			ahead = 0
+			largest = 1
 			for i, rec := range recs {
-				if errs[i] != nil || rec.place == 0 {
+				if errs[i] != nil || rec.sequence == 0 {
 					yield(rec, cmp.Or(errs[i], errors.New("the journal was removed while it was being read")))
 					return
 				}
-				if largest = max(largest, len(rec.body)); rec.place < place {
+				largest = max(largest, len(rec.body))
+				if rec.sequence < sequence {
 					continue
 				}
-				if place, ahead = rec.place+1, ahead+2; rec.place < tail.place && !yield(r.note(rec, nil)) {
+				sequence = rec.sequence + 1
+				ahead += 2
+				if rec.sequence < tail.sequence && !yield(r.note(rec, nil)) {
 					return
 				}
 			}

@@ -40,8 +40,8 @@ const (
 
 // record is one message of a journal.
 type record struct {
-	// place is its sequence in the stream, which other journals share.
-	place        uint64
+	// sequence is its number in the stream, which other journals share.
+	sequence     uint64
 	writer       string
 	first, last  uint64
 	count, start uint64
@@ -75,12 +75,15 @@ func parse(msg *jetstream.RawStreamMsg, err error) (record, error) {
 		return record{}, fmt.Errorf("message %d of the stream %s has format %q, and this build reads format %s; upgrade reckon",
 			msg.Sequence, journalStream, found, format)
 	}
-	r := record{place: msg.Sequence, writer: msg.Header.Get(writerHeader), body: msg.Data}
+	r := record{sequence: msg.Sequence, writer: msg.Header.Get(writerHeader), body: msg.Data}
 	for name, n := range r.numbers() {
-		if text := msg.Header.Get(name); text != "" {
-			if *n, err = strconv.ParseUint(text, 10, 64); err != nil {
-				return record{}, fmt.Errorf("message %d of the stream %s has a bad %s: %w", msg.Sequence, journalStream, name, err)
-			}
+		text := msg.Header.Get(name)
+		if text == "" {
+			continue
+		}
+		*n, err = strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return record{}, fmt.Errorf("message %d of the stream %s has a bad %s: %w", msg.Sequence, journalStream, name, err)
 		}
 	}
 	return r, nil
@@ -105,7 +108,9 @@ func unpack(batch []byte, r record) (frames []journal.Frame) {
 		if n <= 0 || size > uint64(len(batch[n:])) {
 			return nil
 		}
-		frames, batch = append(frames, journal.Frame{Seq: seq, Data: batch[n:][:size:size]}), batch[n:][size:]
+		batch = batch[n:]
+		frames = append(frames, journal.Frame{Seq: seq, Data: batch[:size:size]})
+		batch = batch[size:]
 	}
 	if uint64(len(frames)) != r.count {
 		return nil

@@ -96,10 +96,13 @@ func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamCo
 	if err != nil {
 		return nil, err
 	}
-	config, set := want, js.CreateStream
+	config := want
+	set := js.CreateStream
 	if stream != nil {
-		config, set = stream.CachedInfo().Config, js.UpdateStream
-		if why := unfit(config, want); why != "" {
+		config = stream.CachedInfo().Config
+		set = js.UpdateStream
+		why := unfit(config, want)
+		if why != "" {
 			return nil, fmt.Errorf("the stream %s is not safe to use: %s; change that setting on the server", want.Name, why)
 		}
 		if replicas == 0 || replicas == config.Replicas {

@@ -24,10 +24,10 @@ func (s subject) last(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 	})
 }
 
-// from returns the subject's first message at or after a place in the stream, or nil.
-func (s subject) from(ctx context.Context, place uint64) (*jetstream.RawStreamMsg, error) {
+// from returns the subject's first message at or after a sequence in the stream, or nil.
+func (s subject) from(ctx context.Context, sequence uint64) (*jetstream.RawStreamMsg, error) {
 	return s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-		return s.stream.GetMsg(ctx, place, jetstream.WithGetMsgSubject(s.name))
+		return s.stream.GetMsg(ctx, sequence, jetstream.WithGetMsgSubject(s.name))
 	})
 }
 
@@ -39,8 +39,8 @@ func (s subject) get(ctx context.Context, request func(context.Context) (*jetstr
 	return msg, err
 }
 
-// put stores a message if the subject's last is at the given place, and returns
-// the new message's place. It makes one attempt.
+// put stores a message if the subject's last is at the given sequence, and returns
+// the new message's sequence. It makes one attempt.
 func (s subject) put(ctx context.Context, after uint64, header nats.Header, data []byte) (uint64, error) {
 	ack, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: s.name, Header: header, Data: data},
 		jetstream.WithExpectLastSequencePerSubject(after), jetstream.WithRetryAttempts(0))

@@ -48,7 +48,8 @@ func inspect(disk vfs.FS, dir string, mark span) (t table, err error) {
 	case err != nil:
 		return t, err
 	}
-	if err = t.measure(mark); err != nil {
+	err = t.measure(mark)
+	if err != nil {
 		_ = t.close()
 	}
 	return t, err
@@ -93,12 +94,14 @@ func lastSound(disk vfs.FS, dir string) uint64 {
 
 // extend returns last, moved on over the batch's entries that follow it.
 func extend(last uint64, batch []byte) uint64 {
-	for r := batchrepr.Read(batch); ; {
+	r := batchrepr.Read(batch)
+	for {
 		kind, key, _, more, _ := r.Next()
 		if !more {
 			return last
 		}
-		if seq, ok := seqOf(key); ok && kind == pebble.InternalKeyKindSet && seq == last+1 {
+		seq, isEntry := seqOf(key)
+		if isEntry && kind == pebble.InternalKeyKindSet && seq == last+1 {
 			last = seq
 		}
 	}

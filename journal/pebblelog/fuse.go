@@ -15,7 +15,7 @@ import (
 // on to a clean close, and the log asks the fuse before it acknowledges anything.
 type fuse struct {
 	vfs.FS
-	intact context.Context // it ends, with the cause, when the fuse blows
+	intact context.Context // It ends, with the cause, when the fuse blows.
 	blow   context.CancelCauseFunc
 }
 
@@ -62,7 +62,8 @@ func (f *fuse) Create(name string, c vfs.DiskWriteCategory) (vfs.File, error) {
 		// Pebble syncs the folder once for a new manifest and the marker that names
 		// it, so a power cut could keep the marker alone.
 		dir, _ := f.OpenDir(f.PathDir(name))
-		_, _ = dir.Sync(), dir.Close()
+		_ = dir.Sync() // The fuse takes any error.
+		_ = dir.Close()
 	}
 	return f.file(func() (vfs.File, error) { return f.FS.Create(name, c) })
 }
@@ -98,7 +99,10 @@ func (f *fuse) MkdirAll(dir string, perm os.FileMode) error {
 
 // Remove ignores its own failure: an obsolete file is removed by a later open.
 func (f *fuse) Remove(name string) error {
-	return f.try(func() error { _ = f.FS.Remove(name); return nil })
+	return f.try(func() error {
+		_ = f.FS.Remove(name)
+		return nil
+	})
 }
 
 func (f *fuse) RemoveAll(name string) error {
@@ -113,23 +117,35 @@ type fusedFile struct {
 }
 
 func (f *fusedFile) Write(p []byte) (int, error) {
-	return len(p), f.fuse.try(func() error { _, err := f.File.Write(p); return err })
+	return len(p), f.fuse.try(func() error {
+		_, err := f.File.Write(p)
+		return err
+	})
 }
 
 func (f *fusedFile) WriteAt(p []byte, off int64) (int, error) {
-	return len(p), f.fuse.try(func() error { _, err := f.File.WriteAt(p, off); return err })
+	return len(p), f.fuse.try(func() error {
+		_, err := f.File.WriteAt(p, off)
+		return err
+	})
 }
 
 // Preallocate ignores its own failure, as Pebble does: the write will tell.
 func (f *fusedFile) Preallocate(off, n int64) error {
-	return f.fuse.try(func() error { _ = f.File.Preallocate(off, n); return nil })
+	return f.fuse.try(func() error {
+		_ = f.File.Preallocate(off, n)
+		return nil
+	})
 }
 
 func (f *fusedFile) Sync() error     { return f.fuse.try(f.File.Sync) }
 func (f *fusedFile) SyncData() error { return f.fuse.try(f.File.SyncData) }
 
 func (f *fusedFile) SyncTo(n int64) (full bool, _ error) {
-	err := f.fuse.try(func() (err error) { full, err = f.File.SyncTo(n); return err })
+	err := f.fuse.try(func() (err error) {
+		full, err = f.File.SyncTo(n)
+		return err
+	})
 	return full, err
 }
 

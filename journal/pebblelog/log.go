@@ -54,21 +54,26 @@ func open(dir string, disk vfs.FS) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Opening for writing discards what Pebble takes for a torn tail, so look first.
+	// Opening for writing discards what Pebble takes for a torn tail, so the folder
+	// is first inspected without being changed.
 	seen, err := inspect(disk, dir, mark)
-	if err = errors.Join(err, seen.close()); err != nil {
+	err = errors.Join(err, seen.close())
+	if err != nil {
 		return nil, err
 	}
 
 	l := &Log{disk: newFuse(disk)}
-	if l.db, err = pebble.Open(dir, pebbleOptions(l.disk, l.disk)); err != nil {
+	l.db, err = pebble.Open(dir, pebbleOptions(l.disk, l.disk))
+	if err != nil {
 		return nil, cmp.Or(l.disk.err(), err)
 	}
 	l.mark, _ = l.disk.OpenReadWrite(disk.PathJoin(dir, markFile), vfs.WriteCategoryUnspecified)
-	if err = l.measure(mark); err == nil {
+	err = l.measure(mark)
+	if err == nil {
 		err = writeMark(l.mark, l.held)
 	}
-	if err = cmp.Or(l.disk.err(), err); err != nil {
+	err = cmp.Or(l.disk.err(), err)
+	if err != nil {
 		_ = l.Close()
 		return nil, err
 	}
@@ -79,8 +84,11 @@ func open(dir string, disk vfs.FS) (*Log, error) {
 func (l *Log) Append(_ context.Context, frames []journal.Frame) error {
 	l.write.Lock()
 	defer l.write.Unlock()
-	if err := l.usable(); err != nil || len(frames) == 0 {
+	if err := l.usable(); err != nil {
 		return err
+	}
+	if len(frames) == 0 {
+		return nil
 	}
 	if l.held.last != 0 && frames[0].Seq != l.held.last+1 {
 		return journal.ErrFenced
@@ -100,7 +108,7 @@ func (l *Log) Append(_ context.Context, frames []journal.Frame) error {
 		return err
 	}
 	held := span{cmp.Or(l.held.first, frames[0].Seq), frames[len(frames)-1].Seq}
-	_ = writeMark(l.mark, held) // the fuse takes its error
+	_ = writeMark(l.mark, held) // The fuse takes any error.
 	l.hold(held)
 	return l.disk.err()
 }
@@ -109,15 +117,19 @@ func (l *Log) Append(_ context.Context, frames []journal.Frame) error {
 func (l *Log) Trim(ctx context.Context, through uint64) error {
 	l.write.Lock()
 	defer l.write.Unlock()
-	if err := l.usable(); err != nil || through < l.held.first {
+	if err := l.usable(); err != nil {
 		return err
+	}
+	if through < l.held.first {
+		return nil
 	}
 	if through >= l.held.last {
 		return fmt.Errorf("trim through entry %d: the last entry, %d, must stay", through, l.held.last)
 	}
 	// The mark gives the entries up first, or a crash would read as their loss.
 	held := span{through + 1, l.held.last}
-	_, _ = writeMark(l.mark, held), l.mark.Sync() // the fuse takes their errors
+	_ = writeMark(l.mark, held) // The fuse takes any error.
+	_ = l.mark.Sync()
 	l.hold(held)
 	from, to := keyOf(0), keyOf(held.first)
 	if err := cmp.Or(l.db.DeleteRange(from, to, pebble.Sync), l.disk.err()); err != nil {

@@ -61,19 +61,25 @@ func (r *Reader) refresh() error {
 	if err != nil {
 		return err
 	}
-	if r.opened != nil && *r.opened == now && r.db != nil && (!r.partial || r.writing()) {
+	unchanged := r.db != nil && r.opened != nil && *r.opened == now
+	// Frames that were held back count as durable once their writer has gone.
+	writerGone := r.partial && !r.writing()
+	if unchanged && !writerGone {
 		return nil
 	}
 	_ = r.close()
 	r.opened = &now
-	if r.table, err = inspect(r.opts.disk(), r.dir, now.mark); err != nil || r.held.last <= now.mark.last {
+	r.table, err = inspect(r.opts.disk(), r.dir, now.mark)
+	if err != nil || r.held.last <= now.mark.last {
 		r.partial = false
 		return err
 	}
-	if r.partial = r.writing(); r.partial {
+	r.partial = r.writing()
+	if r.partial {
 		// The mark is read again, since the writer has probably moved it on.
 		mark, err := readMark(r.opts.disk(), r.dir)
-		if r.held.last = min(r.held.last, max(mark.last, now.mark.last)); r.held.last == 0 {
+		r.held.last = min(r.held.last, max(mark.last, now.mark.last))
+		if r.held.last == 0 {
 			r.held = span{}
 		}
 		return err
@@ -96,7 +102,9 @@ func (r *Reader) view(ctx context.Context, fresh bool, read func() error) error 
 		if err == nil {
 			return nil
 		}
-		if now, failed := r.stamp(); failed != nil || r.opened == nil || now == *r.opened {
+		now, stampErr := r.stamp()
+		moved := stampErr == nil && r.opened != nil && now != *r.opened
+		if !moved {
 			return fmt.Errorf("read the journal in %s: %w", r.dir, err)
 		}
 	}

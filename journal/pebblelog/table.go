@@ -126,18 +126,21 @@ func (t *table) page(after uint64) (frames []journal.Frame, err error) {
 		if !it.Valid() {
 			return frames, lost(next, t.held.last)
 		}
-		if seq, _ := seqOf(it.Key()); seq != next {
+		seq, _ := seqOf(it.Key())
+		if seq != next {
 			return frames, lost(next, seq-1)
 		}
 		frames = append(frames, journal.Frame{Seq: next, Data: bytes.Clone(it.Value())})
-		next, size = next+1, size+len(it.Value())
+		next++
+		size += len(it.Value())
 	}
 	return frames, nil
 }
 
 func (t *table) close() error {
 	db := t.db
-	if t.db, t.held = nil, (span{}); db == nil {
+	*t = table{}
+	if db == nil {
 		return nil
 	}
 	return db.Close()
@@ -146,14 +149,16 @@ func (t *table) close() error {
 // paged yields page after page. Nothing is held while the caller has a frame.
 func paged(ctx context.Context, after uint64, page func(after uint64) ([]journal.Frame, error)) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
-		for at := after; ; {
+		at := after
+		for {
 			if err := ctx.Err(); err != nil {
 				yield(journal.Frame{}, err)
 				return
 			}
 			frames, err := page(at)
 			for _, f := range frames {
-				if at = f.Seq; !yield(f, nil) {
+				at = f.Seq
+				if !yield(f, nil) {
 					return
 				}
 			}
