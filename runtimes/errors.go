@@ -5,6 +5,11 @@ import (
 	"time"
 )
 
+// ErrNotOurs is wrapped by the error of a Delete that left an object alone because
+// it is not the recorded one, or because another stack has taken it over. The engine
+// then lets go of the object. It is marked [Refused].
+var ErrNotOurs = Refused(errors.New("it is no longer this stack's"))
+
 // Refused marks the error of a call that certainly did nothing but what its
 // result shows.
 func Refused(err error) error { return &refusedError{err} }

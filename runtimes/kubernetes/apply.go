@@ -43,6 +43,7 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, 
 	if err != nil {
 		return runtimes.Live{Late: true}, w.failure(err)
 	}
+	r.vouchFor(object.Meta(reply))
 	if w.ref.Kind == object.CRD && c.Old != nil {
 		w.cluster.redefined.Store(w.Name, time.Now())
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
 // conflictError lists the fields that an apply would take from other managers.
@@ -46,8 +47,15 @@ func (w *write) mayForce(refusal error) error {
 	return &conflictError{slices.Compact(contested)}
 }
 
+// marks are the fields that are reckon's own, whoever has written them last.
+var marks = []fields.Pattern{
+	{"metadata", "annotations", object.StampAnnotation},
+	{"metadata", "labels", object.StackLabel},
+}
+
+// forces reports whether the rules say to take the field of a claim.
 func (w *write) forces(owner fields.Owner) bool {
-	for _, pattern := range w.forced {
+	for _, pattern := range slices.Concat(marks, w.forced) {
 		for _, path := range pattern.Select(w.live) {
 			if fields.Overlap(path, owner.Path) {
 				return true

@@ -1,12 +1,13 @@
 // Package kubernetes is the runtime for objects in Kubernetes clusters.
 //
-// Every write is a server-side apply with a precondition: a create fails if
-// anything stands in its place, and an update or a delete names the UID that it
-// means. A request that lands late can therefore harm nothing newer.
+// Every write has a precondition: a create fails if anything stands in its place,
+// and an update or a delete names the UID that it means, and the resource version at
+// which that object was last seen to be the stack's. A request that lands late can
+// therefore harm nothing newer.
 //
-// An object belongs to a stack if the journal holds its UID, or if it bears the
-// journal's stamp in the annotation reckon/stamp. The label reckon/stack only
-// narrows lists and watches.
+// An object belongs to a stack if it bears the journal's stamp in the annotation
+// reckon/stamp, or if the journal holds its UID and no other stack has stamped it
+// since. The label reckon/stack only narrows lists and watches.
 //
 // Looks are batched by kind and namespace, and read metadata alone where that
 // settles the question. Waits share one watch for each kind and namespace. Planning

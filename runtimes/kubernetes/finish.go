@@ -39,7 +39,7 @@ func (r *runtime) Finish(ctx context.Context, o runtimes.Instance) (runtimes.Liv
 	old := o
 	old.Status = resource.Ready
 	live, err := r.Apply(ctx, runtimes.Change{Old: &old, New: o})
-	if errors.Is(err, errVanished) {
+	if errors.Is(err, errVanished) || errors.Is(err, runtimes.ErrNotOurs) {
 		return runtimes.Live{Presence: runtimes.Present, Version: o.Version + ttlSent}, nil
 	}
 	return live, err

@@ -20,15 +20,16 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 	if err := r.confirmClusters(ctx, doomed); err != nil {
 		return err
 	}
-	going := make(map[string]bool, len(doomed))
-	for _, o := range doomed {
-		going[o.ID] = true
+	if !r.env.Offline {
+		if err := r.findClaimOwners(ctx, doomed); err != nil {
+			return classify(fmt.Errorf("see which volume claims would be deleted too: %w", err))
+		}
 	}
+	going := departuresOf(doomed)
 	var refusals []error
 	for _, o := range doomed {
 		if annotation := r.keptBy(o); annotation != "" {
-			refusals = append(refusals, fmt.Errorf("%[1]s is not deleted, since the live object has the annotation %[2]q; "+
-				"leave it in place with 'reckon forget %[1]s', or remove the annotation", o.Key, annotation))
+			refusals = append(refusals, keptError(o, annotation))
 			continue
 		}
 		ref, err := refOf(o)
@@ -43,15 +44,55 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 		if r.env.Offline {
 			continue
 		}
-		switch foreign, err := r.strangersIn(ctx, o, going); {
-		case err != nil:
+		foreign, err := r.strangersIn(ctx, o, going)
+		if err != nil {
 			return classify(fmt.Errorf("see what %s holds: %w", o.Key, err))
-		case len(foreign) > 0:
+		}
+		if len(foreign) > 0 {
 			refusals = append(refusals, fmt.Errorf("deleting %[1]s would also delete %[2]s, which the stack does not own; "+
 				"delete or move that first, or leave the %[3]s in place with 'reckon forget %[1]s'", o.Key, listed(foreign), o.Type))
 		}
 	}
 	return errors.Join(refusals...)
+}
+
+func keptError(o runtimes.Instance, annotation string) error {
+	return fmt.Errorf("%[1]s is not deleted, since the live object has the annotation %[2]q; "+
+		"leave it in place with 'reckon forget %[1]s', or remove the annotation", o.Key, annotation)
+}
+
+// departures are the objects that a plan deletes.
+type departures struct {
+	byUID map[string]runtimes.Instance
+	// sets are those of them that have claim templates.
+	sets []object.Object
+}
+
+func departuresOf(doomed []runtimes.Instance) departures {
+	going := departures{byUID: make(map[string]runtimes.Instance, len(doomed))}
+	for _, o := range doomed {
+		going.byUID[o.ID] = o
+		if len(claimTemplates(o.Outputs)) > 0 {
+			going.sets = append(going.sets, o.Outputs)
+		}
+	}
+	return going
+}
+
+// wouldBeMissed reports whether anyone but this stack loses something with an object.
+func (r *runtime) wouldBeMissed(ref object.Ref, meta metav1.Object, going departures) bool {
+	if meta.GetDeletionTimestamp() != nil {
+		return false
+	}
+	if o, doomed := going.byUID[string(meta.GetUID())]; doomed {
+		return r.takenOver(o, meta)
+	}
+	// The control plane writes the claims of a StatefulSet, but cannot bring their data back.
+	if ref.Kind == object.Claim && len(meta.GetOwnerReferences()) == 0 {
+		ofDoomedSet := slices.ContainsFunc(going.sets, func(set object.Object) bool { return madeFor(set, meta) })
+		return !ofDoomedSet && !r.leftByStack(meta)
+	}
+	return !inEveryNamespace(ref) && !madeByController(meta)
 }
 
 // confirmClusters looks at the objects whose cluster is in question, which it still is
@@ -102,7 +143,7 @@ func heldBy(holder object.Ref, o runtimes.Instance, kept []runtimes.Instance) (k
 }
 
 // strangersIn lists what a Namespace or a CRD holds that someone would miss.
-func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going map[string]bool) ([]string, error) {
+func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going departures) ([]string, error) {
 	a, err := r.locate(ctx, o)
 	if err != nil {
 		return nil, err
@@ -134,7 +175,7 @@ func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going ma
 		}
 		for _, meta := range l.found {
 			ref := l.refOf(a.ref.Cluster, meta)
-			if !going[string(meta.GetUID())] && meta.GetDeletionTimestamp() == nil && !inEveryNamespace(ref) && !madeByController(meta) {
+			if r.wouldBeMissed(ref, meta, going) {
 				keys = append(keys, string(ref.Key()))
 			}
 		}

@@ -41,6 +41,11 @@ type runtime struct {
 	planned sync.Map
 	// gone holds the UIDs that are known to exist no longer.
 	gone sync.Map
+	// vouched holds, by UID, the latest resource version at which an object was seen
+	// to be this stack's.
+	vouched sync.Map
+	// claimOwners holds the UIDs of the objects that were found to own a claim.
+	claimOwners sync.Map
 	// warned holds the warnings that have been given.
 	warned sync.Map
 }
@@ -51,6 +56,7 @@ var _ interface {
 	runtimes.Waiter
 	runtimes.Finisher
 	runtimes.DeleteChecker
+	runtimes.DataKeeper
 	runtimes.Importer
 	runtimes.Describer
 } = (*runtime)(nil)
@@ -99,9 +105,6 @@ func (r *runtime) isGone(uid string) bool {
 	_, gone := r.gone.Load(uid)
 	return gone
 }
-
-// stamped reports whether a stamp is this journal's.
-func (r *runtime) stamped(stamp string) bool { return strings.HasPrefix(stamp, r.env.Journal+"/") }
 
 func (r *runtime) selector() string { return object.StackLabel + "=" + r.label }
 

@@ -57,6 +57,9 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 	if a.ref.Kind == object.CRD && object.ConditionOf(w.live, "Established").True() {
 		a.cluster.Define(w.live)
 	}
+	if !o.Rules.ReadOnly {
+		r.vouchFor(object.Meta(w.live))
+	}
 	live := liveOf(a, o, object.Meta(w.live), w.live)
 	if live.Status = statusOf(verdict); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		err = w.report.diagnose(ctx, err, w.live, w.facts)
@@ -90,6 +93,9 @@ func (w *wait) run(ctx context.Context) (verdict ready.Verdict, err error) {
 			return verdict, errors.New("it was deleted before it became ready")
 		case known && live == nil:
 			w.waitingFor("someone else to create it")
+		case known && w.takenOver(w.o, object.Meta(live)):
+			w.live = nil
+			return verdict, w.takenOverError(object.Meta(live))
 		case known:
 			verdict = w.assess(ctx, live)
 			if verdict.State == ready.Ready {

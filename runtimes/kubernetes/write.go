@@ -73,14 +73,24 @@ func (w *write) takingOver() bool {
 	return w.old != nil && (w.old.Inputs == nil || !w.stamped(object.Annotation(w.old.Outputs, object.StampAnnotation)))
 }
 
-// fetch reads the live object, unless that has been done.
-func (w *write) fetch(ctx context.Context) (err error) {
-	if w.live == nil {
-		if w.live, err = w.cluster.Get(ctx, w.Item); err == nil && (w.live == nil || object.UID(w.live) != w.old.ID) {
-			w.live, err = nil, errVanished
-		}
+// fetch reads the live object, unless that has been done, and checks that it is still
+// the one that the change is about.
+func (w *write) fetch(ctx context.Context) error {
+	if w.live != nil {
+		return nil
 	}
-	return err
+	live, err := w.cluster.Get(ctx, w.Item)
+	switch {
+	case err != nil:
+		return err
+	case live == nil || object.UID(live) != w.old.ID:
+		return errVanished
+	case w.takenOver(*w.old, object.Meta(live)):
+		return fmt.Errorf("%w; remove it from the input, or take it back with --adopt and without --refresh=false", w.takenOverError(object.Meta(live)))
+	}
+	w.live = live
+	w.vouchFor(object.Meta(live))
+	return nil
 }
 
 // current returns the latest that is known of the object.
@@ -91,18 +101,14 @@ func (w *write) current() object.Object {
 	return resource.RevealBody(w.old.Outputs)
 }
 
-// manifest returns the body of the request, with its precondition.
+// manifest returns the body of the request, with its preconditions.
 func (w *write) manifest(ctx context.Context) (object.Object, error) {
 	m := object.With(w.want, w.Name, "metadata", "name")
-	m = object.With(m, w.label, "metadata", "labels", object.StackLabel)
-	if w.new.Stamp != "" {
-		m = object.With(m, w.new.Stamp, "metadata", "annotations", object.StampAnnotation)
-	}
 	if !w.Namespaced {
 		m = object.Without(m, []string{"metadata"}, "namespace")
 	}
 	if w.old == nil {
-		return object.With(m, noSuchVersion, "metadata", "resourceVersion"), nil
+		return object.With(w.marked(m), noSuchVersion, "metadata", "resourceVersion"), nil
 	}
 	if len(w.kept) > 0 || w.takingOver() || object.Type(w.old.Outputs) != object.Type(m) {
 		if err := w.fetch(ctx); err != nil {
@@ -110,7 +116,26 @@ func (w *write) manifest(ctx context.Context) (object.Object, error) {
 		}
 		m = fields.Keep(m, w.managed(), w.kept...)
 	}
-	return object.With(object.KeepKappLabels(m, w.current()), w.old.ID, "metadata", "uid"), nil
+	m = w.marked(object.KeepKappLabels(m, w.current()))
+	m = object.With(m, w.old.ID, "metadata", "uid")
+	return object.With(m, w.version(), "metadata", "resourceVersion"), nil
+}
+
+// marked returns a manifest with the stack's label and stamp, which no rule can leave out.
+func (w *write) marked(m object.Object) object.Object {
+	m = object.With(m, w.label, "metadata", "labels", object.StackLabel)
+	if w.new.Stamp == "" {
+		return m
+	}
+	return object.With(m, w.new.Stamp, "metadata", "annotations", object.StampAnnotation)
+}
+
+// version returns the resource version that an update is based on.
+func (w *write) version() string {
+	if w.live != nil {
+		return object.Meta(w.live).GetResourceVersion()
+	}
+	return w.vouchedVersion(*w.old)
 }
 
 // managed returns the live object with the managers that it has when the apply is sent.
@@ -122,9 +147,29 @@ func (w *write) managed() object.Object {
 	return w.live
 }
 
-// send applies the manifest. It takes fields from other managers only where it may.
+// send applies the manifest. If the object has changed since it was last seen, it
+// looks again and starts over.
 func (w *write) send(ctx context.Context, dryRun bool) (object.Object, error) {
 	ctx = context.WithValue(ctx, writing{}, w.new.Key)
+	for tries := 1; ; tries++ {
+		reply, err := w.sendOnce(ctx, dryRun)
+		switch {
+		case w.old == nil:
+			return reply, err
+		case api.IsOtherObject(err):
+			return nil, errVanished
+		case !api.IsStale(err) || tries == staleTries:
+			return reply, err
+		}
+		w.live = nil
+		if err := w.fetch(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// sendOnce applies the manifest. It takes fields from other managers only where it may.
+func (w *write) sendOnce(ctx context.Context, dryRun bool) (object.Object, error) {
 	m, err := w.manifest(ctx)
 	if err != nil {
 		return nil, err
@@ -134,24 +179,21 @@ func (w *write) send(ctx context.Context, dryRun bool) (object.Object, error) {
 	}
 	// A create has nothing to conflict with. Forcing it lets its precondition speak.
 	reply, err := w.cluster.Apply(ctx, w.Item, m, api.Write{DryRun: dryRun, Force: w.old == nil})
-	if api.IsFieldConflict(err) {
-		seen := w.live
-		w.live = nil
-		if err := w.fetch(ctx); err != nil {
-			return nil, err
-		}
-		if seen != nil && !resource.Equal(fields.Keep(w.want, seen, w.kept...), fields.Keep(w.want, w.live, w.kept...)) && !w.takingOver() {
-			return w.send(ctx, dryRun) // a kept value has just moved, and is not ours to set back
-		}
-		if err := w.mayForce(err); err != nil {
-			return nil, err
-		}
-		reply, err = w.cluster.Apply(ctx, w.Item, m, api.Write{DryRun: dryRun, Force: true})
+	if !api.IsFieldConflict(err) {
+		return reply, err
 	}
-	if w.old != nil && api.IsOtherObject(err) {
-		return nil, errVanished
+	basedOn := w.version()
+	w.live = nil
+	if err := w.fetch(ctx); err != nil {
+		return nil, err
 	}
-	return reply, err
+	if w.version() != basedOn { // The conflict may be over a value that is no longer there.
+		return nil, api.Stale(w.Item)
+	}
+	if err := w.mayForce(err); err != nil {
+		return nil, err
+	}
+	return w.cluster.Apply(ctx, w.Item, m, api.Write{DryRun: dryRun, Force: true})
 }
 
 // sources returns the bodies whose secrets the object may hold.

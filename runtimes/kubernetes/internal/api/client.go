@@ -233,10 +233,30 @@ func (c *Client) SetManagers(ctx context.Context, it Item, o object.Object) (obj
 	}}, Write{})
 }
 
-// Delete asks for the object with the given UID to go, and reports whether the
-// reply shows that it has. If the version is no longer served, the error is [ErrUnserved].
-func (c *Client) Delete(ctx context.Context, it Item, uid string, propagation metav1.DeletionPropagation) (gone bool, err error) {
-	body, err := json.Marshal(metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(uid), PropagationPolicy: &propagation})
+// Annotate sets one annotation of the object with the given UID.
+func (c *Client) Annotate(ctx context.Context, it Item, uid, key, value string) error {
+	request := c.on(http.MethodPatch, it.Collection).Name(it.Name).SetHeader("Content-Type", string(types.MergePatchType))
+	patch := object.Object{"metadata": map[string]any{"uid": uid, "annotations": map[string]any{key: value}}}
+	_, err := c.write(ctx, request, patch, Write{})
+	return err
+}
+
+// Deletion says which object a delete means, and what becomes of those that it owns.
+type Deletion struct {
+	UID string
+	// Version is the resource version that the object must have, unless it is empty.
+	Version     string
+	Propagation metav1.DeletionPropagation
+}
+
+// Delete asks for an object to go, and reports whether the reply shows that it has.
+// If the API version is no longer served, the error is [ErrUnserved].
+func (c *Client) Delete(ctx context.Context, it Item, d Deletion) (gone bool, err error) {
+	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(d.UID), PropagationPolicy: &d.Propagation}
+	if d.Version != "" {
+		options.Preconditions.ResourceVersion = &d.Version
+	}
+	body, err := json.Marshal(options)
 	if err != nil {
 		return false, err
 	}
@@ -246,14 +266,10 @@ func (c *Client) Delete(ctx context.Context, it Item, uid string, propagation me
 		return false, fmt.Errorf("%w: %s in %s", ErrUnserved, it.Plural, it.APIVersion())
 	case apierrors.IsNotFound(err):
 		return true, nil
-	case apierrors.IsConflict(err):
-		// Either the name is another object's by now, or this one is already going.
-		meta, lookErr := c.GetMeta(ctx, it)
-		if gone = meta == nil || string(meta.GetUID()) != uid; lookErr == nil && (gone || meta.GetDeletionTimestamp() != nil) {
-			return gone, nil
-		}
+	case err != nil:
+		return false, err
 	}
-	return err == nil && object.Get(reply, "metadata", "deletionTimestamp") == nil, err
+	return object.Get(reply, "metadata", "deletionTimestamp") == nil, nil
 }
 
 // WhoAmI returns the name that the server knows the client by, or "" if it does

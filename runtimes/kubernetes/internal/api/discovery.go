@@ -24,6 +24,7 @@ type Resource struct {
 
 // The resources that every server has.
 var (
+	Claims         = Resource{"", "v1", "persistentvolumeclaims", "PersistentVolumeClaim", true}
 	Events         = Resource{"", "v1", "events", "Event", true}
 	Namespaces     = Resource{"", "v1", "namespaces", "Namespace", false}
 	Pods           = Resource{"", "v1", "pods", "Pod", true}

@@ -65,6 +65,11 @@ func IsStale(err error) bool {
 	return apierrors.IsConflict(err) && strings.Contains(Status(err).Message, "the object has been modified")
 }
 
+// Stale returns the error with which a server refuses a write for its resourceVersion.
+func Stale(it Item) error {
+	return apierrors.NewConflict(it.name().GroupResource(), it.Name, errors.New("the object has been modified"))
+}
+
 // IsOtherObject reports whether a write was refused for its UID.
 func IsOtherObject(err error) bool {
 	return apierrors.IsConflict(err) && strings.Contains(Status(err).Message, "UID") ||

@@ -16,6 +16,9 @@ import (
 const (
 	// StampAnnotation says which journal made or adopted the object.
 	StampAnnotation = "reckon/stamp"
+	// LeftByAnnotation is on a claim, and holds the stamp of the deleted StatefulSet
+	// that it was made for.
+	LeftByAnnotation = "reckon/left-by"
 	// StackLabel narrows lists and watches. It proves nothing.
 	StackLabel = "reckon/stack"
 )
