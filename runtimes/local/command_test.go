@@ -50,6 +50,7 @@ func TestOnlyAFailureThatTheCommandChoseIsCertain(t *testing.T) {
 		want    string
 	}{
 		{shell("echo no such table >&2; exit 4"), true, "exit status 4: no such table"},
+		{shell("seq 100 >&2; exit 4"), true, "exit status 4: 100\nits standard error ended with:\n  61\n  62\n"},
 		{[]any{"./missing"}, true, "cannot start ./missing"},
 		{shell("kill -9 $$"), false, "signal: killed"},
 	} {

@@ -21,6 +21,10 @@ const (
 	maxStdout = 1 << 20
 	// maxLine is the length at which a line of output is broken.
 	maxLine = 64 << 10
+	// maxTailLines and maxTailBytes bound the end of the standard error that a
+	// failure quotes, which the journal holds.
+	maxTailLines = 40
+	maxTailBytes = 8 << 10
 	// lingering is how long output is read after a program's end. What holds the
 	// pipes open beyond that is a background process.
 	lingering = time.Second
@@ -63,8 +67,12 @@ func (c commandInputs) execute(ctx context.Context, argv []string, t trail, outp
 		return "", fmt.Errorf("%s was ended: %w", argv[0], context.Cause(ctx))
 	}
 	err = fmt.Errorf("%s: %w", argv[0], err)
-	if stderr.last != "" {
-		err = fmt.Errorf("%w: %s", err, stderr.last)
+	// The last line is most often the cause, so it leads, and a traceback follows.
+	if lines := len(stderr.tail); lines > 0 {
+		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(stderr.tail[lines-1]))
+	}
+	if len(stderr.tail) > 1 {
+		err = fmt.Errorf("%w\nits standard error ended with:\n  %s", err, strings.Join(stderr.tail, "\n  "))
 	}
 	if cmd.ProcessState != nil && cmd.ProcessState.Exited() {
 		err = runtimes.Refused(err)
@@ -76,9 +84,10 @@ func (c commandInputs) execute(ctx context.Context, argv []string, t trail, outp
 type capture struct {
 	reader, writer *os.File
 	done           sync.WaitGroup
-	// kept is the start of the stream; last, its last line that is not blank.
-	kept strings.Builder
-	last string
+	// kept is the start of the stream; tail, its last lines that are not blank.
+	kept      strings.Builder
+	tail      []string
+	tailBytes int
 }
 
 func newCapture(output func(line string)) (*capture, error) {
@@ -95,12 +104,23 @@ func newCapture(output func(line string)) (*capture, error) {
 				return
 			}
 			output(string(line))
-			if text := strings.TrimSpace(string(line)); text != "" {
-				c.last = text
-			}
+			c.addToTail(string(line))
 		}
 	})
 	return c, nil
+}
+
+// addToTail drops only whole lines, since a secret that was cut could not be masked.
+func (c *capture) addToTail(line string) {
+	if strings.TrimSpace(line) == "" {
+		return
+	}
+	c.tail = append(c.tail, line)
+	c.tailBytes += len(line)
+	for len(c.tail) > maxTailLines || c.tailBytes > maxTailBytes && len(c.tail) > 1 {
+		c.tailBytes -= len(c.tail[0])
+		c.tail = c.tail[1:]
+	}
 }
 
 // Write keeps p, up to a little more than maxStdout, so that the excess shows.
