@@ -39,11 +39,15 @@ func (s *Stack) set(ctx context.Context, name string, value resource.Body, actor
 	})
 }
 
+// ErrForeignBase refuses to compact onto a state that is not in the stack's history.
+var ErrForeignBase = errors.New("the base is no earlier state of this stack")
+
 // Compact drops the journal's entries up to those that base reflects, after storing
-// base in their place. They cannot be brought back.
+// base in their place. They cannot be brought back. Package workspace first makes
+// sure that nothing still needs them.
 func (s *Stack) Compact(ctx context.Context, base *snapshot.State, actor journal.Actor) (Result, error) {
-	if base.Journal() != s.state.Journal() || base.Position().Seq == 0 {
-		return Result{}, errors.New("the base is no earlier state of this stack")
+	if err := s.checkBase(ctx, base); err != nil {
+		return Result{}, err
 	}
 	through := base.Position()
 	result, err := s.record(ctx, journal.CompactRun, actor, func(*session) (finding, error) {
@@ -54,6 +58,33 @@ func (s *Stack) Compact(ctx context.Context, base *snapshot.State, actor journal
 		return result, err
 	}
 	return result, s.config.Log.Trim(ctx, through.Seq)
+}
+
+// checkBase returns [ErrForeignBase] unless the journal passes through base. The
+// journal's id does not settle that: a copy of a stack has the same id, and may have
+// had other runs since.
+func (s *Stack) checkBase(ctx context.Context, base *snapshot.State) error {
+	at := base.Position()
+	if base.Journal() != s.state.Journal() || at.Seq == 0 {
+		return ErrForeignBase
+	}
+	if at == s.state.Position() {
+		return nil
+	}
+	for frame, err := range s.config.Log.Read(ctx, at.Seq) {
+		if err != nil {
+			return err
+		}
+		next, err := journal.Decode(frame)
+		if err != nil {
+			return err
+		}
+		if next.Seq == at.Seq+1 && next.Prev == at.Hash {
+			return nil
+		}
+		break
+	}
+	return ErrForeignBase
 }
 
 // record makes a run of one entry.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,10 @@ import (
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/events/tracing"
 	"github.com/reckon/reckon/internal/view"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/runtimes/kubernetes"
 )
 
 // app is what every command shares.
@@ -26,22 +30,28 @@ type app struct {
 	// display shows the events of a run. It is set before a command starts.
 	display *display.Display
 
+	// tracer is nil unless the spans of a run are being exported.
+	tracer *tracing.Tracer
+
 	// project is nil if there is no reckon.yaml.
-	project *project.File
+	project             *project.File
+	projectAboveWarning sync.Once
 
 	// The global flags.
-	projectFile                    string
-	stack, state, nats             string
-	kubeconfig, context, namespace string
-	output                         string
-	operator, message              string
-	stateReplicas                  int
-	lockTimeout                    time.Duration
-	debug                          bool
-	natsAuth                       natsconn.Options
+	projectFile   string
+	stack         string
+	state         string
+	stateReplicas int
+	nats          string
+	natsAuth      natsconn.Options
+	cluster       kubernetes.Options
+	output        string
+	actor         journal.Actor
+	lockTimeout   time.Duration
+	debug         bool
 
-	// forceConflicts is a flag of the commands that write an input.
-	forceConflicts bool
+	// policy holds the flags of the commands that check a plan against packs.
+	policy policyFlags
 }
 
 func (a *app) addFlags(root *cobra.Command) {
@@ -52,12 +62,12 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.IntVar(&a.stateReplicas, "state-replicas", 0, "the `number` of NATS servers that keep a nats:// state; by default as before, or 1")
 	flags.StringVar(&a.nats, "nats", "", "the `URL` of the NATS server that events go to ($RECKON_NATS)")
 	a.addNATSFlags(flags)
-	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "the kubeconfig `file`, as for kubectl")
-	flags.StringVar(&a.context, "context", "", "the `name` of a kubeconfig context")
-	flags.StringVarP(&a.namespace, "namespace", "n", "", "the `namespace` of objects that name none; by default the stack's own, else the context's")
+	flags.StringVar(&a.cluster.Kubeconfig, "kubeconfig", "", "the kubeconfig `file`, as for kubectl")
+	flags.StringVar(&a.cluster.Context, "context", "", "the `name` of a kubeconfig context")
+	flags.StringVarP(&a.cluster.Namespace, "namespace", "n", "", "the `namespace` of objects that name none; by default the stack's own, else the context's")
 	flags.StringVarP(&a.output, "output", "o", textFormat, "the output `format`: text, json, or one that the command's help names")
-	flags.StringVar(&a.operator, "operator", "", "the `name` to record as a run's operator; by default the CI actor or the user ($RECKON_OPERATOR)")
-	flags.StringVarP(&a.message, "message", "m", "", "the `text` to record as the reason for a run")
+	flags.StringVar(&a.actor.Operator, "operator", "", "the `name` to record as a run's operator; by default the CI actor or the user ($RECKON_OPERATOR)")
+	flags.StringVarP(&a.actor.Message, "message", "m", "", "the `text` to record as the reason for a run")
 	flags.DurationVar(&a.lockTimeout, "lock-timeout", 0, "how long to wait for another run to release the stack")
 	flags.BoolVar(&a.debug, "debug", false, "log requests and provider output, with secrets masked")
 	completeFlag(root, "stack", a.completeStacks)
@@ -81,18 +91,17 @@ func (a *app) displayMode() display.Mode {
 	switch {
 	case a.json():
 		return display.JSON
-	case a.debug: // log lines would tear the moving block
+	case a.debug: // Log lines would tear the block that a live display redraws.
 		return display.Lines
 	}
 	return display.Live
 }
 
 func (a *app) readEnvironment() {
-	for variable, value := range map[string]*string{
-		"RECKON_STACK": &a.stack, "RECKON_STATE": &a.state, "RECKON_NATS": &a.nats, "RECKON_OPERATOR": &a.operator,
-	} {
-		*value = cmp.Or(*value, os.Getenv(variable))
-	}
+	a.stack = cmp.Or(a.stack, os.Getenv("RECKON_STACK"))
+	a.state = cmp.Or(a.state, os.Getenv("RECKON_STATE"))
+	a.nats = cmp.Or(a.nats, os.Getenv("RECKON_NATS"))
+	a.actor.Operator = cmp.Or(a.actor.Operator, os.Getenv("RECKON_OPERATOR"))
 }
 
 // json reports whether -o json was given.
@@ -123,6 +132,10 @@ func (a *app) notice(label, key, message string) {
 	}
 	_, _ = io.WriteString(a.stderr, view.StyleOf(a.stderr).Notice(label, key, message))
 }
+
+func (a *app) note(message string) { a.notice("note", "", message) }
+
+func (a *app) warn(err error) { a.notice("warning", "", explain(err)) }
 
 func (a *app) warnf(format string, args ...any) {
 	a.notice("warning", "", fmt.Sprintf(format, args...))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newApplyCommand(a *app) *cobra.Command {
@@ -27,17 +28,14 @@ second stops at once.`,
   reckon apply -s shop --plan shop.plan --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			op := operation{flags: &f, access: access{locked: true, creates: true}, inputs: in.paths(), plan: a.planInput(&in)}
-			if len(op.inputs) == 0 && a.projectHasSources() {
-				op.inputs = []string{a.project.Path(".")}
-			}
+			op := operation{flags: &f, access: workspace.Access{Create: true}, plan: a.planInput(&in)}
 			if cmd.Flags().Changed("plan") {
 				data, err := os.ReadFile(saved)
 				if err != nil {
 					return fmt.Errorf("read the saved plan: %w", err)
 				}
-				op.inputs, op.plan = nil, func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
-					return s.LoadPlan(ctx, data, options)
+				op.plan = func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+					return stack.LoadPlan(ctx, data, options)
 				}
 			}
 			return a.operate(cmd, op)
@@ -52,7 +50,7 @@ second stops at once.`,
 		cmd.MarkFlagsMutuallyExclusive("plan", name)
 	}
 	f.addRunning(cmd)
-	f.policy.add(cmd)
+	a.policy.add(cmd)
 	a.addRuntimeFlags(cmd)
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)

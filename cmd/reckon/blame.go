@@ -60,15 +60,16 @@ func newBlameCommand(a *app) *cobra.Command {
 func originRows(origins []snapshot.Origin) [][]string {
 	rows := make([][]string, len(origins))
 	for i, o := range origins {
-		run, value := fmt.Sprint(o.Run), resource.SecretMask
+		run := fmt.Sprint(o.Run)
 		if o.Run == 0 {
 			run = "compacted"
 		}
+		value := resource.SecretMask
 		if _, sealed := o.Value.(resource.Sealed); !sealed {
 			var text strings.Builder
 			enc := json.NewEncoder(&text)
 			enc.SetEscapeHTML(false)
-			_ = enc.Encode(o.Value) // a number that JSON cannot spell is left blank
+			_ = enc.Encode(o.Value) // A number that JSON cannot spell is left blank.
 			value = ansi.Truncate(strings.TrimSpace(text.String()), blameWidth, "…")
 		}
 		rows[i] = []string{run, localTime(o.Time), o.Actor.Operator, o.Path + ": " + value}

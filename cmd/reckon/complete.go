@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -21,47 +22,47 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 }
 
 // offer returns the candidates that start with what was typed. One that a shell
-// could not show is left out, and a failure offers nothing.
+// could not show is left out.
 func offer(typed string, candidates []string) ([]string, cobra.ShellCompDirective) {
-	return slices.Compact(slices.DeleteFunc(candidates, func(c string) bool {
-		return !strings.HasPrefix(c, typed) || strings.Contains(c, "\n") || view.CleanLines(c) != c
-	})), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	offered := slices.DeleteFunc(candidates, func(candidate string) bool {
+		isPlainLine := !strings.Contains(candidate, "\n") && view.CleanLines(candidate) == candidate
+		return !isPlainLine || !strings.HasPrefix(candidate, typed)
+	})
+	return slices.Compact(offered), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
+// completeStacks, like every completion, offers nothing if it fails.
 func (a *app) completeStacks(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	a.readEnvironment()
-	st, err := a.openStore()
-	if err != nil {
-		return offer(typed, nil)
-	}
-	defer st.Close()
-	names, _ := st.List(cmd.Context())
+	var names []string
+	_ = a.withWorkspace(func(ws *workspace.Workspace) (err error) {
+		names, err = ws.Names(cmd.Context())
+		return err
+	})
 	return offer(typed, names)
 }
 
 // completeFromHistory offers what list finds in the stack's history.
 func (a *app) completeFromHistory(cmd *cobra.Command, typed string, list func(*snapshot.History) []string) ([]string, cobra.ShellCompDirective) {
-	if err := a.start(cmd); err != nil { // only now are the flags parsed
+	// The flags of the command that is being completed are parsed only now.
+	if err := a.start(cmd); err != nil {
 		return offer(typed, nil)
 	}
-	s, err := a.openStored(cmd.Context(), access{})
-	if err != nil {
-		return offer(typed, nil)
-	}
-	defer s.Close()
-	history, err := s.history(cmd.Context())
-	if err != nil {
-		return offer(typed, nil)
-	}
-	return offer(typed, list(history))
+	var candidates []string
+	_ = a.readPast(cmd.Context(), &pastFlags{}, func(p *past) error {
+		candidates = list(p.History)
+		return nil
+	})
+	return offer(typed, candidates)
 }
 
 func (a *app) completeFromState(cmd *cobra.Command, typed string, list func(*snapshot.State) []string) ([]string, cobra.ShellCompDirective) {
 	return a.completeFromHistory(cmd, typed, func(h *snapshot.History) []string {
-		if state, err := h.StateAt(cmd.Context(), snapshot.Point{}); err == nil {
-			return list(state)
+		state, err := h.StateAt(cmd.Context(), snapshot.Point{})
+		if err != nil {
+			return nil
 		}
-		return nil
+		return list(state)
 	})
 }
 
@@ -97,14 +98,19 @@ func (a *app) completeRuns(cmd *cobra.Command, _ []string, typed string) ([]stri
 }
 
 func (a *app) completeOutputs(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return a.completeFromState(cmd, typed, func(state *snapshot.State) []string {
-		outputs, _ := outputsOf(state, nil)
-		return slices.Sorted(maps.Keys(outputs))
-	})
+	if err := a.start(cmd); err != nil {
+		return offer(typed, nil)
+	}
+	status, err := a.readStatus(cmd.Context())
+	if err != nil {
+		return offer(typed, nil)
+	}
+	return offer(typed, slices.Sorted(maps.Keys(status.Outputs)))
 }
 
 func (a *app) completeSettings(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if err := a.start(cmd); err != nil || a.project == nil || len(args) > 0 {
+	err := a.start(cmd)
+	if err != nil || a.project == nil || len(args) > 0 {
 		return offer(typed, nil)
 	}
 	return offer(typed, a.project.For(a.stack).Keys())

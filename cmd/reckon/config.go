@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -75,7 +76,7 @@ of the shell's history. A plain whole number, true or false keeps that type.`,
 			case asString:
 				return a.project.Set(stack, key, text)
 			}
-			return a.project.Set(stack, key, typed(text))
+			return a.project.Set(stack, key, settingValue(text))
 		},
 	}
 	cmd.Flags().BoolVar(&secret, "secret", false, "encrypt the value for the stack's recipients; if it has none, your key becomes the first")
@@ -84,9 +85,10 @@ of the shell's history. A plain whole number, true or false keeps that type.`,
 	return cmd
 }
 
-// typed reads a number or a boolean only if it would be written back the same.
-func typed(text string) any {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
+// settingValue reads a number or a boolean only if it would be written back the same.
+func settingValue(text string) any {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err == nil && strconv.FormatInt(n, 10) == text {
 		return n
 	}
 	if text == "true" || text == "false" {
@@ -95,11 +97,13 @@ func typed(text string) any {
 	return text
 }
 
+// settingText returns the value that was given, or else reads one from standard input.
 func (a *app) settingText(given []string, secret bool) (string, error) {
 	if len(given) > 0 {
 		return given[0], nil
 	}
-	if file, ok := a.stdin.(*os.File); ok && isTerminal(file) {
+	file, isFile := a.stdin.(*os.File)
+	if isFile && isTerminal(file) {
 		if !secret {
 			return "", errors.New("no value was given; put it after the key, or pipe it in")
 		}
@@ -118,7 +122,8 @@ func (a *app) settingText(given []string, secret bool) (string, error) {
 		return "", errors.New("the value is larger than the limit of 1 MiB; keep it in a secret store, and refer to it with ref://")
 	}
 	// A single line comes from echo or an editor, and its line end is not meant.
-	if line := strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"); !strings.Contains(line, "\n") {
+	line := strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r")
+	if !strings.Contains(line, "\n") {
 		return line, nil
 	}
 	return string(data), nil
@@ -134,10 +139,12 @@ func (a *app) ownKey() (*age.X25519Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	if key, err = store.NewKey(path); err == nil {
-		a.noteNewKey(path)
+	key, err = store.NewKey(path)
+	if err != nil {
+		return nil, err
 	}
-	return key, err
+	a.showNotice(workspace.KeyMade{Path: path})
+	return key, nil
 }
 
 func newConfigUnsetCommand(a *app) *cobra.Command {
@@ -169,15 +176,20 @@ func (a *app) readingSettings(cmd *cobra.Command, show func(values resource.Body
 		if err != nil {
 			return err
 		}
-		settings, values := a.project.For(stack), resource.Body{}
+		settings := a.project.For(stack)
+		values := resource.Body{}
 		keys := args
 		if len(keys) == 0 {
 			keys = settings.Keys()
 		}
 		for _, key := range keys {
-			if _, secret := settings.Secrets[key]; secret && !*showSecrets {
+			_, isSecret := settings.Secrets[key]
+			if isSecret && !*showSecrets {
 				values[key] = resource.Sealed{}
-			} else if values[key], err = settings.Get(key, store.FindKey); err != nil {
+				continue
+			}
+			values[key], err = settings.Get(key, store.FindKey)
+			if err != nil {
 				return err
 			}
 		}

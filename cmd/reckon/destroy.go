@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newDestroyCommand(a *app) *cobra.Command {
@@ -21,9 +22,10 @@ stack's history stays.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.operate(cmd, operation{
-				flags: &f, access: access{locked: true, mayBeGone: true},
-				plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
-					return s.PlanDestroy(ctx, options)
+				flags:  &f,
+				access: workspace.Access{MayBeGone: true},
+				plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+					return stack.PlanDestroy(ctx, options)
 				},
 			})
 		},
@@ -31,7 +33,7 @@ stack's history stays.`,
 	f.addTargets(cmd, a)
 	f.addLooking(cmd)
 	f.addRunning(cmd)
-	f.policy.add(cmd)
+	a.policy.add(cmd)
 	f.addConsent(cmd)
 	return cmd
 }

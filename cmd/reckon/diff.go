@@ -62,29 +62,39 @@ func (a *app) diff(ctx context.Context, p *past, from, to string, f *diffFlags) 
 		if err != nil {
 			return err
 		}
-		options.Keys = slices.Compact(slices.Sorted(slices.Values(append(options.Keys, found...))))
+		options.Keys = append(options.Keys, found...)
 	}
+	slices.Sort(options.Keys)
+	options.Keys = slices.Compact(options.Keys)
 	changes, err := snapshot.Diff(before, after, options)
-	switch {
-	case err != nil:
-	case a.json():
-		err = a.printJSON(map[string]any{"stack": p.name, "from": momentOf(before), "to": momentOf(after), "changes": changes})
-	case len(changes) == 0:
-		err = a.print(fmt.Sprintf("Nothing differs between %s and %s.\n", momentOf(before), momentOf(after)))
-	default:
-		err = a.print(fmt.Sprintf("From %s to %s:\n%s", momentOf(before), momentOf(after), changesText(a.style(), changes)))
+	if err != nil {
+		return err
 	}
-	if err == nil && f.exitCode && len(changes) > 0 {
+	if err := a.printChanges(p.name, momentOf(before), momentOf(after), changes); err != nil {
+		return err
+	}
+	if f.exitCode && len(changes) > 0 {
 		return exitChanges
 	}
-	return err
+	return nil
+}
+
+func (a *app) printChanges(stack string, from, to moment, changes []snapshot.Change) error {
+	if a.json() {
+		return a.printJSON(map[string]any{"stack": stack, "from": from, "to": to, "changes": changes})
+	}
+	if len(changes) == 0 {
+		return a.print(fmt.Sprintf("Nothing differs between %s and %s.\n", from, to))
+	}
+	return a.print(fmt.Sprintf("From %s to %s:\n%s", from, to, changesText(a.style(), changes)))
 }
 
 func changesText(style view.Style, changes []snapshot.Change) string {
 	var b strings.Builder
 	for _, c := range changes {
 		fmt.Fprintf(&b, "\n%s %s", c.Action, view.Clean(string(c.Key)))
-		if c.Was != "" && c.Status != "" && c.Was != c.Status {
+		statusChanged := c.Was != "" && c.Status != "" && c.Was != c.Status
+		if statusChanged {
 			b.WriteString(view.Clean(fmt.Sprintf(" (%s → %s)", c.Was, c.Status)))
 		}
 		b.WriteString("\n" + style.Diff("    ", c.Diff))

@@ -38,6 +38,6 @@ func (a *app) exitCode(err error) int {
 	if status == exitInterrupted && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted; the same command will start again from here")
 	}
-	a.notice("error", "", err.Error())
+	a.notice("error", "", explain(err))
 	return int(status)
 }

@@ -7,9 +7,9 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
 )
 
@@ -24,24 +24,17 @@ replaces nothing. FILE may be - for standard output.`,
 		Example: `  reckon export -s shop shop.reckon
   reckon export -s shop --to nats://nats.example.com:4222`,
 		Args: fileOrState("to", &to),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			s, err := a.openStored(ctx, access{})
-			if err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, s.Close()) }()
-			switch {
-			case to != "":
-				return a.copyStack(ctx, s.Stack, to, s.Name)
-			case args[0] == "-":
-				return a.exportToOutput(ctx, s.Stack)
-			}
-			sum, err := s.ExportFile(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.reportCopy(copyDocument{Summary: sum, To: args[0], Added: sum.Head.Seq - sum.First + 1})
+			return a.withJournal(ctx, func(j *workspace.Journal) error {
+				switch {
+				case to != "":
+					return a.copyJournal(ctx, j, to, j.Name())
+				case args[0] == "-":
+					return a.exportToOutput(ctx, j)
+				}
+				return a.exportToFile(ctx, j, args[0])
+			})
 		},
 	}
 	cmd.Flags().StringVar(&to, "to", "", "the `folder` or nats:// URL of another state, in place of a file")
@@ -51,39 +44,48 @@ replaces nothing. FILE may be - for standard output.`,
 // fileOrState accepts one file, or else the flag that names a state.
 func fileOrState(flag string, state *string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
-		if len(args) > 1 || (len(args) == 1) == (*state != "") {
-			return fmt.Errorf("give either one file or --%s", flag)
-		}
-		if len(args) == 0 {
+		onlyState := *state != "" && len(args) == 0
+		onlyFile := *state == "" && len(args) == 1
+		if onlyState {
 			return nil
 		}
-		if info, err := os.Stat(args[0]); store.IsURL(args[0]) || err == nil && info.IsDir() {
+		if !onlyFile {
+			return fmt.Errorf("give either one file or --%s", flag)
+		}
+		info, err := os.Stat(args[0])
+		isFolder := err == nil && info.IsDir()
+		if isFolder || store.IsURL(args[0]) {
 			return fmt.Errorf("a folder or a URL is a state and not a file, so it goes after --%s", flag)
 		}
 		return nil
 	}
 }
 
-func (a *app) exportToOutput(ctx context.Context, s *store.Stack) error {
-	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+func (a *app) exportToOutput(ctx context.Context, j *workspace.Journal) error {
+	if isTerminal(a.stdout) {
 		return errors.New("an export is binary, and is not written to a terminal; name a file")
 	}
-	_, err := s.Export(ctx, a.stdout)
+	_, err := j.Export(ctx, a.stdout)
 	return err
 }
 
-// copyStack restores from into a state, under a name.
-func (a *app) copyStack(ctx context.Context, from *store.Stack, state, name string) error {
-	st, err := a.openStoreAt(state)
+func (a *app) exportToFile(ctx context.Context, j *workspace.Journal, path string) error {
+	summary, err := j.ExportFile(ctx, path)
 	if err != nil {
 		return err
 	}
-	defer st.Close()
-	sum, added, err := st.Restore(ctx, name, from, a.writeOptions(ctx, name))
-	if err != nil {
-		return err
-	}
-	return a.reportCopy(copyDocument{Summary: sum, To: st.String(), As: name, Added: added})
+	return a.reportCopy(copyDocument{Summary: summary, To: path, Added: summary.Head.Seq - summary.First + 1})
+}
+
+// copyJournal restores a journal into a state, under a name.
+func (a *app) copyJournal(ctx context.Context, from *workspace.Journal, state, name string) error {
+	return a.withWorkspaceAt(state, func(ws *workspace.Workspace) error {
+		summary, added, err := ws.Restore(ctx, name, from)
+		if err != nil {
+			return err
+		}
+		return a.reportCopy(copyDocument{Summary: summary, To: ws.String(), As: name, Added: added})
+	})
 }
 
 type copyDocument struct {

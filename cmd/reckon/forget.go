@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newForgetCommand(a *app) *cobra.Command {
@@ -30,12 +31,13 @@ short, as in deploy/web, or a glob.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.options.Targets = args
 			return a.operate(cmd, operation{
-				flags: &f, access: access{locked: true, mayBeGone: all},
-				plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
+				flags:  &f,
+				access: workspace.Access{MayBeGone: all},
+				plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
 					if all {
-						return s.PlanForgetAll(ctx, options)
+						return stack.PlanForgetAll(ctx, options)
 					}
-					return s.PlanForget(ctx, options)
+					return stack.PlanForget(ctx, options)
 				},
 			})
 		},

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -26,38 +26,47 @@ The drawing is DOT, for Graphviz, or with -o mermaid a Mermaid flowchart.`,
   reckon graph -s shop -o mermaid`,
 		Annotations: formats("dot", "mermaid"),
 		Args:        cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			ctx, planning := cmd.Context(), len(in.paths()) > 0 || a.projectHasSources()
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.check(cmd); err != nil {
 				return err
 			}
-			s, err := a.open(ctx, access{creates: planning})
-			if err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, s.Close()) }()
-			p := &engine.Plan{Stack: s.name, Steps: heldSteps(s.State())}
-			if planning {
-				if p, err = a.planInput(&in)(ctx, s, a.engineOptions(ctx, &f)); err != nil {
-					return err
-				}
-			}
-			switch a.output {
-			case jsonFormat:
-				return a.printJSON(struct {
-					Stack string      `json:"stack"`
-					Steps []plan.Step `json:"steps"`
-				}{p.Stack, p.Steps})
-			case "mermaid":
-				return a.print(view.Mermaid(p.Steps))
-			}
-			return a.print(view.DOT(p.Steps))
+			return a.graph(cmd.Context(), &in, &f)
 		},
 	}
 	in.add(cmd)
 	f.addInputRules(cmd, a)
 	cmd.Flags().BoolVar(&f.options.Offline, "offline", false, "compare with the journal alone, and contact no target")
 	return cmd
+}
+
+func (a *app) graph(ctx context.Context, in *inputFlags, f *runFlags) error {
+	hasInput := in.given() || a.projectHasSources()
+	if a.project != nil {
+		a.project.PolicyPacks = nil // A drawing shows no violation, and graph takes no settings for packs.
+	}
+	return a.withStack(ctx, workspace.Access{Create: hasInput}, func(stack *workspace.Stack) error {
+		if !hasInput {
+			return a.printGraph(stack.Name(), heldSteps(stack.State()))
+		}
+		p, err := a.planInput(in)(ctx, stack, a.engineOptions(f))
+		if err != nil {
+			return err
+		}
+		return a.printGraph(stack.Name(), p.Steps)
+	})
+}
+
+func (a *app) printGraph(stack string, steps []plan.Step) error {
+	switch a.output {
+	case jsonFormat:
+		return a.printJSON(struct {
+			Stack string      `json:"stack"`
+			Steps []plan.Step `json:"steps"`
+		}{stack, steps})
+	case "mermaid":
+		return a.print(view.Mermaid(steps))
+	}
+	return a.print(view.DOT(steps))
 }
 
 // heldSteps returns a stack's objects as a plan that leaves them alone.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -56,7 +57,8 @@ shows as interrupted, with the run that finished its work.
 			if err := filter.parse(); err != nil {
 				return err
 			}
-			if filter.limit, err = a.limitOf(cmd, filter.limit); err != nil {
+			filter.limit, err = a.limitOf(cmd, filter.limit)
+			if err != nil {
 				return err
 			}
 			runs := []stackRun{}
@@ -79,7 +81,7 @@ shows as interrupted, with the run that finished its work.
 	flags := cmd.Flags()
 	flags.BoolVar(&all, "all", false, "list the runs of every stack")
 	flags.StringVar(&filter.operator, "operator", "", "keep the runs of this `name`, claimed or authenticated")
-	flags.StringSliceVar(&filter.results, "result", nil, "keep the runs with one of these `results`: "+strings.Join(runResults, ", "))
+	addListFlag(flags, &filter.results, "result", "keep the runs with one of these `results`: "+strings.Join(runResults, ", "))
 	flags.IntVar(&filter.limit, "limit", 20, "list at most this `number` of runs; 0 lists all")
 	filter.addFlags(cmd)
 	source.addArchive(cmd)
@@ -90,19 +92,22 @@ shows as interrupted, with the run that finished its work.
 
 // eachPast reads every stack. One that cannot be read does not hide the others.
 func (a *app) eachPast(ctx context.Context, read func(*past) error) error {
-	st, err := a.openStore()
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	names, err := st.List(ctx)
-	for _, name := range names {
-		failure := storeHistories{st}.Read(ctx, name, func(h *snapshot.History) error { return read(&past{History: h, name: name}) })
-		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("stack %s: %w", name, failure))
+	return a.withWorkspace(func(ws *workspace.Workspace) error {
+		names, err := ws.Names(ctx)
+		if err != nil {
+			return err
 		}
-	}
-	return err
+		var failures []error
+		for _, name := range names {
+			err := useHistory(ctx, ws, name, func(history *snapshot.History) error {
+				return read(&past{History: history, name: name})
+			})
+			if err != nil {
+				failures = append(failures, fmt.Errorf("stack %s: %w", name, err))
+			}
+		}
+		return errors.Join(failures...)
+	})
 }
 
 func (f *runFilter) parse() error {
@@ -114,19 +119,31 @@ func (f *runFilter) parse() error {
 	return f.period.parse()
 }
 
-// find returns one run more than the limit, if there are that many.
-func (f *runFilter) find(ctx context.Context, p *past) (runs []stackRun, err error) {
+// find returns the runs that pass the filter, the newest first. It returns one more
+// than the limit, if there are that many.
+func (f *runFilter) find(ctx context.Context, p *past) ([]stackRun, error) {
+	var runs []stackRun
 	for run, err := range p.Runs(ctx, 0) {
-		if err != nil || run.Ended.Before(f.since) && run.Result != journal.Running || f.limit > 0 && len(runs) > f.limit {
+		if err != nil {
 			return runs, err
 		}
-		if (f.until.IsZero() || !run.Started.After(f.until)) &&
-			(f.operator == "" || f.operator == run.Actor.Operator || f.operator == run.Actor.Authenticated) &&
-			(f.results == nil || slices.Contains(f.results, string(run.Result))) {
+		isTooOld := run.Result != journal.Running && run.Ended.Before(f.since)
+		hasEnough := f.limit > 0 && len(runs) > f.limit
+		if isTooOld || hasEnough {
+			break
+		}
+		if f.keeps(run) {
 			runs = append(runs, stackRun{p.name, run})
 		}
 	}
 	return runs, nil
+}
+
+func (f *runFilter) keeps(run snapshot.Run) bool {
+	beganInTime := f.until.IsZero() || !run.Started.After(f.until)
+	byOperator := f.operator == "" || f.operator == run.Actor.Operator || f.operator == run.Actor.Authenticated
+	hasResult := f.results == nil || slices.Contains(f.results, string(run.Result))
+	return beganInTime && byOperator && hasResult
 }
 
 func (a *app) printRuns(runs []stackRun, limit int, withStack bool) error {
@@ -150,7 +167,8 @@ func (a *app) printRuns(runs []stackRun, limit int, withStack bool) error {
 	}
 	rows := make([][]string, len(runs))
 	for i, run := range runs {
-		if rows[i] = runRow(run); !withStack {
+		rows[i] = runRow(run)
+		if !withStack {
 			rows[i][0] = ""
 		}
 	}
@@ -164,7 +182,9 @@ func (a *app) printRuns(runs []stackRun, limit int, withStack bool) error {
 var commitHash = regexp.MustCompile(`^([0-9a-f]{10})[0-9a-f]{30,}`)
 
 func runRow(run stackRun) []string {
-	command, result, took := string(run.Command), string(run.Result), run.Ended.Sub(run.Started).Round(time.Millisecond)
+	command := string(run.Command)
+	result := string(run.Result)
+	took := run.Ended.Sub(run.Started).Round(time.Millisecond)
 	if run.Restores != 0 {
 		command += fmt.Sprintf(" to %d", run.Restores)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec/importlist"
-	"github.com/reckon/reckon/engine/spec/load"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/events/display"
 )
 
@@ -45,7 +45,9 @@ With -o json, the Spec is the field "spec" of a dry run.`,
   reckon import -s shop --list imports.yaml --dry-run
   reckon import -s shop --from-tfstate terraform.tfstate > spec.yaml`,
 		Args: func(_ *cobra.Command, ids []string) error {
-			if (list == "" && state == "") == (len(ids) == 0) {
+			hasFile := list != "" || state != ""
+			hasIDs := len(ids) > 0
+			if hasFile == hasIDs {
 				return errors.New("give either ids, --list or --from-tfstate")
 			}
 			return nil
@@ -84,26 +86,52 @@ With -o json, the Spec is the field "spec" of a dry run.`,
 
 // importAll imports objects, and prints the Spec for them.
 func (a *app) importAll(cmd *cobra.Command, f *runFlags, imports []engine.Import) error {
-	stdout := a.stdout
+	specOutput := a.stdout
 	if !a.json() {
-		a.stdout, a.display = a.stderr, display.New(a.stderr, a.displayMode())
+		a.stdout = a.stderr
+		a.display = display.New(a.stderr, a.displayMode())
 	}
 	return a.operate(cmd, operation{
-		flags: f, access: access{locked: true, creates: true},
-		plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
-			return s.PlanImport(ctx, imports, options)
+		flags:  f,
+		access: workspace.Access{Create: true},
+		plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+			return stack.PlanImport(ctx, imports, options)
 		},
-		after: func(p *engine.Plan) error {
-			text, err := load.WriteSpec(referToDependencies(p.Imported, imports))
-			if f.preview.spec = string(text); err != nil || a.json() {
+		after: func(_ *workspace.Stack, p *engine.Plan) error {
+			text, err := workspace.ImportedSpec(p, imports)
+			if err != nil {
 				return err
 			}
-			if _, err := stdout.Write(text); err != nil {
+			if a.json() {
+				f.preview.spec = string(text)
+				return nil
+			}
+			if _, err := specOutput.Write(text); err != nil {
 				return fmt.Errorf("print the Spec: %w; the same command prints it again", err)
 			}
 			return nil
 		},
 	})
+}
+
+var errStateSetting = errors.New("with a state, each --setting is written as provider.name=value, for a provider that the state has")
+
+// importsOfState returns the objects of a Terraform or OpenTofu state. providers
+// and settings are the flags that supply what a state does not record.
+func (a *app) importsOfState(path, providers string, settings []string) ([]engine.Import, error) {
+	values, err := pairs("setting", settings)
+	if err != nil {
+		return nil, errStateSetting // The other error quotes the setting, which may be a credential.
+	}
+	options := workspace.TerraformStateOptions{Providers: strings.Split(providers, ","), Settings: values}
+	imports, leftOut, err := workspace.ReadTerraformState(path, options)
+	if len(leftOut) > 0 {
+		a.note("left out, as they manage nothing: " + strings.Join(leftOut, ", "))
+	}
+	if errors.Is(err, workspace.ErrUnknownSetting) {
+		return nil, errStateSetting
+	}
+	return imports, err
 }
 
 // importsOf returns what the arguments, or else the list, name. Paths start from
@@ -120,7 +148,8 @@ func importsOf(like importlist.Entry, settings, ids []string, list string) (impo
 			return nil, err
 		}
 		defer f.Close()
-		if items, err = importlist.Read(list, f, dir); err != nil {
+		items, err = importlist.Read(list, f, dir)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -132,7 +161,8 @@ func importsOf(like importlist.Entry, settings, ids []string, list string) (impo
 		}
 		like.Settings[name] = value
 	}
-	for _, like.ID = range ids {
+	for _, id := range ids {
+		like.ID = id
 		item, err := like.Item(dir)
 		if err != nil {
 			return nil, fmt.Errorf("import %q: %w", like.ID, err)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,10 +59,8 @@ folder. Without -f it also writes a small Spec to start from. It replaces no fil
 			if err != nil {
 				return err
 			}
-			files := [][2]string{{project.FileName, fmt.Sprintf(projectTemplate, name, filepath.ToSlash(cmp.Or(input, starterFile)))}}
-			if input == "" {
-				files = append(files, [2]string{starterFile, starterSpec})
-			} else if _, err := os.Stat(input); err != nil && !strings.Contains(input, "://") {
+			files, err := starterFiles(name, input)
+			if err != nil {
 				return err
 			}
 			written, err := writeNew(files)
@@ -80,6 +77,24 @@ folder. Without -f it also writes a small Spec to start from. It replaces no fil
 	return cmd
 }
 
+type newFile struct{ name, content string }
+
+// starterFiles returns a project file for an input. With no input, it adds a small Spec.
+func starterFiles(name, input string) ([]newFile, error) {
+	source := filepath.ToSlash(cmp.Or(input, starterFile))
+	projectFile := newFile{project.FileName, fmt.Sprintf(projectTemplate, name, source)}
+	if input == "" {
+		return []newFile{projectFile, {starterFile, starterSpec}}, nil
+	}
+	isURL := strings.Contains(input, "://")
+	if !isURL {
+		if _, err := os.Stat(input); err != nil {
+			return nil, err
+		}
+	}
+	return []newFile{projectFile}, nil
+}
+
 var notInProjectName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // projectName makes a name that suits a stack and a Helm release alike.
@@ -88,7 +103,10 @@ func projectName(given []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	wanted := append(slices.Clip(given), filepath.Base(dir))[0]
+	wanted := filepath.Base(dir)
+	if len(given) > 0 {
+		wanted = given[0]
+	}
 	name := notInProjectName.ReplaceAllString(strings.ToLower(wanted), "-")
 	name = cmp.Or(strings.Trim(name[:min(len(name), 53)], "-"), "app")
 	if len(given) > 0 && name != wanted {
@@ -97,18 +115,18 @@ func projectName(given []string) (string, error) {
 	return name, nil
 }
 
-// writeNew writes each name's content, unless one of the names is taken.
-func writeNew(files [][2]string) (names []string, err error) {
+// writeNew writes the files, unless one of them exists.
+func writeNew(files []newFile) (names []string, err error) {
 	for _, file := range files {
-		if _, err := os.Lstat(file[0]); !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s is here already, and init replaces no file; edit it, or move it away", file[0])
+		if _, err := os.Lstat(file.name); !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s is here already, and init replaces no file; edit it, or move it away", file.name)
 		}
 	}
 	for _, file := range files {
-		if err := os.WriteFile(file[0], []byte(file[1]), 0o644); err != nil { //nolint:gosec // it is meant to be committed
+		if err := os.WriteFile(file.name, []byte(file.content), 0o644); err != nil { //nolint:gosec // it is meant to be committed
 			return nil, err
 		}
-		names = append(names, file[0])
+		names = append(names, file.name)
 	}
 	return names, nil
 }

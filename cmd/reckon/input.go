@@ -1,20 +1,15 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/load"
 	"github.com/reckon/reckon/engine/spec/transform"
-	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/runtimes/kubernetes"
 )
 
 // inputFlags name the input of plan, apply, render and graph.
@@ -24,14 +19,15 @@ type inputFlags struct {
 }
 
 func (in *inputFlags) add(cmd *cobra.Command) {
-	o, flags := &in.options, cmd.Flags()
+	o := &in.options
+	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.Paths, "file", "f", nil, "a `file`, folder, chart, kustomization or URL to read, or - for standard input (repeatable)")
 	flags.StringVar(&o.Chart, "chart", "", "the `name` of a chart in --repo, or REPOSITORY/NAME for one that helm repo add has added")
 	flags.StringVar(&o.Repo, "repo", "", "the `URL` of the repository that has --chart")
 	flags.StringVar(&o.ChartVersion, "chart-version", "", "the `version` or range of a chart that is fetched; by default the newest")
 	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "reach an OCI registry without TLS")
 	flags.StringVar(&o.Release, "release", "", "a chart's release `name`; by default the stack's own, else its last segment")
-	flags.StringSliceVar(&o.Values, "values", nil, "a `file` or URL of chart values (repeatable)")
+	addListFlag(flags, &o.Values, "values", "a `file` or URL of chart values (repeatable)")
 	flags.StringArrayVar(&o.Set, "set", nil, "a chart value, as `key=value` (repeatable)")
 	flags.StringArrayVar(&o.SetString, "set-string", nil, "a chart value that stays text, as `key=value` (repeatable)")
 	flags.StringArrayVar(&o.SetJSON, "set-json", nil, "a chart value, as `key=JSON` (repeatable)")
@@ -41,44 +37,30 @@ func (in *inputFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&in.labels, "label", nil, "a label for every Kubernetes object, as `key=value` (repeatable)")
 	flags.StringArrayVar(&in.annotations, "annotation", nil, "an annotation for every Kubernetes object, as `key=value` (repeatable)")
 	flags.StringArrayVar(&o.PatchFiles, "patch", nil, "a `file` of JSON or merge patches, each with a target (repeatable)")
-	flags.StringSliceVar(&o.IgnoreFields, "ignore-fields", nil, "leave the field at this `path` out of every object's diff and write (repeatable)")
+	addListFlag(flags, &o.IgnoreFields, "ignore-fields", "leave the field at this `path` out of every object's diff and write (repeatable)")
 	flags.StringVar(&o.UpdateStrategy, "update-strategy", "", "the `strategy` of objects that state none: fallback-on-replace, always-replace or skip")
 	completeFlag(cmd, "update-strategy", cobra.FixedCompletions([]string{"fallback-on-replace", "always-replace", "skip"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// paths returns what the flags name, for the run's git revision.
-func (in *inputFlags) paths() []string {
-	if in.options.Chart != "" {
-		return append([]string{in.options.Chart}, in.options.Paths...)
-	}
-	return in.options.Paths
-}
+// given reports whether the flags name any input.
+func (in *inputFlags) given() bool { return in.options.Chart != "" || len(in.options.Paths) > 0 }
 
-// source returns the input for the open stack.
-func (in *inputFlags) source(_ context.Context, a *app, s *openStack, run engine.Options) (spec.Source, error) {
+// files returns what the flags say to load.
+func (in *inputFlags) files(stdin io.Reader) (load.Options, error) {
 	labels, labelErr := pairs("label", in.labels)
 	annotations, annotationErr := pairs("annotation", in.annotations)
 	if err := errors.Join(labelErr, annotationErr); err != nil {
-		return nil, err
+		return load.Options{}, err
 	}
-	o := in.options
+	files := in.options
+	files.Stdin = stdin
 	if len(labels)+len(annotations) > 0 {
-		o.Transformers = []transform.Transformer{transform.Labels(labels), transform.Annotations(annotations)}
+		files.Transformers = []transform.Transformer{transform.Labels(labels), transform.Annotations(annotations)}
 	}
-	o.Stdin, o.Stack, o.Project, o.Identity = a.stdin, s.name, a.project, store.FindKey
-	o.ApplyIgnored, o.WaitIgnored = run.ApplyUnchanged, run.WaitUnchanged
-	rollout, _ := s.State().Rollout()
-	o.Release = cmp.Or(o.Release, rollout.Bindings["release"])
-
-	cluster := kubernetes.Options{Kubeconfig: a.kubeconfig, Context: a.context, Namespace: a.defaultNamespace(s)}
-	// A broken kubeconfig is for the runtime to report, if the input needs one at all.
-	o.Namespace, _ = cluster.DefaultNamespace()
-	if !run.Offline {
-		o.Cluster = cluster.RESTConfig
-	}
-	return load.New(o), nil
+	return files, nil
 }
 
+// pairs reads the values of a flag that takes key=value.
 func pairs(flag string, given []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, pair := range given {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
-	"github.com/reckon/reckon/snapshot"
 )
 
 func newKeysCommand(a *app) *cobra.Command {
@@ -51,7 +51,7 @@ RECKON_KEY_FILE names.`,
 		Example: `  reckon keys add -s shop "$CI_PUBLIC_KEY"`,
 		Args:    cobra.MatchAll(cobra.MinimumNArgs(1), publicKeys),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.setKeys(cmd, false, func(now []string, _ string) ([]string, error) { return slices.Concat(now, args), nil })
+			return a.changeKeys(cmd, workspace.KeyChange{Add: args})
 		},
 	}), withDryRun(&cobra.Command{
 		Use:   "remove RECIPIENT...",
@@ -61,9 +61,9 @@ every secret that the journal already holds, so change those secrets too.`,
 		Example: `  reckon keys remove -s shop "$OLD_PUBLIC_KEY"`,
 		Args:    cobra.MatchAll(cobra.MinimumNArgs(1), publicKeys),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			err := a.setKeys(cmd, true, func(now []string, mine string) ([]string, error) { return withoutRecipients(now, args, mine) })
+			err := a.changeKeys(cmd, workspace.KeyChange{Remove: args})
 			if err == nil {
-				a.notice("note", "", "a removed key can still open the secrets that were stored before now; change them, and apply")
+				a.note("a removed key can still open the secrets that were stored before now; change them, and apply")
 			}
 			return err
 		},
@@ -73,7 +73,7 @@ every secret that the journal already holds, so change those secrets too.`,
 		Example: `  reckon keys rotate -s shop`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.setKeys(cmd, true, func(now []string, _ string) ([]string, error) { return now, nil })
+			return a.changeKeys(cmd, workspace.KeyChange{Rotate: true})
 		},
 	}))
 	return cmd
@@ -98,56 +98,21 @@ func publicKeys(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-func withoutRecipients(now, gone []string, mine string) ([]string, error) {
-	for _, r := range gone {
-		switch {
-		case !slices.Contains(now, r):
-			return nil, fmt.Errorf("%s is not a recipient of this stack; 'reckon keys list' shows who is", r)
-		case r == mine:
-			return nil, fmt.Errorf("%s is the key in use; remove it with another of the stack's keys, which proves that one works", r)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(now), func(r string) bool { return slices.Contains(gone, r) }), nil
-}
-
-// setKeys records the recipients that change makes of the present ones.
-func (a *app) setKeys(cmd *cobra.Command, rotate bool, change func(now []string, mine string) ([]string, error)) (err error) {
+// changeKeys makes a change to the stack's keys, or with --dry-run shows its result.
+func (a *app) changeKeys(cmd *cobra.Command, change workspace.KeyChange) error {
 	ctx := cmd.Context()
 	dryRun, _ := cmd.Flags().GetBool("dry-run")
-	s, err := a.open(ctx, access{locked: !dryRun})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	if _, err := s.Keyring(); err != nil {
-		return err
-	}
-	mine, err := ownRecipient()
-	if err != nil {
-		return err
-	}
-	recipients, err := change(s.State().Keys().Recipients, mine)
-	if err != nil {
-		return err
-	}
-	if dryRun {
-		doc := keysDocument{Yours: mine, Stack: s.name, Generation: s.State().Keys().Generation, Recipients: slices.Compact(slices.Sorted(slices.Values(recipients)))}
-		if rotate {
-			doc.Generation++
+	return a.withStack(ctx, workspace.Access{Write: !dryRun}, func(stack *workspace.Stack) error {
+		if !dryRun {
+			return a.run(stack, func() (engine.Result, error) { return stack.ChangeKeys(ctx, change) })
 		}
+		planned, err := stack.PlanKeys(change)
+		if err != nil {
+			return err
+		}
+		doc := keysDocument{Yours: planned.Own, Stack: stack.Name(), Generation: planned.Generation, Recipients: planned.Recipients}
 		return a.printKeys(doc, doc.text("would seal"))
-	}
-	return a.run(ctx, s, func(ctx context.Context) (engine.Result, error) {
-		return s.SetKeys(ctx, recipients, rotate, a.actor(ctx))
 	})
-}
-
-func ownRecipient() (string, error) {
-	key, err := store.FindKey()
-	if err != nil {
-		return "", err
-	}
-	return key.Recipient().String(), nil
 }
 
 type keysDocument struct {
@@ -159,11 +124,17 @@ type keysDocument struct {
 	Recipients []string `json:"recipients,omitempty"`
 }
 
-func (a *app) newKey(args []string) (err error) {
-	var path string
+// newKeyPath returns the file that is named, or else the user's own key file.
+func newKeyPath(args []string) (string, error) {
 	if len(args) == 1 {
-		path = args[0]
-	} else if path, err = store.KeyFile(); err != nil {
+		return args[0], nil
+	}
+	return store.KeyFile()
+}
+
+func (a *app) newKey(args []string) error {
+	path, err := newKeyPath(args)
+	if err != nil {
 		return err
 	}
 	if path == "-" {
@@ -182,31 +153,32 @@ func (a *app) newKey(args []string) (err error) {
 	if a.json() {
 		return a.printJSON(keysDocument{Yours: key.Recipient().String(), File: path})
 	}
-	a.notice("note", "", "the key is in "+path+"; keep it secret, and keep a copy. Its public key is:")
+	a.note("the key is in " + path + "; keep it secret, and keep a copy. Its public key is:")
 	return a.print(key.Recipient().String() + "\n")
 }
 
+// listKeys shows the stack's recipients, or with no stack, the user's public key.
 func (a *app) listKeys(ctx context.Context) error {
-	mine, err := ownRecipient()
-	if errors.Is(err, store.ErrNoKey) && a.stack == "" {
+	if a.stack == "" {
+		return a.printOwnKey()
+	}
+	return a.withStack(ctx, workspace.Access{}, func(stack *workspace.Stack) error {
+		present := stack.Keys()
+		doc := keysDocument{Yours: present.Own, Stack: stack.Name(), Generation: present.Generation, Recipients: present.Recipients}
+		return a.printKeys(doc, doc.text("seals"))
+	})
+}
+
+func (a *app) printOwnKey() error {
+	key, err := store.FindKey()
+	if errors.Is(err, store.ErrNoKey) {
 		return fmt.Errorf("%w; make one with 'reckon keys new'", err)
-	} else if err != nil && !errors.Is(err, store.ErrNoKey) {
+	}
+	if err != nil {
 		return err
 	}
-	doc, text := keysDocument{Yours: mine}, mine+"\n"
-	if a.stack != "" {
-		s, err := a.openStored(ctx, access{})
-		if err != nil {
-			return err
-		}
-		state, err := snapshot.Load(ctx, s.Log, s.Checkpoints)
-		if err = errors.Join(err, s.Close()); err != nil {
-			return err
-		}
-		doc.Stack, doc.Generation, doc.Recipients = s.Name, state.Keys().Generation, state.Keys().Recipients
-		text = doc.text("seals")
-	}
-	return a.printKeys(doc, text)
+	publicKey := key.Recipient().String()
+	return a.printKeys(keysDocument{Yours: publicKey}, publicKey+"\n")
 }
 
 func (a *app) printKeys(doc keysDocument, text string) error {
@@ -229,8 +201,4 @@ func (doc keysDocument) text(seals string) string {
 		fmt.Fprintf(&b, "Your key is not among them. One of them can add it:\n  reckon keys add -s %s %s\n", doc.Stack, doc.Yours)
 	}
 	return b.String()
-}
-
-func (a *app) noteNewKey(path string) {
-	a.notice("note", "", "a key for sealing secrets was made in "+path+"; keep a copy, since no run can do without it")
 }

@@ -41,7 +41,8 @@ deploy/web, and may be that of a resource which has since been deleted.
 			if err := f.parse(); err != nil {
 				return err
 			}
-			if f.limit, err = a.limitOf(cmd, f.limit); err != nil {
+			f.limit, err = a.limitOf(cmd, f.limit)
+			if err != nil {
 				return err
 			}
 			ctx := cmd.Context()
@@ -57,7 +58,7 @@ deploy/web, and may be that of a resource which has since been deleted.
 					return writeSheet(a.stdout, a.output, recordColumns, recordCells, p.Log(ctx, pick))
 				}
 				if pick.Limit > 0 {
-					pick.Limit++ // to tell whether there are more
+					pick.Limit++ // One entry more tells whether there are older ones.
 				}
 				return a.printLog(p.name, p.Log(ctx, pick), &f)
 			})
@@ -74,17 +75,22 @@ deploy/web, and may be that of a resource which has since been deleted.
 	return cmd
 }
 
-func (f *logFlags) selection(ctx context.Context, p *past) (pick snapshot.Selection, err error) {
-	if pick.Limit = f.limit; f.run != 0 {
+// selection returns the stretch of the journal that the flags ask for.
+func (f *logFlags) selection(ctx context.Context, p *past) (snapshot.Selection, error) {
+	pick := snapshot.Selection{Limit: f.limit}
+	if f.run != 0 {
 		run, err := p.Run(ctx, f.run)
-		pick.After, pick.Before = run.First-1, run.Last.Seq+1
+		pick.After = run.First - 1
+		pick.Before = run.Last.Seq + 1
 		return pick, err
 	}
 	if !f.since.IsZero() {
-		pick.After, err = p.Seq(ctx, snapshot.Point{Time: f.since.Add(-time.Nanosecond)})
-		if err != nil && !errors.Is(err, snapshot.ErrNotInHistory) { // before a compaction is before all that is left
+		after, err := p.Seq(ctx, snapshot.Point{Time: f.since.Add(-time.Nanosecond)})
+		// A time that compaction has dropped comes before every entry that is left.
+		if err != nil && !errors.Is(err, snapshot.ErrNotInHistory) {
 			return pick, err
 		}
+		pick.After = after
 	}
 	if f.until.IsZero() {
 		return pick, nil
@@ -131,14 +137,16 @@ func (a *app) printLog(stack string, log iter.Seq2[snapshot.Record, error], f *l
 	if len(records) == 0 {
 		return a.print("No entry matches.\n")
 	}
-	style, rows := a.style(), make([][]string, len(records))
+	style := a.style()
+	rows := make([][]string, len(records))
 	for i, r := range records {
 		rows[i] = []string{fmt.Sprint("@", r.Seq), localTime(r.Time), fmt.Sprint(r.Run), r.Operator, string(r.Key), r.Summary}
 	}
 	lines := strings.SplitAfter(filledTable(style, []string{"ENTRY", "TIME", "RUN", "OPERATOR", "RESOURCE", "WHAT"}, rows), "\n")
 	b.WriteString(lines[0])
 	for i, r := range records {
-		if b.WriteString(lines[i+1]); f.diff {
+		b.WriteString(lines[i+1])
+		if f.diff {
 			b.WriteString(style.Diff("    ", r.Diff))
 		}
 	}

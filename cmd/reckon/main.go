@@ -1,10 +1,10 @@
 // Reckon is a deployment engine that survives a crash at any point.
 //
-// This package is wiring and prompts; decisions belong to package engine. Each
-// command is a file with one constructor, listed in root.go. What they share is
-// [app]: the global flags, the standard streams, and the ways to open a stack
-// (stack.go). Runtimes are registered in runtimes.go, and what follows a run's
-// events in observers.go.
+// This package holds flags, prompts and printing. Every decision, and every safety
+// rule, belongs to package workspace or lower. Each command is a file with one
+// constructor, listed in root.go. What they share is [app]: the global flags, the
+// standard streams, and the ways into the workspace (workspace.go). advice.go adds
+// the names of flags and commands to the errors of the Go API.
 //
 // Results go to standard output. Warnings and errors go to standard error, and so
 // does all that is meant for people while standard output carries data.

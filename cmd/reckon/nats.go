@@ -2,15 +2,11 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"os"
 
 	"github.com/spf13/pflag"
 
-	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/natsconn"
-	"github.com/reckon/reckon/events/relay"
-	"github.com/reckon/reckon/journal"
 )
 
 // addNATSFlags adds the credentials for --nats and for a --state in NATS. None
@@ -29,36 +25,11 @@ func (a *app) addNATSFlags(flags *pflag.FlagSet) {
 func (a *app) natsOptions(url string) natsconn.Options {
 	o := a.natsAuth
 	o.URL = url
-	for variable, value := range map[string]*string{
-		"RECKON_NATS_CREDS": &o.CredentialsFile, "RECKON_NATS_NKEY": &o.NKeyFile, "RECKON_NATS_TOKEN": &o.Token,
-		"RECKON_NATS_CA": &o.CAFile, "RECKON_NATS_CERT": &o.CertFile, "RECKON_NATS_KEY": &o.KeyFile,
-	} {
-		*value = cmp.Or(*value, os.Getenv(variable))
-	}
+	o.CredentialsFile = cmp.Or(o.CredentialsFile, os.Getenv("RECKON_NATS_CREDS"))
+	o.NKeyFile = cmp.Or(o.NKeyFile, os.Getenv("RECKON_NATS_NKEY"))
+	o.Token = cmp.Or(o.Token, os.Getenv("RECKON_NATS_TOKEN"))
+	o.CAFile = cmp.Or(o.CAFile, os.Getenv("RECKON_NATS_CA"))
+	o.CertFile = cmp.Or(o.CertFile, os.Getenv("RECKON_NATS_CERT"))
+	o.KeyFile = cmp.Or(o.KeyFile, os.Getenv("RECKON_NATS_KEY"))
 	return o
-}
-
-// relayConfig says how a stack's events get to --nats.
-func (a *app) relayConfig(stack string, log journal.Log) relay.Config {
-	return relay.Config{Stack: stack, Log: log, NATS: a.natsOptions(a.nats), Warn: func(err error) { a.warnf("%v", err) }}
-}
-
-// relayEvents stores a run's events in NATS. A server that is down only earns a
-// warning, but options that could never work are refused before the run.
-func relayEvents(ctx context.Context, a *app, s *openStack) (func(events.Event), error) {
-	if a.nats == "" || !s.stored.Exclusive {
-		return nil, nil
-	}
-	config := a.relayConfig(s.name, s.stored.Log)
-	if err := config.NATS.Validate(); err != nil {
-		return nil, err
-	}
-	r := relay.Start(config)
-	s.closers = append(s.closers, func() error {
-		if err := r.Close(ctx); err != nil {
-			a.warnf("not every event was sent: %v; the next run, or 'reckon relay -s %s', sends the rest", err, s.name)
-		}
-		return nil
-	})
-	return r.Observe, nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -13,18 +12,20 @@ import (
 // runFlags are the flags of the commands that plan and run. Each command adds the
 // groups of them that mean something to it.
 type runFlags struct {
-	options                  engine.Options
-	noWait, noRefresh        negated
-	yes, dryRun, allowDelete bool
-	preview                  previewFlags
-	policy                   policyFlags
+	options   engine.Options
+	noWait    negated
+	noRefresh negated
+	yes       bool
+	dryRun    bool
+	preview   previewFlags
 }
 
 // addTargets adds the flags that limit a run to some resources.
 func (f *runFlags) addTargets(cmd *cobra.Command, a *app) {
-	o, flags := &f.options, cmd.Flags()
-	flags.StringSliceVar(&o.Targets, "target", nil, "work only on the resources that match this `key` or glob, and their members (repeatable)")
-	flags.StringSliceVar(&o.Exclude, "exclude", nil, "leave out the resources that match this `key` or glob (repeatable)")
+	o := &f.options
+	flags := cmd.Flags()
+	addListFlag(flags, &o.Targets, "target", "work only on the resources that match this `key` or glob, and their members (repeatable)")
+	addListFlag(flags, &o.Exclude, "exclude", "leave out the resources that match this `key` or glob (repeatable)")
 	flags.BoolVar(&o.TargetDependents, "target-dependents", false, "also take in whatever depends on a --target or --exclude")
 	completeFlag(cmd, "target", a.completeKeys)
 	completeFlag(cmd, "exclude", a.completeKeys)
@@ -32,8 +33,9 @@ func (f *runFlags) addTargets(cmd *cobra.Command, a *app) {
 
 // addConverging adds the flags that decide the steps towards an input.
 func (f *runFlags) addConverging(cmd *cobra.Command, a *app) {
-	o, flags := &f.options, cmd.Flags()
-	flags.StringSliceVar(&o.Replace, "replace", nil, "replace the resources that match this `key` or glob, changed or not (repeatable)")
+	o := &f.options
+	flags := cmd.Flags()
+	addListFlag(flags, &o.Replace, "replace", "replace the resources that match this `key` or glob, changed or not (repeatable)")
 	flags.BoolVar(&o.Adopt, "adopt", false, "take over objects that exist and belong to someone else")
 	flags.BoolVar(&o.ApplyUnchanged, "apply-ignored", false, "also write unchanged objects, and those that kapp's noop or skip would leave alone")
 	flags.BoolVar(&o.WaitUnchanged, "wait-ignored", false, "also wait for unchanged objects, and for those annotated as not to be awaited")
@@ -48,7 +50,8 @@ func (f *runFlags) addLooking(cmd *cobra.Command) {
 
 // addRunning adds the flags that say how calls are made.
 func (f *runFlags) addRunning(cmd *cobra.Command) {
-	o, flags := &f.options, cmd.Flags()
+	o := &f.options
+	flags := cmd.Flags()
 	flags.IntVar(&o.Parallel, "parallel", 0, "the most calls in flight at once (default 96 for Kubernetes and files, 32 for providers and commands)")
 	flags.DurationVar(&o.Timeout, "timeout", 0, "the limit for carrying out the plan, which leaves out planning and the prompt; by default there is none")
 	flags.DurationVar(&o.ResourceTimeout, "resource-timeout", engine.DefaultResourceTimeout, "the limit for each wait, unless the resource has its own")
@@ -65,24 +68,28 @@ func (f *runFlags) addConsent(cmd *cobra.Command) {
 }
 
 func (f *runFlags) addAllowDelete(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.allowDelete, "allow-delete", false, "with --yes, also allow deleting or replacing a claim, a Namespace or a CRD")
+	cmd.Flags().BoolVar(&f.options.AllowDelete, "allow-delete", false, "with --yes, also allow deleting or replacing a claim, a Namespace or a CRD")
 }
 
-// engineOptions returns the options that the flags stand for. inputs are the
-// paths that the run deploys.
-func (a *app) engineOptions(ctx context.Context, f *runFlags, inputs ...string) engine.Options {
+// addRuntimeFlags adds the flags that say how the runtimes write.
+func (a *app) addRuntimeFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.cluster.ForceConflicts, "force-conflicts", false, "take fields that another Kubernetes field manager holds")
+}
+
+// engineOptions returns the options that the flags stand for.
+func (a *app) engineOptions(f *runFlags) engine.Options {
 	o := f.options
-	o.NoWait, o.NoRefresh, o.AllowDelete = f.noWait.is(), f.noRefresh.is(), f.allowDelete
-	o.Thorough, o.Stop = !f.yes || f.dryRun, a.interrupts.stop
-	if !f.dryRun {
-		o.Actor = a.actor(ctx, inputs...)
-	}
+	o.NoWait = f.noWait.is()
+	o.NoRefresh = f.noRefresh.is()
+	o.Thorough = f.dryRun || !f.yes // A person is going to read the plan.
+	o.Stop = a.interrupts.stop
 	return o
 }
 
 // check refuses flags that cannot be meant.
 func (f *runFlags) check(cmd *cobra.Command) error {
-	o, given := f.options, cmd.Flags().Changed
+	o := f.options
+	given := cmd.Flags().Changed
 	switch {
 	case given("parallel") && o.Parallel < 1:
 		return errors.New("--parallel must be at least 1")
@@ -107,6 +114,7 @@ func (n *negated) add(cmd *cobra.Command, name, usage string) {
 	n.on = cmd.Flags().Bool(name, true, usage)
 }
 
+// is reports whether the flag was turned off.
 func (n negated) is() bool { return n.on != nil && !*n.on }
 
 func flagNames(cmd *cobra.Command) (names []string) {

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/keys"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal/resource"
@@ -24,40 +24,34 @@ that value alone, for a script. It needs a key only for --show-secrets.`,
   reckon output -s shop password --show-secrets`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeOutputs,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			s, err := a.open(cmd.Context(), access{})
-			if err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, s.Close()) }()
-			var ring resource.Keyring
-			if showSecrets {
-				if ring, err = s.Keyring(); err != nil {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withStack(cmd.Context(), workspace.Access{}, func(stack *workspace.Stack) error {
+				outputs, err := stack.Outputs(showSecrets)
+				switch {
+				case err != nil:
 					return err
+				case outputs == nil:
+					return fmt.Errorf("stack %s has no outputs; declare them under outputs in reckon.yaml, and apply it", stack.Name())
+				case len(args) == 0:
+					return a.printValues("OUTPUT", outputs)
 				}
-			}
-			outputs, err := outputsOf(s.State(), ring)
-			switch outputs = resource.RevealBody(outputs); {
-			case err != nil:
-				return err
-			case outputs == nil:
-				return fmt.Errorf("stack %s has no outputs; declare them under outputs in reckon.yaml, and apply it", s.name)
-			case len(args) == 0:
-				return a.printValues("OUTPUT", outputs)
-			}
-			value, ok := outputs[args[0]]
-			if !ok {
-				var names []resource.Key
-				for name := range outputs {
-					names = append(names, resource.Key(name))
-				}
-				return fmt.Errorf("stack %s has no output %q%s", s.name, args[0], keys.Suggest(args[0], names))
-			}
-			return a.printValue(args[0], value)
+				return a.printOutput(stack.Name(), outputs, args[0])
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values in clear")
 	return cmd
+}
+
+func (a *app) printOutput(stack string, outputs resource.Body, name string) error {
+	if value, exists := outputs[name]; exists {
+		return a.printValue(name, value)
+	}
+	var names []resource.Key
+	for other := range outputs {
+		names = append(names, resource.Key(other))
+	}
+	return fmt.Errorf("stack %s has no output %q%s", stack, name, keys.Suggest(name, names))
 }
 
 func (a *app) printValues(heading string, values resource.Body) error {

@@ -2,17 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/journal"
-	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -49,70 +46,49 @@ type past struct {
 
 // readPast calls read with the history of the stack or archive to work on.
 func (a *app) readPast(ctx context.Context, f *pastFlags, read func(*past) error) error {
-	return a.readJournal(ctx, f, func(s *storedStack) (err error) {
-		p := &past{name: s.Name}
-		if f.archive == "" {
-			p.History, err = s.history(ctx)
-		} else if s.Log, err = inMemory(ctx, s.Log); err == nil {
-			p.History, err = snapshot.OpenHistory(ctx, s.Log, nil)
-		}
-		if err == nil && f.showSecrets {
-			p.reveal, err = keyringOf(ctx, s.Stack)
-		}
+	return a.withJournalOrArchive(ctx, f.archive, func(j *workspace.Journal) error {
+		history, err := j.History(ctx)
 		if err != nil {
 			return err
+		}
+		p := &past{History: history, name: j.Name()}
+		if f.showSecrets {
+			p.reveal, err = j.Keyring(ctx)
+			if err != nil {
+				return err
+			}
 		}
 		return read(p)
 	})
 }
 
-// readJournal calls read with the stack to work on. An archive has no store.
-func (a *app) readJournal(ctx context.Context, f *pastFlags, read func(*storedStack) error) error {
-	if f.archive == "" {
-		s, err := a.openStored(ctx, access{})
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		return read(s)
+// withJournalOrArchive calls use with the journal in the archive, if one is named,
+// or else with that of the stack to work on.
+func (a *app) withJournalOrArchive(ctx context.Context, archive string, use func(*workspace.Journal) error) error {
+	if archive == "" {
+		return a.withJournal(ctx, use)
 	}
-	file, err := os.Open(f.archive)
+	file, err := os.Open(archive)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	stack, err := store.OpenExport(file)
+	j, err := workspace.OpenArchive(file, a.workspaceOptions())
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.archive, err)
+		return fmt.Errorf("%s: %w", archive, err)
 	}
-	return read(&storedStack{Stack: stack})
+	defer j.Close()
+	return use(j)
 }
 
-// inMemory copies a log in which seeking is slow.
-func inMemory(ctx context.Context, log journal.Log) (journal.Log, error) {
-	held := &memlog.Log{}
-	for frame, err := range log.Read(ctx, 0) {
-		if err == nil {
-			err = held.Append(ctx, []journal.Frame{frame})
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return held, nil
-}
-
-func keyringOf(ctx context.Context, s *store.Stack) (resource.Keyring, error) {
-	identity, _, err := s.Identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	stack, err := engine.Open(ctx, engine.Config{Name: s.Name, Log: s.Log, Checkpoints: s.Checkpoints, Identity: identity})
-	if err != nil {
-		return nil, err
-	}
-	ring, err := stack.Keyring()
-	return ring, errors.Join(err, stack.Close())
+// readState returns the stack's state at a point, without its key.
+func (a *app) readState(ctx context.Context, at snapshot.Point) (*snapshot.State, error) {
+	var state *snapshot.State
+	err := a.readPast(ctx, &pastFlags{}, func(p *past) (err error) {
+		state, err = p.StateAt(ctx, at)
+		return err
+	})
+	return state, err
 }
 
 func (p *past) stateAt(ctx context.Context, point string) (*snapshot.State, error) {
@@ -170,12 +146,14 @@ func (p *period) addFlags(cmd *cobra.Command) {
 
 func (p *period) parse() (err error) {
 	if p.sinceFlag != "" {
-		if p.since, err = snapshot.ParseTime(p.sinceFlag, time.Now()); err != nil {
+		p.since, err = snapshot.ParseTime(p.sinceFlag, time.Now())
+		if err != nil {
 			return fmt.Errorf("--since: %w", err)
 		}
 	}
 	if p.untilFlag != "" {
-		if p.until, err = snapshot.ParseTime(p.untilFlag, time.Now()); err != nil {
+		p.until, err = snapshot.ParseTime(p.untilFlag, time.Now())
+		if err != nil {
 			return fmt.Errorf("--until: %w", err)
 		}
 		if p.until.Before(p.since) {

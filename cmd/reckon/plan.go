@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newPlanCommand(a *app) *cobra.Command {
@@ -27,23 +27,26 @@ With -o markdown the plan is a comment for a pull request.`,
   reckon plan -s shop -f manifests/ --out shop.plan -o markdown`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if out != "" {
-				if err := a.ensureKey(cmd.Context()); err != nil {
-					return err
-				}
+			op := operation{flags: &f, access: workspace.Access{Create: true}, plan: a.planInput(&in)}
+			if out == "" {
+				return a.operate(cmd, op)
 			}
-			return a.operate(cmd, operation{
-				flags: &f, access: access{creates: true}, plan: a.planInput(&in),
-				after: func(p *engine.Plan) error { return savePlan(p, out) },
+			err := a.withStackName(func(ws *workspace.Workspace, name string) error {
+				return ws.EnsureKey(cmd.Context(), name)
 			})
+			if err != nil {
+				return err
+			}
+			op.after = func(stack *workspace.Stack, p *engine.Plan) error { return savePlan(stack, p, out) }
+			return a.operate(cmd, op)
 		},
 	}
 	in.add(cmd)
 	f.addInputRules(cmd, a)
-	f.policy.add(cmd)
+	a.policy.add(cmd)
 	a.addRuntimeFlags(cmd)
 	f.preview.add(cmd, "")
-	cmd.Flags().StringSliceVar(&f.preview.actions, "action", nil, "show only the steps with this `action`, such as delete or unchanged (repeatable)")
+	addListFlag(cmd.Flags(), &f.preview.actions, "action", "show only the steps with this `action`, such as delete or unchanged (repeatable)")
 	cmd.Flags().BoolVar(&f.options.Offline, "offline", false, "compare with the journal alone, and contact no target")
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to this `file`, for apply --plan; its secrets are sealed")
 	cmd.MarkFlagsMutuallyExclusive("offline", "out")
@@ -59,34 +62,22 @@ func (f *runFlags) addInputRules(cmd *cobra.Command, a *app) {
 	cmd.Flags().BoolVar(&f.options.RunHooks, "run-hooks", false, "run the hooks although the input is the same")
 }
 
-// planInput returns the planning of the input that the flags name.
-func (a *app) planInput(in *inputFlags) func(context.Context, *openStack, engine.Options) (*engine.Plan, error) {
-	return func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
-		source, err := in.source(ctx, a, s, options)
+// planInput returns the planner of the input that the flags name.
+func (a *app) planInput(in *inputFlags) planner {
+	return func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+		files, err := in.files(a.stdin)
 		if err != nil {
 			return nil, err
 		}
-		return s.Plan(ctx, source, options)
+		return stack.PlanFiles(ctx, files, options)
 	}
 }
 
-// ensureKey gets a key to seal a saved plan for, as the stack's first run would.
-func (a *app) ensureKey(ctx context.Context) error {
-	if _, err := store.FindKey(); !errors.Is(err, store.ErrNoKey) {
-		return err
+func savePlan(stack *workspace.Stack, p *engine.Plan, path string) error {
+	data, err := stack.SavePlan(p)
+	if errors.Is(err, workspace.ErrForbidden) {
+		return nil // The preview that follows shows why, and fails.
 	}
-	s, err := a.open(ctx, access{locked: true, creates: true})
-	if err != nil {
-		return err
-	}
-	return s.Close()
-}
-
-func savePlan(p *engine.Plan, path string) error {
-	if path == "" || p.Forbidden() {
-		return nil
-	}
-	data, err := p.Save()
 	if err != nil {
 		return err
 	}

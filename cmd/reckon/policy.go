@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/policy"
+	"github.com/reckon/reckon/engine/workspace"
+	"github.com/reckon/reckon/internal/actor"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -30,19 +31,6 @@ func (f *policyFlags) add(cmd *cobra.Command) {
 
 func (f *policyFlags) addConfig(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.config, "policy-config", "", "a `file` with settings and levels for the packs, by name")
-}
-
-func (f policyFlags) load() (_ []*policy.Pack, err error) {
-	if slices.Contains(f.dirs, "") {
-		return nil, errors.New("the name of a policy pack's folder is empty")
-	}
-	var configs map[string]policy.Config
-	if f.config != "" {
-		if configs, err = policy.ReadConfig(f.config); err != nil {
-			return nil, err
-		}
-	}
-	return policy.Load(f.dirs, configs)
 }
 
 func newPolicyCommand(a *app) *cobra.Command {
@@ -104,7 +92,6 @@ func (a *app) testPacks(ctx context.Context, dirs []string) (err error) {
 }
 
 func newPolicyRequireCommand(a *app) *cobra.Command {
-	var f policyFlags
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "require FOLDER",
@@ -114,20 +101,21 @@ pack of the same name. No flag of a later run can loosen it.`,
 		Example: `  reckon policy require -s shop policies/starter --policy-config prod.yaml -m "audit finding 12"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			f.dirs = dirs
-			packs, err := f.load()
+			ctx := cmd.Context()
+			packs, err := workspace.LoadPolicies(dirs, a.policy.config)
 			if err != nil {
 				return err
 			}
 			if dryRun {
 				return a.printPacks(packs)
 			}
-			return a.changePolicy(cmd.Context(), access{locked: true, creates: true}, func(ctx context.Context, s *openStack) (engine.Result, error) {
-				return s.RequirePolicy(ctx, packs[0], a.actor(ctx, dirs...))
+			a.actor.Revision = actor.Revision(ctx, dirs...)
+			return a.withStack(ctx, workspace.Access{Write: true, Create: true}, func(stack *workspace.Stack) error {
+				return a.run(stack, func() (engine.Result, error) { return stack.RequirePolicy(ctx, packs[0]) })
 			})
 		},
 	}
-	f.addConfig(cmd)
+	a.policy.addConfig(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the rules and settings that would be required, and change nothing")
 	return cmd
 }
@@ -140,11 +128,12 @@ func newPolicyRemoveCommand(a *app) *cobra.Command {
 		Example: `  reckon policy remove -s shop starter -m "replaced by the platform pack"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
 			if dryRun {
-				return a.printRequiredPack(cmd.Context(), args[0])
+				return a.printRequiredPack(ctx, args[0])
 			}
-			return a.changePolicy(cmd.Context(), access{locked: true}, func(ctx context.Context, s *openStack) (engine.Result, error) {
-				return s.RemovePolicy(ctx, args[0], a.actor(ctx))
+			return a.withStack(ctx, workspace.Access{Write: true}, func(stack *workspace.Stack) error {
+				return a.run(stack, func() (engine.Result, error) { return stack.RemovePolicy(ctx, args[0]) })
 			})
 		},
 	}
@@ -157,7 +146,8 @@ func (a *app) printRequiredPack(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if packs = slices.DeleteFunc(packs, func(p *policy.Pack) bool { return p.Name != name }); len(packs) == 0 {
+	packs = slices.DeleteFunc(packs, func(p *policy.Pack) bool { return p.Name != name })
+	if len(packs) == 0 {
 		return fmt.Errorf("stack %s requires no policy pack %q; 'reckon policy list' shows those that it does", a.stack, name)
 	}
 	return a.printPacks(packs)
@@ -169,15 +159,6 @@ func (a *app) requiredPacks(ctx context.Context) ([]*policy.Pack, error) {
 		return nil, err
 	}
 	return policy.Required(state)
-}
-
-func (a *app) changePolicy(ctx context.Context, how access, change func(context.Context, *openStack) (engine.Result, error)) error {
-	s, err := a.open(ctx, how)
-	if err != nil {
-		return err
-	}
-	err = a.run(ctx, s, func(ctx context.Context) (engine.Result, error) { return change(ctx, s) })
-	return errors.Join(err, s.Close())
 }
 
 func newPolicyListCommand(a *app) *cobra.Command {

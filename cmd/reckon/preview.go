@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -24,7 +24,7 @@ type previewFlags struct {
 	spec string
 }
 
-// add adds the flags. when leads the help of the one that a run does not take.
+// add adds the flags. The help of --exit-code starts with when, if only a dry run takes it.
 func (f *previewFlags) add(cmd *cobra.Command, when string) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.details, "details", false, "show the whole of what is created and deleted")
@@ -154,7 +154,8 @@ func (f *previewFlags) document(p *engine.Plan) planDocument {
 func (f *previewFlags) markdown(p *engine.Plan) string {
 	var notices []string
 	for _, n := range slices.Concat(planFindings(p), planWarnings(p)) {
-		notices = append(notices, strings.Join(slices.DeleteFunc([]string{n.label, n.key, n.message}, func(s string) bool { return s == "" }), ": "))
+		parts := slices.DeleteFunc([]string{n.label, n.key, n.message}, func(part string) bool { return part == "" })
+		notices = append(notices, strings.Join(parts, ": "))
 	}
 	return view.Markdown(planTitle(p), planSummary(p), notices, view.Rows(p.Steps, f.shows), f.detail(view.Brief))
 }
@@ -174,7 +175,7 @@ func (a *app) preview(p *engine.Plan, f *previewFlags) (err error) {
 	case err != nil:
 		return err
 	case p.Forbidden():
-		return errors.New("the plan breaks a mandatory policy")
+		return workspace.ErrForbidden
 	case f.exitCode && plan.Count(p.Steps)[plan.Doubt] > 0:
 		return exitInDoubt
 	case f.exitCode && p.Changes():

@@ -3,12 +3,16 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/spec/project"
+	"github.com/reckon/reckon/internal/shell"
 )
 
 // readProject reads the project file, if there is one, and takes from it what the
@@ -24,21 +28,55 @@ func (a *app) readProject(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	a.project, a.stack = file, file.Stack(a.stack)
-	settings := file.For(a.stack)
-	a.namespace, a.context = cmp.Or(a.namespace, settings.Namespace), cmp.Or(a.context, settings.Context)
+	a.project = file
+	a.stack = file.Stack(a.stack)
+	// The workspace does this for each stack, but a state may be kept in the cluster too.
+	a.cluster.Context = cmp.Or(a.cluster.Context, file.For(a.stack).Context)
 	return nil
-}
-
-// projectPacks lists the folders of the project's policy packs.
-func (a *app) projectPacks() (dirs []string) {
-	if a.project != nil {
-		for _, dir := range a.project.PolicyPacks {
-			dirs = append(dirs, a.project.Path(dir))
-		}
-	}
-	return dirs
 }
 
 // projectHasSources reports whether there is an input without any -f.
 func (a *app) projectHasSources() bool { return a.project != nil && len(a.project.Sources) > 0 }
+
+// warnOfProjectAbove warns if the command is run in a subfolder of a project, whose
+// file is not read from there, and the stack would be another if it were.
+func (a *app) warnOfProjectAbove() {
+	if a.project != nil {
+		return
+	}
+	path, file := findProjectAbove()
+	if file == nil {
+		return
+	}
+	meant := file.Stack(a.stack)
+	settings := file.For(meant)
+	var effect string
+	switch {
+	case a.stack == "" && meant != "":
+		effect = fmt.Sprintf("its default stack, %s, is not used", meant)
+	case meant != a.stack:
+		effect = fmt.Sprintf("this is the stack %s and not its %s", a.stack, meant)
+	case a.stack != "" && (settings.Context != "" || settings.Namespace != ""):
+		effect = fmt.Sprintf("the context and namespace that it gives stack %s are not used", a.stack)
+	default:
+		return
+	}
+	a.warnf("%s is not read from a subfolder, so %s; run reckon in its folder, or pass %s", path, effect, shell.Join("--project", path))
+}
+
+// findProjectAbove returns the nearest project file above the working folder, and
+// its relative path. The file is nil if there is none that can be read.
+func findProjectAbove() (path string, file *project.File) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", nil
+	}
+	path = project.FileName
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		path = filepath.Join("..", path)
+		if file, err := project.Open(path); err == nil {
+			return path, file
+		}
+	}
+	return "", nil
+}

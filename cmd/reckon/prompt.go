@@ -15,50 +15,35 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/internal/view"
-	"github.com/reckon/reckon/journal"
 )
 
 var errDeclined = errors.New("the plan was not accepted, and nothing was changed")
 
-// consent shows a plan, and returns nil if it may be carried out. One that changes
-// nothing needs no consent, nor does one that policy forbids, whose run only
-// records the refusal.
-func (a *app) consent(ctx context.Context, p *engine.Plan, f *runFlags) error {
-	needed := p.Changes() && !p.Forbidden()
-	asking := needed && !f.yes && isTerminal(a.stdin)
+// review shows a plan and, unless --yes was given, asks whether to go ahead. It
+// reports whether a person accepted the plan. Nobody is asked about one that changes
+// nothing, or about one that policy forbids, whose run only records the refusal.
+func (a *app) review(ctx context.Context, p *engine.Plan, f *runFlags) (accepted bool, err error) {
+	needsAnswer := p.Changes() && !p.Forbidden() && !f.yes
+	asking := needsAnswer && isTerminal(a.stdin)
 	w := a.people()
 	if asking && !isTerminal(w) {
 		w = a.stderr
 	}
-	if !a.json() || asking {
+	if asking || !a.json() {
 		_, _ = io.WriteString(w, f.preview.text(view.StyleOf(w), p, view.Changes, asking))
 	}
 	a.notices(planWarnings(p))
-	switch {
-	case asking:
-		a.notices(planFindings(p))
-		return ask(ctx, a.stdin, w, view.Rows(p.Steps, f.preview.shows))
-	case !needed:
-		return nil
-	case !f.yes:
-		return errors.New("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
-	case f.allowDelete || p.Command == journal.DestroyRun:
-		return nil
+	if !needsAnswer {
+		return false, nil
 	}
-	return refusePrecious(p)
-}
-
-func refusePrecious(p *engine.Plan) error {
-	var steps []string
-	for _, step := range p.Steps {
-		if step.Precious {
-			steps = append(steps, fmt.Sprintf("%s %s", step.Action, step.Key))
-		}
+	if !asking {
+		return false, errors.New("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
 	}
-	if len(steps) == 0 {
-		return nil
+	a.notices(planFindings(p))
+	if err := ask(ctx, a.stdin, w, view.Rows(p.Steps, f.preview.shows)); err != nil {
+		return false, err
 	}
-	return fmt.Errorf("the plan can lose data (%s), so nothing was changed; pass --allow-delete to go ahead", strings.Join(steps, ", "))
+	return true, nil
 }
 
 func isTerminal(stream any) bool {
@@ -68,7 +53,8 @@ func isTerminal(stream any) bool {
 
 // ask repeats its question until the answer is yes or no.
 func ask(ctx context.Context, in io.Reader, w io.Writer, rows []view.Row) error {
-	style, answers := view.StyleOf(w), bufio.NewReader(in)
+	style := view.StyleOf(w)
+	answers := bufio.NewReader(in)
 	for {
 		_, _ = io.WriteString(w, "Go ahead? yes, no, details, or a step's number [y/N/d]: ")
 		answer, err := readLine(ctx, answers)
@@ -77,7 +63,8 @@ func ask(ctx context.Context, in io.Reader, w io.Writer, rows []view.Row) error 
 			return cmp.Or(ctx.Err(), errDeclined)
 		}
 		var chosen []view.Row
-		switch n, _ := strconv.Atoi(answer); {
+		n, _ := strconv.Atoi(answer)
+		switch {
 		case answer == "y" || answer == "yes":
 			return nil
 		case answer == "n" || answer == "no" || answer == "":

@@ -9,18 +9,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/terraform"
 )
 
-const providerLockFile = "reckon.lock"
-
 func (a *app) terraformOptions() terraform.Options {
-	o := terraform.Options{Mirror: os.Getenv("RECKON_PROVIDER_MIRROR"), CacheDir: os.Getenv("RECKON_PROVIDER_CACHE"), LockFile: providerLockFile}
-	if a.project != nil {
-		o.LockFile = a.project.Path(providerLockFile)
+	return terraform.Options{
+		Mirror:   os.Getenv("RECKON_PROVIDER_MIRROR"),
+		CacheDir: os.Getenv("RECKON_PROVIDER_CACHE"),
+		LockFile: workspace.ProviderLockFile(a.project),
 	}
-	return o
 }
 
 func newProvidersCommand(a *app) *cobra.Command {
@@ -39,7 +38,7 @@ file or in the working folder; commit that file.`,
   reckon providers install hashicorp/random/3.9.0`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, addresses []string) error {
-			if len(addresses) == 0 || len(in.paths()) > 0 {
+			if len(addresses) == 0 || in.given() {
 				used, err := a.providersOf(cmd.Context(), &in)
 				if err != nil {
 					return err
@@ -62,7 +61,7 @@ file or in the working folder; commit that file.`,
 }
 
 func (a *app) providersOf(ctx context.Context, in *inputFlags) (addresses []string, err error) {
-	if len(in.paths()) == 0 && !a.projectHasSources() {
+	if !in.given() && !a.projectHasSources() {
 		return nil, errors.New("no provider is named; give an address such as hashicorp/random/3.9.0, or a Spec with -f")
 	}
 	input, err := a.render(ctx, in)
@@ -70,7 +69,8 @@ func (a *app) providersOf(ctx context.Context, in *inputFlags) (addresses []stri
 		return nil, err
 	}
 	for _, r := range input.Resources {
-		if address, ok := resource.Reveal(r.Config["provider"]).(string); ok && r.Runtime == spec.Terraform {
+		address, hasProvider := resource.Reveal(r.Config["provider"]).(string)
+		if hasProvider && r.Runtime == spec.Terraform {
 			addresses = append(addresses, address)
 		}
 	}
@@ -85,8 +85,13 @@ func (a *app) installProviders(ctx context.Context, addresses []string) error {
 	installed := []terraform.Installed{}
 	for _, address := range slices.Compact(addresses) {
 		p, err := terraform.Install(ctx, a.terraformOptions(), address)
-		if failures = append(failures, err); err == nil && !slices.Contains(installed, p) {
-			installed, rows = append(installed, p), append(rows, []string{p.Provider, p.Version, p.Hash})
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		if !slices.Contains(installed, p) {
+			installed = append(installed, p)
+			rows = append(rows, []string{p.Provider, p.Version, p.Hash})
 		}
 	}
 	switch {

@@ -75,17 +75,3 @@ func (a *app) query(ctx context.Context, expression, at string) error {
 	}
 	return a.print(out.String())
 }
-
-// readState returns the stack's state at a point, without its key.
-func (a *app) readState(ctx context.Context, at snapshot.Point) (*snapshot.State, error) {
-	stack, err := a.openStored(ctx, access{})
-	if err != nil {
-		return nil, err
-	}
-	defer stack.Close()
-	h, err := stack.history(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return h.StateAt(ctx, at)
-}

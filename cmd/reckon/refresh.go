@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newRefreshCommand(a *app) *cobra.Command {
@@ -21,9 +22,9 @@ back what the input says.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.operate(cmd, operation{
-				flags: &f, access: access{locked: true},
-				plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
-					return s.PlanRefresh(ctx, options)
+				flags: &f,
+				plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+					return stack.PlanRefresh(ctx, options)
 				},
 			})
 		},

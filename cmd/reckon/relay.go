@@ -7,8 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/events/relay"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newRelayCommand(a *app) *cobra.Command {
@@ -36,49 +35,40 @@ type relayed struct {
 
 func (a *app) relay(ctx context.Context, all bool) error {
 	if a.nats == "" {
-		return errors.New("there is nowhere to send events; pass --nats URL or set RECKON_NATS")
+		return workspace.ErrNoEventServer
 	}
-	st, err := a.openStore()
-	if err != nil {
-		return err
+	if !all {
+		return a.withStackName(func(ws *workspace.Workspace, name string) error {
+			return a.relayStacks(ctx, ws, []string{name})
+		})
 	}
-	defer st.Close()
-	names := make([]string, 1)
-	if all {
-		names, err = st.List(ctx)
-	} else {
-		names[0], err = a.stackName()
-	}
-	if err != nil {
-		return err
-	}
+	return a.withWorkspace(func(ws *workspace.Workspace) error {
+		names, err := ws.Names(ctx)
+		if err != nil {
+			return err
+		}
+		return a.relayStacks(ctx, ws, names)
+	})
+}
+
+// relayStacks sends the backlog of each stack. One that fails does not stop the others.
+func (a *app) relayStacks(ctx context.Context, ws *workspace.Workspace, names []string) error {
 	results := []relayed{}
 	var failures []error
 	for _, name := range names {
-		r, err := a.relayStack(ctx, st, name)
+		sent, through, err := ws.Relay(ctx, name)
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
-		if results = append(results, r); !a.json() {
-			failures = append(failures, a.print(fmt.Sprintf("%s: sent %d, and NATS has every event through %d\n", name, r.Sent, r.Through)))
+		results = append(results, relayed{Stack: name, Sent: sent, Through: through})
+		if !a.json() {
+			line := fmt.Sprintf("%s: sent %d, and NATS has every event through %d\n", name, sent, through)
+			failures = append(failures, a.print(line))
 		}
 	}
 	if a.json() {
 		failures = append(failures, a.printJSON(map[string]any{"stacks": results}))
 	}
 	return errors.Join(failures...)
-}
-
-func (a *app) relayStack(ctx context.Context, st *store.Store, name string) (relayed, error) {
-	stack, err := a.openIn(ctx, st, name, access{})
-	if err != nil {
-		return relayed{}, err
-	}
-	defer stack.Close()
-	sent, through, err := relay.Send(ctx, a.relayConfig(name, stack.Log))
-	if err != nil {
-		return relayed{}, fmt.Errorf("stack %s: %w", name, err)
-	}
-	return relayed{name, sent, through}, nil
 }

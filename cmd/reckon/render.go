@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,8 +12,8 @@ import (
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/load"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
-	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -39,14 +37,14 @@ gets the revision that its next run would; with none, it is a first install.`,
 			if len(input.Resources) == 0 {
 				return engine.ErrEmptyInput
 			}
-			for _, w := range input.Warnings {
-				a.notice("warning", "", w.Error())
+			for _, warning := range input.Warnings {
+				a.warn(warning)
 			}
-			for i, r := range input.Resources {
-				if r.Inputs = markSecretData(r); showSecrets {
-					r.Inputs, r.Config = resource.RevealBody(r.Inputs), resource.RevealBody(r.Config)
+			if showSecrets {
+				for i, r := range input.Resources {
+					input.Resources[i].Inputs = resource.RevealBody(r.Inputs)
+					input.Resources[i].Config = resource.RevealBody(r.Config)
 				}
-				input.Resources[i] = r
 			}
 			if a.json() {
 				return a.printJSON(renderedOf(input))
@@ -60,47 +58,26 @@ gets the revision that its next run would; with none, it is a first install.`,
 	}
 	in.add(cmd)
 	cmd.Flags().StringVar(&in.options.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees")
-	cmd.Flags().StringSliceVar(&in.options.APIVersions, "api-versions", nil, "one more API `version` that a chart sees (repeatable)")
+	addListFlag(cmd.Flags(), &in.options.APIVersions, "api-versions", "one more API `version` that a chart sees (repeatable)")
 	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values in clear")
 	return cmd
 }
 
-func (a *app) render(ctx context.Context, in *inputFlags) (_ *spec.Input, err error) {
-	s := &openStack{name: "release-name"} // as helm template calls it
-	if a.stack != "" {
-		s, err = a.open(ctx, access{creates: true})
-	} else {
-		s.Stack, err = engine.Open(ctx, engine.Config{Name: s.name, Log: &memlog.Log{}})
-	}
+// render loads the input for the stack, or for a first install if no stack is named.
+func (a *app) render(ctx context.Context, in *inputFlags) (*spec.Input, error) {
+	files, err := in.files(a.stdin)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	source, err := in.source(ctx, a, s, engine.Options{Offline: true})
-	if err != nil {
-		return nil, err
+	if a.stack == "" {
+		return workspace.Render(ctx, a.workspaceOptions(), files)
 	}
-	return s.Render(ctx, source)
-}
-
-// markSecretData marks a Secret's values, which in a run the runtime does.
-func markSecretData(r spec.Resource) resource.Body {
-	if r.Runtime != spec.Kubernetes || r.Inputs["apiVersion"] != "v1" || r.Inputs["kind"] != "Secret" {
-		return r.Inputs
-	}
-	marked := maps.Clone(r.Inputs)
-	for _, field := range []string{"data", "stringData"} {
-		if marked[field] != nil {
-			marked[field], _ = resource.Rewrite(marked[field], func(leaf any) (any, bool) { return resource.NewSecret(leaf), true })
-		}
-	}
-	// A manifest saved from a cluster may hold a copy of itself in an annotation.
-	if metadata, _ := marked["metadata"].(resource.Body); metadata["annotations"] != nil {
-		metadata = maps.Clone(metadata)
-		metadata["annotations"] = resource.Conceal(resource.Body{"annotations": metadata["annotations"]}, marked)["annotations"]
-		marked["metadata"] = metadata
-	}
-	return marked
+	var input *spec.Input
+	err = a.withStack(ctx, workspace.Access{Create: true}, func(stack *workspace.Stack) (err error) {
+		input, err = stack.Render(ctx, files)
+		return err
+	})
+	return input, err
 }
 
 type renderedResource struct {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/shell"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
@@ -31,15 +30,12 @@ resolve, and apply again. Status lists the steps and the commands to type.`,
   reckon resolve -s shop bucket --id shop-assets-7f3a`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeDoubts,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			s, err := a.open(ctx, access{locked: true})
-			if err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, s.Close()) }()
-			return a.run(ctx, s, func(ctx context.Context) (engine.Result, error) {
-				return s.Resolve(ctx, args[0], answer, engine.Options{Actor: a.actor(ctx)})
+			return a.withStack(ctx, workspace.Access{Write: true}, func(stack *workspace.Stack) error {
+				return a.run(stack, func() (engine.Result, error) {
+					return stack.Resolve(ctx, args[0], answer, engine.Options{})
+				})
 			})
 		},
 	}
@@ -55,20 +51,22 @@ type reply struct {
 	Command string `json:"command"`
 }
 
+// replies returns the commands that answer a step in doubt, ready for a shell.
 func (a *app) replies(stack string, d engine.Doubt) []reply {
 	words := []string{"reckon", "resolve", "-s", stack}
 	if a.state != os.Getenv("RECKON_STATE") {
 		state := a.state
 		if store.IsURL(state) {
-			state = a.natsOptions(state).String() // which leaves the credentials out
+			state = a.natsOptions(state).String() // This leaves the credentials out.
 		}
 		words = append(words, "--state", state)
 	}
 	command := func(answer ...string) string {
-		if key := string(d.Key); strings.HasPrefix(key, "-") {
+		key := string(d.Key)
+		if strings.HasPrefix(key, "-") {
 			return shell.Join(slices.Concat(words, answer, []string{"--", key})...)
 		}
-		return shell.Join(slices.Concat(words, []string{string(d.Key)}, answer)...)
+		return shell.Join(slices.Concat(words, []string{key}, answer)...)
 	}
 	done := reply{"if it took effect", command("--done")}
 	if d.NeedsID {
@@ -83,7 +81,7 @@ func (a *app) doubtsText(stack string, doubts []engine.Doubt) string {
 	for _, d := range doubts {
 		fmt.Fprintf(&b, "\n%s is in doubt: %s.\n", view.Clean(string(d.Key)), view.Clean(d.Cause))
 		if d.Run != 0 {
-			fmt.Fprintf(&b, "Run %d began to %s it at %s. Find out what happened, and answer:\n", d.Run, doing(d), d.Time.Local().Format(time.DateTime))
+			fmt.Fprintf(&b, "Run %d began to %s it at %s. Find out what happened, and answer:\n", d.Run, verbOf(d), d.Time.Local().Format(time.DateTime))
 		}
 		for _, r := range a.replies(stack, d) {
 			fmt.Fprintf(&b, "  %-22s%s\n", r.When+":", view.Clean(r.Command))
@@ -92,7 +90,8 @@ func (a *app) doubtsText(stack string, doubts []engine.Doubt) string {
 	return b.String()
 }
 
-func doing(d engine.Doubt) journal.Verb {
+// verbOf names what the step in doubt was doing. A create that makes no object is a command.
+func verbOf(d engine.Doubt) journal.Verb {
 	if d.Verb == journal.Create && !d.NeedsID {
 		return "run"
 	}

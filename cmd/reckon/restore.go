@@ -3,14 +3,13 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newRestoreCommand(a *app) *cobra.Command {
@@ -42,43 +41,41 @@ The copy owns the same objects as the original, so deploy from only one.`,
 }
 
 func (a *app) restoreFromState(ctx context.Context, state, name string) error {
-	st, err := a.openStoreAt(state)
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	from, err := a.openIn(ctx, st, name, access{})
-	if err != nil {
-		return err
-	}
-	return errors.Join(a.copyStack(ctx, from, a.state, name), from.Close())
+	return a.withWorkspaceAt(state, func(source *workspace.Workspace) error {
+		return useJournal(ctx, source, name, func(from *workspace.Journal) error {
+			return a.copyJournal(ctx, from, a.state, name)
+		})
+	})
 }
 
 func (a *app) restoreFromFile(ctx context.Context, path, name string) error {
-	in, where := a.stdin, "standard input"
+	in := a.stdin
+	where := "standard input"
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
-		in, where = f, path
+		in = f
+		where = path
 	}
 	export, err := rereadable(in)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", where, err)
 	}
-	from, err := store.OpenExport(export)
+	from, err := workspace.OpenArchive(export, a.workspaceOptions())
 	if err != nil {
 		return fmt.Errorf("read %s: %w", where, err)
 	}
-	return a.copyStack(ctx, from, a.state, name)
+	return a.copyJournal(ctx, from, a.state, name)
 }
 
 // rereadable holds what comes from a pipe in memory, since it is read twice.
 func rereadable(in io.Reader) (io.ReaderAt, error) {
 	if f, ok := in.(*os.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		info, err := f.Stat()
+		if err == nil && info.Mode().IsRegular() {
 			return f, nil
 		}
 	}

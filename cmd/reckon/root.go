@@ -18,8 +18,8 @@ const (
 
 // commands lists each group's commands, a line each.
 var commands = []struct {
-	group cobra.Group
-	news  []func(*app) *cobra.Command
+	group        cobra.Group
+	constructors []func(*app) *cobra.Command
 }{
 	{cobra.Group{ID: deployGroup, Title: "Deploy:"}, []func(*app) *cobra.Command{
 		newPlanCommand,
@@ -93,7 +93,7 @@ in doubt, 130 interrupted.`,
 	a.addFlags(root)
 	for _, c := range commands {
 		root.AddGroup(&c.group)
-		for _, newCommand := range c.news {
+		for _, newCommand := range c.constructors {
 			cmd := newCommand(a)
 			cmd.GroupID = c.group.ID
 			root.AddCommand(cmd)
@@ -118,14 +118,16 @@ func usageError(cmd *cobra.Command, err error) error {
 func explainArguments(cmd *cobra.Command) {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			switch err := check(cmd, args); {
-			case err == nil:
+			err := check(cmd, args)
+			if err == nil {
 				return nil
-			case len(args) > 0 && cmd.Use == cmd.Name() && !cmd.HasSubCommands(): // cobra would call it an unknown command
-				return usageError(cmd, fmt.Errorf("%q follows no flag, and %s takes no arguments", args[0], cmd.Name()))
-			default:
-				return usageError(cmd, err)
 			}
+			takesNoArguments := cmd.Use == cmd.Name() && !cmd.HasSubCommands()
+			if takesNoArguments && len(args) > 0 {
+				// Cobra would call the argument an unknown command.
+				err = fmt.Errorf("%q follows no flag, and %s takes no arguments", args[0], cmd.Name())
+			}
+			return usageError(cmd, err)
 		}
 	}
 	for _, child := range cmd.Commands() {
@@ -149,7 +151,8 @@ func formatsOf(cmd *cobra.Command) []string {
 }
 
 func checkFormat(cmd *cobra.Command, format string) error {
-	if known := formatsOf(cmd); !slices.Contains(known, format) {
+	known := formatsOf(cmd)
+	if !slices.Contains(known, format) {
 		return fmt.Errorf("%s has no output format %q; choose from %s", cmd.CommandPath(), format, strings.Join(known, ", "))
 	}
 	return nil

@@ -44,7 +44,8 @@ metrics. To show stacks that this server keeps, give its own URL to --state.`,
 }
 
 func (a *app) serve(ctx context.Context, o natsserver.Options, page *webFlags) (err error) {
-	if o.Token, err = a.natsOptions("").ReadToken(); err != nil {
+	o.Token, err = a.natsOptions("").ReadToken()
+	if err != nil {
 		return err
 	}
 	if o.Dir == "" {
@@ -57,7 +58,8 @@ func (a *app) serve(ctx context.Context, o natsserver.Options, page *webFlags) (
 	s, err := natsserver.Start(o)
 	if errors.Is(err, natsserver.ErrNoAuthentication) {
 		return fmt.Errorf("%w; set RECKON_NATS_TOKEN, or pass --nats-token-file or --tls-client-ca", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer s.Close()
@@ -70,9 +72,11 @@ func (a *app) serve(ctx context.Context, o natsserver.Options, page *webFlags) (
 		return err
 	}
 	return a.servePage(ctx, page, o, func(url, state string) error {
-		doc, text := map[string]string{"url": s.URL(), "dir": o.Dir}, fmt.Sprintf("NATS is listening on %s, with its streams in %s\n", s.URL(), o.Dir)
+		doc := map[string]string{"url": s.URL(), "dir": o.Dir}
+		text := fmt.Sprintf("NATS is listening on %s, with its streams in %s\n", s.URL(), o.Dir)
 		if url != "" {
-			doc["web"], text = url, text+fmt.Sprintf("The web page is at %s, showing the stacks in %s\n", url, state)
+			doc["web"] = url
+			text += fmt.Sprintf("The web page is at %s, showing the stacks in %s\n", url, state)
 		}
 		if a.json() {
 			return a.printJSON(doc)

@@ -37,8 +37,9 @@ func (a *app) limitOf(cmd *cobra.Command, limit int) (int, error) {
 
 // writeSheet writes items as JSON lines or as CSV, as they come.
 func writeSheet[T any](w io.Writer, format string, header []string, cells func(T) []any, items iter.Seq2[T, error]) error {
-	out := bufio.NewWriter(w) // it keeps its first error for Flush
-	lines, sheet := json.NewEncoder(out), csv.NewWriter(out)
+	out := bufio.NewWriter(w) // It keeps its first error for Flush.
+	sheet := csv.NewWriter(out)
+	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
 	if format == csvFormat {
 		_ = sheet.Write(header)

@@ -43,7 +43,8 @@ deploy/web, or a glob, it prints inputs and outputs.
 }
 
 func (a *app) show(p *past, s *snapshot.State, patterns []string) (err error) {
-	list, detailed := s.Resources(), len(patterns) > 0
+	list := s.Resources()
+	detailed := len(patterns) > 0
 	if detailed {
 		found, err := keys.Match(patterns[0], keysIn(s))
 		if err != nil {
@@ -54,9 +55,12 @@ func (a *app) show(p *past, s *snapshot.State, patterns []string) (err error) {
 			return !wanted
 		})
 	}
-	for i := 0; i < len(list) && (detailed || a.json()); i++ {
-		if list[i], err = s.Detail(list[i], p.reveal); err != nil {
-			return err
+	if detailed || a.json() {
+		for i := range list {
+			list[i], err = s.Detail(list[i], p.reveal)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	if a.json() {
@@ -80,9 +84,10 @@ func (a *app) show(p *past, s *snapshot.State, patterns []string) (err error) {
 func (a *app) printResources(headline string, list []snapshot.Resource) error {
 	documents := make([]string, len(list))
 	for i, r := range list {
-		inputs, outputs := r.Inputs, r.Outputs
-		r.Inputs, r.Outputs = nil, nil
-		for _, part := range []any{r, shownBodies{Inputs: inputs, Outputs: outputs}} {
+		bodies := shownBodies{Inputs: r.Inputs, Outputs: r.Outputs}
+		r.Inputs = nil
+		r.Outputs = nil
+		for _, part := range []any{r, bodies} {
 			text, err := yaml.Marshal(part)
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.Key, err)

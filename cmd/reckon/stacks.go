@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -11,16 +10,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/engine/store"
-	"github.com/reckon/reckon/journal"
-	"github.com/reckon/reckon/snapshot"
+	"github.com/reckon/reckon/engine/workspace"
 )
-
-// stacksAtOnce is how many stacks are read at a time.
-const stacksAtOnce = 8
 
 func newStacksCommand(a *app) *cobra.Command {
 	var olderThan string
@@ -36,24 +28,24 @@ that long, and still holding something. With -o name it prints only names.`,
 		ValidArgsFunction: a.completeStacks,
 		Annotations:       formats("name"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			keep := func(stackRow) bool { return true }
+			isWanted := func(workspace.Summary) bool { return true }
 			if cmd.Flags().Changed("older-than") {
 				idle, err := parseIdleTime(olderThan)
 				if err != nil {
 					return err
 				}
-				keep = func(row stackRow) bool { return row.abandonedBefore(time.Now().Add(-idle)) }
+				isWanted = func(s workspace.Summary) bool {
+					return s.Error != "" || s.AbandonedBefore(time.Now().Add(-idle))
+				}
 			}
-			st, err := a.openStore()
-			if err != nil {
-				return err
-			}
-			defer st.Close()
-			rows, err := stackRows(cmd.Context(), st, strings.Join(args, ""))
-			if err != nil {
-				return err
-			}
-			return a.printStacks(st, slices.DeleteFunc(rows, func(row stackRow) bool { return row.Error == "" && !keep(row) }))
+			return a.withWorkspace(func(ws *workspace.Workspace) error {
+				summaries, err := ws.List(cmd.Context(), strings.Join(args, ""))
+				if err != nil {
+					return err
+				}
+				summaries = slices.DeleteFunc(summaries, func(s workspace.Summary) bool { return !isWanted(s) })
+				return a.printStacks(ws.String(), summaries)
+			})
 		},
 	}
 	cmd.Flags().StringVar(&olderThan, "older-than", "", "list only stacks that hold something and have not run for this `time`, such as 12h, 7d or 2w")
@@ -77,67 +69,8 @@ func parseIdleTime(text string) (time.Duration, error) {
 	return idle, nil
 }
 
-type stackRow struct {
-	Stack     string `json:"stack"`
-	Resources int    `json:"resources"`
-	// Pending counts the calls with no known outcome, of which Doubts need an answer.
-	Pending int           `json:"pending"`
-	Doubts  int           `json:"doubts"`
-	LastRun snapshot.Run  `json:"lastRun,omitzero"`
-	Holder  *store.Holder `json:"holder,omitempty"`
-	// Error says why the stack could not be read.
-	Error string `json:"error,omitempty"`
-}
-
-func (r stackRow) abandonedBefore(t time.Time) bool {
-	return r.Holder == nil && r.Resources+r.Pending > 0 && r.LastRun.Ended.Before(t)
-}
-
-func stackRows(ctx context.Context, st *store.Store, prefix string) ([]stackRow, error) {
-	names, err := st.List(ctx)
-	if err != nil {
-		return nil, err
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) })
-	rows := make([]stackRow, len(names))
-	var readers errgroup.Group
-	readers.SetLimit(stacksAtOnce)
-	for i, name := range names {
-		readers.Go(func() (err error) {
-			if rows[i], err = stackRowOf(ctx, st, name); err != nil {
-				rows[i] = stackRow{Stack: name, Error: err.Error()}
-			}
-			return ctx.Err()
-		})
-	}
-	return rows, readers.Wait()
-}
-
-func stackRowOf(ctx context.Context, st *store.Store, name string) (row stackRow, err error) {
-	holder, err := st.Holder(ctx, name)
-	if err != nil {
-		return row, err
-	}
-	s, err := st.Read(ctx, name)
-	if err != nil {
-		return row, err
-	}
-	state, err := snapshot.Load(ctx, s.Log, s.Checkpoints)
-	if err = errors.Join(err, s.Close()); err != nil {
-		return row, err
-	}
-	row = stackRow{
-		Stack: name, Resources: len(state.Objects()), Pending: len(state.Pending()), Doubts: len(engine.Doubts(state)),
-		LastRun: state.LastRun(), Holder: holder,
-	}
-	if run := &row.LastRun; run.Result == journal.Running && !isAtWork(holder, *run) {
-		run.Result = journal.Interrupted
-	}
-	return row, nil
-}
-
 // printStacks fails if a stack could not be read, after printing the others.
-func (a *app) printStacks(st *store.Store, rows []stackRow) error {
+func (a *app) printStacks(state string, rows []workspace.Summary) error {
 	var names strings.Builder
 	var table [][]string
 	var unread []error
@@ -157,13 +90,13 @@ func (a *app) printStacks(st *store.Store, rows []stackRow) error {
 	switch {
 	case a.json():
 		err = a.printJSON(struct {
-			State  string     `json:"state"`
-			Stacks []stackRow `json:"stacks"`
-		}{st.String(), rows})
+			State  string              `json:"state"`
+			Stacks []workspace.Summary `json:"stacks"`
+		}{state, rows})
 	case a.output != textFormat:
 		err = a.print(names.String())
 	case len(rows) == 0:
-		a.notice("note", "", "no stacks were found in "+st.String())
+		a.note("no stacks were found in " + state)
 	default:
 		err = a.print(a.style().Table([]string{"STACK", "RESOURCES", "LAST RUN", "RESULT", "TIME", "OPERATOR"}, table))
 	}

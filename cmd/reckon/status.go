@@ -1,8 +1,8 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
-	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
@@ -29,73 +29,37 @@ while a run is going on. For a step in doubt it prints the commands that answer.
 		Example: `  reckon status -s shop
   reckon status -s shop -o json`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			ctx := cmd.Context()
-			s, err := a.openStored(ctx, access{})
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := a.readStatus(cmd.Context())
 			if err != nil {
 				return err
 			}
-			defer func() { err = errors.Join(err, s.Close()) }()
-			// Asked first, so that a run which ends meanwhile is not taken for dead.
-			holder, err := s.store.Holder(ctx, s.Name)
-			if err != nil {
+			if err := a.printStatus(status); err != nil {
 				return err
 			}
-			state, err := snapshot.Load(ctx, s.Log, s.Checkpoints)
-			if err == nil && holder == nil { // nor is one that begins meanwhile
-				holder, err = s.store.Holder(ctx, s.Name)
-			}
-			if err != nil {
-				return err
-			}
-			doc, err := a.statusOf(s.Name, state, holder)
-			if err != nil {
-				return err
-			}
-			if a.json() {
-				err = a.printJSON(doc)
-			} else {
-				err = a.print(doc.text(a.style()) + a.doubtsText(s.Name, engine.Doubts(state)))
-			}
-			if err == nil && exitCode && len(doc.Doubts) > 0 {
+			if exitCode && len(status.Doubts) > 0 {
 				return exitInDoubt
 			}
-			return err
+			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if a step is in doubt")
 	return cmd
 }
 
+func (a *app) readStatus(ctx context.Context) (*workspace.Status, error) {
+	var status *workspace.Status
+	err := a.withStackName(func(ws *workspace.Workspace, name string) (err error) {
+		status, err = ws.Status(ctx, name)
+		return err
+	})
+	return status, err
+}
+
+// statusDocument is a status in which each doubt has the commands that answer it.
 type statusDocument struct {
-	Stack    string            `json:"stack"`
-	Journal  string            `json:"journal"`
-	Head     journal.Position  `json:"head"`
-	Holder   *store.Holder     `json:"holder,omitempty"`
-	LastRun  snapshot.Run      `json:"lastRun,omitzero"`
-	Bindings map[string]string `json:"bindings,omitempty"`
-	// Resources includes the objects that await deletion.
-	Resources []resourceStatus `json:"resources"`
-	// Pending lists the calls with no outcome yet that are not in doubt.
-	Pending []pendingStatus `json:"pending"`
-	Doubts  []doubtStatus   `json:"doubts"`
-	Outputs resource.Body   `json:"outputs,omitempty"`
-}
-
-type resourceStatus struct {
-	Key       resource.Key    `json:"key"`
-	Runtime   string          `json:"runtime"`
-	Type      string          `json:"type"`
-	ID        string          `json:"id,omitempty"`
-	Parent    resource.Key    `json:"parent,omitempty"`
-	Status    resource.Status `json:"status"`
-	Protected bool            `json:"protected,omitempty"`
-}
-
-type pendingStatus struct {
-	journal.Step
-	Run  int       `json:"run"`
-	Time time.Time `json:"time"`
+	*workspace.Status
+	Doubts []doubtStatus `json:"doubts"`
 }
 
 type doubtStatus struct {
@@ -103,31 +67,15 @@ type doubtStatus struct {
 	Replies []reply `json:"replies"`
 }
 
-func (a *app) statusOf(name string, state *snapshot.State, holder *store.Holder) (doc statusDocument, err error) {
-	rollout, _ := state.Rollout()
-	doc = statusDocument{
-		Stack: name, Journal: state.Journal(), Head: state.Position(), Holder: holder, LastRun: state.LastRun(), Bindings: rollout.Bindings,
-		Resources: []resourceStatus{}, Pending: []pendingStatus{}, Doubts: []doubtStatus{},
+func (a *app) printStatus(status *workspace.Status) error {
+	doc := statusDocument{Status: status, Doubts: []doubtStatus{}}
+	if !a.json() {
+		return a.print(doc.text(a.style()) + a.doubtsText(status.Stack, status.Doubts))
 	}
-	if run := &doc.LastRun; run.Result == journal.Running && !isAtWork(holder, *run) {
-		run.Result = journal.Interrupted
+	for _, doubt := range status.Doubts {
+		doc.Doubts = append(doc.Doubts, doubtStatus{doubt, a.replies(status.Stack, doubt)})
 	}
-	for _, o := range state.Objects() {
-		if state.Deposed(o) {
-			o.Status = snapshot.Deposed
-		}
-		doc.Resources = append(doc.Resources, resourceStatus{o.Key, o.Runtime, o.Type, o.ID, o.Rules.Parent, o.Status, o.Rules.Protect})
-	}
-	for _, op := range state.Pending() {
-		if !op.InDoubt {
-			doc.Pending = append(doc.Pending, pendingStatus{op.Step, op.Run, op.Time})
-		}
-	}
-	for _, d := range engine.Doubts(state) {
-		doc.Doubts = append(doc.Doubts, doubtStatus{d, a.replies(name, d)})
-	}
-	doc.Outputs, err = outputsOf(state, nil)
-	return doc, err
+	return a.printJSON(doc)
 }
 
 func (doc statusDocument) text(style view.Style) string {

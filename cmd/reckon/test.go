@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/workspace"
 )
 
 func newTestCommand(a *app) *cobra.Command {
@@ -21,11 +22,11 @@ fails if one of them does. It does not ask first.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f.yes = true
 			return a.operate(cmd, operation{
-				flags: &f, access: access{locked: true},
-				plan: func(ctx context.Context, s *openStack, options engine.Options) (*engine.Plan, error) {
-					p, err := s.PlanTest(ctx, options)
+				flags: &f,
+				plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+					p, err := stack.PlanTest(ctx, options)
 					if err == nil && len(p.Steps) == 0 {
-						a.warnf("stack %s has no test hooks", s.name)
+						a.warnf("stack %s has no test hooks", stack.Name())
 					}
 					return p, err
 				},
@@ -33,7 +34,7 @@ fails if one of them does. It does not ask first.`,
 		},
 	}
 	f.addRunning(cmd)
-	f.policy.add(cmd)
+	a.policy.add(cmd)
 	f.addConsent(cmd)
 	// Helm's habit of testing unasked is kept, and --yes is accepted for scripts.
 	_ = cmd.Flags().MarkHidden("yes")

@@ -3,27 +3,24 @@ package main
 import (
 	"context"
 
-	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/tracing"
 )
 
-// traceEvents exports spans, if the environment names a collector.
-func traceEvents(ctx context.Context, a *app, s *openStack) (func(events.Event), error) {
-	if !s.stored.Exclusive {
-		return nil, nil
-	}
+// startTracing exports the spans of runs until stop is called, if the environment
+// names a collector. Trouble with the collector is never more than a warning.
+func (a *app) startTracing(ctx context.Context) (stop func()) {
 	tracer, err := tracing.FromEnvironment(ctx, buildVersion().Version)
 	if err != nil {
-		a.warnf("%v", err)
+		a.warn(err)
 	}
 	if tracer == nil {
-		return nil, nil
+		return func() {}
 	}
-	s.closers = append(s.closers, func() error {
+	a.tracer = tracer
+	return func() {
+		a.tracer = nil
 		if err := tracer.Close(ctx); err != nil {
-			a.warnf("%v", err)
+			a.warn(err)
 		}
-		return nil
-	})
-	return tracer.Observe, nil
+	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -26,15 +27,18 @@ keep the hash that each run prints somewhere else, and give it to --head.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var kept journal.Hash
-			if cmd.Flags().Changed("head") && (kept.UnmarshalJSON([]byte(head)) != nil || kept == journal.Hash{}) {
-				return fmt.Errorf("--head %q is not a hash; give all 64 digits that a run printed", head)
-			}
-			return a.readJournal(cmd.Context(), &f, func(s *storedStack) error {
-				report, err := snapshot.Verify(cmd.Context(), s.Log, s.Checkpoints, kept)
-				if err != nil {
-					return fmt.Errorf("stack %s: %w", s.Name, err)
+			if cmd.Flags().Changed("head") {
+				err := kept.UnmarshalJSON([]byte(head))
+				if err != nil || kept == (journal.Hash{}) {
+					return fmt.Errorf("--head %q is not a hash; give all 64 digits that a run printed", head)
 				}
-				return a.printReport(s.Name, report)
+			}
+			return a.withJournalOrArchive(cmd.Context(), f.archive, func(j *workspace.Journal) error {
+				report, err := j.Verify(cmd.Context(), kept)
+				if err != nil {
+					return fmt.Errorf("stack %s: %w", j.Name(), err)
+				}
+				return a.printReport(j.Name(), report)
 			})
 		},
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/display"
 	"github.com/reckon/reckon/events/natsconn"
@@ -44,7 +46,7 @@ and no stack it follows every stack, from now on.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.watch(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.types, "type", nil, "show only events of this `type`, such as step-failed (repeatable)")
+	addListFlag(flags, &f.types, "type", "show only events of this `type`, such as step-failed (repeatable)")
 	flags.StringVar(&f.from, "from", "", "start at this `point`: start, now, latest, a run (7), an event (@120), a time or an age (90m)")
 	flags.StringVar(&f.durable, "durable", "", "with --nats, resume where the last watch of this `name` stopped")
 	flags.BoolVar(&f.once, "once", false, "stop when a run finishes")
@@ -59,15 +61,11 @@ func (a *app) watch(ctx context.Context, f watchFlags) error {
 	if err != nil {
 		return err
 	}
-	shown, show := s, a.display.Show
+	shown := s
 	if f.once && len(s.Types) > 0 {
 		s.Types = append(slices.Clip(s.Types), events.RunFinished{}.Type())
 	}
-	if len(s.Stacks) == 0 && !a.json() {
-		show = showByStack(a.stdout)
-	} else if len(s.Types) > 0 && !a.json() { // a moving block would wait for ends that never come
-		show = display.New(a.stdout, display.Lines).Show
-	}
+	show := a.watchDisplay(s)
 	source := a.journalEvents
 	if a.nats != "" {
 		source = a.natsEvents
@@ -78,15 +76,17 @@ func (a *app) watch(ctx context.Context, f watchFlags) error {
 	defer a.display.Flush()
 	for e, err := range source(watching, s) {
 		if errors.Is(err, events.ErrUnreadable) {
-			a.warnf("%v", err)
+			a.warn(err)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if shown.Wants(e) {
 			show(e)
 		}
-		if _, finished := e.Data.(events.RunFinished); finished && f.once {
+		_, finished := e.Data.(events.RunFinished)
+		if finished && f.once {
 			stop()
 		}
 	}
@@ -94,6 +94,20 @@ func (a *app) watch(ctx context.Context, f watchFlags) error {
 		return exitInterrupted
 	}
 	return nil
+}
+
+// watchDisplay returns the function that shows the events of a subscription.
+func (a *app) watchDisplay(s events.Subscription) func(events.Event) {
+	switch {
+	case a.json():
+		return a.display.Show
+	case len(s.Stacks) == 0:
+		return showByStack(a.stdout)
+	case len(s.Types) > 0:
+		// A live display would wait for the ends of steps, which may be filtered out.
+		return display.New(a.stdout, display.Lines).Show
+	}
+	return a.display.Show
 }
 
 func (a *app) subscription(f watchFlags) (s events.Subscription, err error) {
@@ -108,11 +122,11 @@ func (a *app) subscription(f watchFlags) (s events.Subscription, err error) {
 		}
 		s.Stacks = []string{name}
 	}
-	switch from := f.from; {
-	case from == "start", from == "" && len(s.Stacks) == 0 && s.StopAtEnd:
-	case from == "now", from == "" && len(s.Stacks) == 0:
+	switch from := cmp.Or(f.from, defaultStart(s)); from {
+	case "start":
+	case "now":
 		s.From.Now = true
-	case from == "latest", from == "":
+	case "latest":
 		s.From.LatestRun = true
 	default:
 		point, err := snapshot.ParsePoint(from, time.Now())
@@ -122,6 +136,17 @@ func (a *app) subscription(f watchFlags) (s events.Subscription, err error) {
 		s.From = events.Start{Run: point.Run, Seq: point.Seq, Time: point.Time}
 	}
 	return s, s.Validate()
+}
+
+// defaultStart returns what --from means when it is not given.
+func defaultStart(s events.Subscription) string {
+	switch {
+	case len(s.Stacks) > 0:
+		return "latest"
+	case s.StopAtEnd:
+		return "start"
+	}
+	return "now"
 }
 
 func (a *app) natsEvents(ctx context.Context, s events.Subscription) iter.Seq2[events.Event, error] {
@@ -143,55 +168,69 @@ func (a *app) natsEvents(ctx context.Context, s events.Subscription) iter.Seq2[e
 // journalEvents gives what a subscription would, from the stack's journal.
 func (a *app) journalEvents(ctx context.Context, s events.Subscription) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
-		stack, err := a.openStored(ctx, access{creates: !s.StopAtEnd})
+		err := a.withStackName(func(ws *workspace.Workspace, name string) error {
+			return a.followJournal(ctx, ws, name, s, func(e events.Event) bool { return yield(e, nil) })
+		})
 		if err != nil {
 			yield(events.Event{}, err)
-			return
-		}
-		defer stack.Close()
-		after, head, err := watchStart(ctx, stack, s.From)
-		switch {
-		case err != nil:
-			yield(events.Event{}, err)
-			return
-		case s.StopAtEnd && after >= head:
-			return
-		case head == 0:
-			a.notice("watching", "", fmt.Sprintf("stack %s in %s, which has had no run yet", stack.Name, stack.store))
-		case !s.StopAtEnd:
-			a.notice("watching", "", fmt.Sprintf("stack %s in %s", stack.Name, stack.store))
-		}
-		for e, err := range stack.store.Follow(ctx, stack.Name, after) {
-			wanted := err != nil || s.Wants(e) && (s.Passing || e.Seq > 0)
-			if wanted && !yield(e, err) || s.StopAtEnd && e.Seq >= head {
-				return
-			}
 		}
 	}
 }
 
-// watchStart returns the entry to follow after, and the journal's last.
-func watchStart(ctx context.Context, stack *storedStack, from events.Start) (after, head uint64, err error) {
-	h, err := stack.history(ctx)
-	if err != nil || h.Head().Seq == 0 {
-		return 0, 0, err
+// followJournal hands show each event that the subscription wants, until it returns false.
+func (a *app) followJournal(ctx context.Context, ws *workspace.Workspace, name string, s events.Subscription, show func(events.Event) bool) error {
+	var after, head uint64
+	err := useHistory(ctx, ws, name, func(history *snapshot.History) (err error) {
+		head = history.Head().Seq
+		after, err = entryBefore(ctx, history, s.From)
+		return err
+	})
+	_, isMissing := errors.AsType[*workspace.NoStackError](err)
+	waitsForFirstRun := isMissing && !s.StopAtEnd
+	switch {
+	case err != nil && !waitsForFirstRun:
+		return err
+	case s.StopAtEnd && after >= head:
+		return nil
+	case head == 0:
+		a.notice("watching", "", fmt.Sprintf("stack %s in %s, which has had no run yet", name, ws))
+	case !s.StopAtEnd:
+		a.notice("watching", "", fmt.Sprintf("stack %s in %s", name, ws))
 	}
-	head = h.Head().Seq
-	first, last := h.Span()
+	for e, err := range ws.Follow(ctx, name, after) {
+		if err != nil {
+			return err
+		}
+		isStored := e.Seq > 0
+		isWanted := s.Wants(e) && (isStored || s.Passing)
+		if isWanted && !show(e) {
+			return nil
+		}
+		if s.StopAtEnd && e.Seq >= head {
+			return nil
+		}
+	}
+	return nil
+}
+
+// entryBefore returns the number of the last entry that a watch passes over.
+func entryBefore(ctx context.Context, history *snapshot.History, from events.Start) (uint64, error) {
+	head := history.Head().Seq
+	first, last := history.Span()
 	if from.LatestRun {
 		from.Run = last
 	}
 	switch {
-	case from.Now, from.Run > last:
-		after = head
+	case head == 0, from.Now, from.Run > last:
+		return head, nil
 	case from.Seq > 0:
-		after = min(from.Seq-1, head)
+		return min(from.Seq-1, head), nil
 	case from.Run > first:
-		after, err = h.Seq(ctx, snapshot.Point{Run: from.Run - 1})
+		return history.Seq(ctx, snapshot.Point{Run: from.Run - 1})
 	case !from.Time.IsZero():
-		after, err = h.Seq(ctx, snapshot.Point{Time: from.Time})
+		return history.Seq(ctx, snapshot.Point{Time: from.Time})
 	}
-	return after, head, err
+	return 0, nil
 }
 
 // showByStack shows the events of many stacks, each line after its stack's name.

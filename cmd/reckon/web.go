@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,29 +16,32 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/engine/workspace"
+	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/web"
 	"github.com/reckon/reckon/internal/natsserver"
 	"github.com/reckon/reckon/internal/tokenfile"
 	"github.com/reckon/reckon/snapshot"
 )
 
-// storeHistories is a store as a [web.Source].
-type storeHistories struct{ *store.Store }
+// webSource is a workspace as a [web.Source].
+type webSource struct{ workspace *workspace.Workspace }
 
-func (s storeHistories) Read(ctx context.Context, name string, read func(*snapshot.History) error) error {
+func (s webSource) List(ctx context.Context) ([]string, error) { return s.workspace.Names(ctx) }
+
+func (s webSource) Read(ctx context.Context, name string, read func(*snapshot.History) error) error {
 	if err := store.CheckName(name); err != nil {
 		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
 	}
-	stack, err := s.Store.Read(ctx, name)
-	if err != nil {
-		return err
+	err := useHistory(ctx, s.workspace, name, read)
+	if _, isMissing := errors.AsType[*workspace.NoStackError](err); isMissing {
+		return fmt.Errorf("stack %s: %w", name, fs.ErrNotExist)
 	}
-	defer stack.Close()
-	h, err := (&storedStack{stack, s.Store}).history(ctx)
-	if err != nil {
-		return err
-	}
-	return read(h)
+	return err
+}
+
+func (s webSource) Follow(ctx context.Context, name string, after uint64) iter.Seq2[events.Event, error] {
+	return s.workspace.Follow(ctx, name, after)
 }
 
 const defaultWebAddress = "127.0.0.1:8420"
@@ -52,14 +56,15 @@ func (f *webFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "web", "", "the `address` of the web page, or off; by default "+defaultWebAddress+", or a free port if that is taken")
 	flags.StringVar(&f.tokenFile, "web-token-file", "", "a `file` with the token that the page asks for ($RECKON_WEB_TOKEN)")
-	flags.StringSliceVar(&f.hosts, "web-host", nil, "a host `name` that the page answers to, besides localhost and IP addresses")
+	addListFlag(flags, &f.hosts, "web-host", "a host `name` that the page answers to, besides localhost and IP addresses")
 }
 
 func (f *webFlags) options() (web.Options, error) {
 	o := web.Options{Token: os.Getenv("RECKON_WEB_TOKEN"), Hosts: f.hosts}
 	if f.tokenFile != "" {
 		var err error
-		if o.Token, err = tokenfile.Read("web", f.tokenFile); err != nil {
+		o.Token, err = tokenfile.Read("web", f.tokenFile)
+		if err != nil {
 			return o, err
 		}
 	}
@@ -67,7 +72,8 @@ func (f *webFlags) options() (web.Options, error) {
 	if err != nil {
 		return o, fmt.Errorf("--web: %w; give a host and port, such as %s", err, defaultWebAddress)
 	}
-	if o.Token == "" && (!address.IP.IsLoopback() || len(f.hosts) > 0) {
+	othersCanReach := !address.IP.IsLoopback() || len(f.hosts) > 0
+	if othersCanReach && o.Token == "" {
 		return o, errors.New("a web page that other machines can reach needs a token; set RECKON_WEB_TOKEN or pass --web-token-file")
 	}
 	return o, nil
@@ -88,11 +94,11 @@ func (a *app) servePage(ctx context.Context, f *webFlags, nats natsserver.Option
 	if err != nil {
 		return err
 	}
-	st, err := a.openStore()
+	ws, err := workspace.Open(a.workspaceOptions())
 	if err != nil {
 		return err
 	}
-	defer st.Close()
+	defer ws.Close()
 	listener, err := net.Listen("tcp", cmp.Or(f.listen, defaultWebAddress))
 	if err != nil && f.listen == "" {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
@@ -101,14 +107,18 @@ func (a *app) servePage(ctx context.Context, f *webFlags, nats natsserver.Option
 		return fmt.Errorf("serve the web page: %w; name another address with --web", err)
 	}
 	defer listener.Close()
-	s := &http.Server{Handler: web.NewHandler(storeHistories{st}, options), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	s.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug) // a client that distrusts the certificate says so itself
-	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
-	scheme, serve := "http", s.Serve
+	s := &http.Server{Handler: web.NewHandler(webSource{ws}, options), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	// The server would log each client that distrusts its certificate, and that client says so itself.
+	s.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
+	stopWatching := context.AfterFunc(ctx, func() { _ = s.Close() })
+	defer stopWatching()
+	scheme := "http"
+	serve := s.Serve
 	if nats.CertFile != "" {
-		scheme, serve = "https", func(l net.Listener) error { return s.ServeTLS(l, nats.CertFile, nats.KeyFile) }
+		scheme = "https"
+		serve = func(l net.Listener) error { return s.ServeTLS(l, nats.CertFile, nats.KeyFile) }
 	}
-	if err := ready(scheme+"://"+listener.Addr().String(), st.String()); err != nil {
+	if err := ready(scheme+"://"+listener.Addr().String(), ws.String()); err != nil {
 		return err
 	}
 	if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {

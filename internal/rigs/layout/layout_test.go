@@ -15,6 +15,7 @@ const module = "github.com/reckon/reckon/"
 var layers = []string{
 	"journal/resource", "internal", "journal/seal", "journal", "snapshot", "events", "events/natsconn", "events/relay",
 	"runtimes", "engine/spec", "engine/plan", "engine/internal", "engine/policy", "engine/query", "engine", "engine/store",
+	"engine/workspace",
 	"internal/view", "events/display", "events/tracing", "events/web", "cmd",
 }
 

@@ -1,4 +1,4 @@
-package main
+package actor
 
 import (
 	"os"
@@ -60,7 +60,7 @@ func TestARevisionIsDirtyOnlyIfTheInputIs(t *testing.T) {
 	git("commit", "-m", "Add a")
 	head := git("rev-parse", "HEAD")
 	for path, want := range map[string]string{committed: head, write("b.yaml"): head + "-dirty", dir: head + "-dirty", "-": ""} {
-		if got := gitRevision(t.Context(), path); got != want {
+		if got := Revision(t.Context(), path); got != want {
 			t.Errorf("%s has the revision %q, want %q", path, got, want)
 		}
 	}

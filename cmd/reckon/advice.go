@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/reckon/reckon/engine/workspace"
+)
+
+// The errors of the Go API name no flag and no command. This file has those words.
+
+// advice returns what the command line adds to the text of err, or "". It looks at
+// err alone; [explain] looks at what err wraps.
+//
+//nolint:errorlint // explain unwraps, and must know which error the words follow
+func advice(err error) string {
+	switch err := err.(type) {
+	case *workspace.DataLossError:
+		return "; pass --allow-delete to go ahead"
+	case *workspace.LastGoodRunError:
+		return fmt.Sprintf("; use --before %d at most", err.Run+1)
+	case *workspace.NotRecipientError:
+		return "; 'reckon keys list' shows who is"
+	case *workspace.ProviderVersionError:
+		return fmt.Sprintf("; add --provider %s/VERSION", err.Provider)
+	case *workspace.UnsentEventsError:
+		return fmt.Sprintf("; the next run, or 'reckon relay -s %s', sends the rest", err.Stack)
+	case *workspace.EphemeralStateError:
+		return "; keep that folder, or set --state to a nats:// URL"
+	}
+	switch err {
+	case workspace.ErrEventsAtRisk:
+		return "; name their server with --nats, or pass --no-relay if they go nowhere"
+	case workspace.ErrNoEventServer:
+		return "; pass --nats URL or set RECKON_NATS"
+	case workspace.ErrNoEarlierInput:
+		return "; name a run from 'reckon history'"
+	}
+	return ""
+}
+
+// explain returns the text of err, with advice after each part that has any.
+//
+//nolint:errorlint // this walks the tree of errors itself
+func explain(err error) string {
+	var causes []error
+	switch err := err.(type) {
+	case interface{ Unwrap() error }:
+		causes = []error{err.Unwrap()}
+	case interface{ Unwrap() []error }:
+		causes = err.Unwrap()
+	}
+
+	// The text of an error holds those of its causes, in order.
+	var text strings.Builder
+	rest := err.Error()
+	for _, cause := range causes {
+		if cause == nil {
+			continue
+		}
+		before, after, found := strings.Cut(rest, cause.Error())
+		if found {
+			text.WriteString(before + explain(cause))
+			rest = after
+		}
+	}
+	return text.String() + rest + advice(err)
+}

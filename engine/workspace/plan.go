@@ -1,0 +1,134 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/policy"
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/spec/load"
+	"github.com/reckon/reckon/internal/actor"
+	"github.com/reckon/reckon/journal"
+)
+
+// PlanFiles works out how to converge on manifests, Specs, charts and
+// kustomizations. With no paths and no chart, it reads the project's sources.
+//
+// The workspace fills in the stack, project, key, cluster and namespace of files. An
+// empty release name means the one that the stack was deployed with.
+func (s *Stack) PlanFiles(ctx context.Context, files load.Options, options engine.Options) (*engine.Plan, error) {
+	workspaceOptions := s.workspace.options
+	options.Actor = cmp.Or(options.Actor, workspaceOptions.Actor)
+	if s.stored.Exclusive && options.Actor.Revision == "" {
+		options.Actor.Revision = actor.Revision(ctx, workspaceOptions.inputPaths(files)...)
+	}
+	return s.Plan(ctx, workspaceOptions.source(s.Name(), s.State(), files, options), options)
+}
+
+// Plan works out how to converge on any source, such as a [spec.Input] that was
+// built in Go. For files, use [Stack.PlanFiles].
+func (s *Stack) Plan(ctx context.Context, source spec.Source, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+		return s.engine.Plan(ctx, source, options)
+	})
+}
+
+// PlanDestroy works out how to remove everything, or what the options target.
+func (s *Stack) PlanDestroy(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, s.engine.PlanDestroy)
+}
+
+// PlanRefresh compares every recorded object with its target.
+func (s *Stack) PlanRefresh(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, s.engine.PlanRefresh)
+}
+
+// PlanTest works out how to run the test hooks of the stack's latest input.
+func (s *Stack) PlanTest(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, s.engine.PlanTest)
+}
+
+// PlanForget works out how to let go of what the options target, without deleting it.
+func (s *Stack) PlanForget(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, s.engine.PlanForget)
+}
+
+// PlanForgetAll is like [Stack.PlanForget] for the whole stack.
+func (s *Stack) PlanForgetAll(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, s.engine.PlanForgetAll)
+}
+
+// PlanImport works out how to take objects that exist into the stack, as they are.
+func (s *Stack) PlanImport(ctx context.Context, imports []engine.Import, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+		return s.engine.PlanImport(ctx, imports, options)
+	})
+}
+
+// LoadPlan plans again from a saved plan, as [engine.Stack.LoadPlan] does.
+func (s *Stack) LoadPlan(ctx context.Context, saved []byte, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+		return s.engine.LoadPlan(ctx, saved, options)
+	})
+}
+
+// SavePlan returns a plan as a file, with its secrets sealed. It refuses one that
+// policy forbids, since whoever loads the file may not have that policy. To save the
+// first plan of a stack without its lock, call [Workspace.EnsureKey] before opening it.
+func (s *Stack) SavePlan(p *engine.Plan) ([]byte, error) {
+	if p.Forbidden() {
+		return nil, ErrForbidden
+	}
+	return p.Save()
+}
+
+// planner is a method of the engine that makes a plan.
+type planner func(context.Context, engine.Options) (*engine.Plan, error)
+
+// plan adds what the workspace knows to the options, and makes a plan with them.
+// Every plan is made through it.
+func (s *Stack) plan(ctx context.Context, options engine.Options, makePlan planner) (*engine.Plan, error) {
+	packs, err := s.workspace.options.policies()
+	if err != nil {
+		return nil, err
+	}
+	options.Policies = append(packs, options.Policies...)
+	options.Actor = s.actor(options.Actor)
+	s.planOptions = options
+	return makePlan(ctx, options)
+}
+
+// policies loads the packs of the project and of the options.
+func (o Options) policies() ([]*policy.Pack, error) {
+	var dirs []string
+	if o.Project != nil {
+		for _, dir := range o.Project.PolicyPacks {
+			dirs = append(dirs, o.Project.Path(dir))
+		}
+	}
+	return LoadPolicies(append(dirs, o.PolicyPacks...), o.PolicyConfig)
+}
+
+// LoadPolicies reads the packs in some folders, with the settings and levels that
+// configFile gives them. An empty configFile leaves them as they are.
+func LoadPolicies(dirs []string, configFile string) ([]*policy.Pack, error) {
+	if slices.Contains(dirs, "") {
+		return nil, errors.New("the name of a policy pack's folder is empty")
+	}
+	if configFile == "" {
+		return policy.Load(dirs, nil)
+	}
+	configs, err := policy.ReadConfig(configFile)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Load(dirs, configs)
+}
+
+// actor returns who a run is recorded as. If given is zero, that is the workspace's actor.
+func (s *Stack) actor(given journal.Actor) journal.Actor {
+	return actor.Complete(cmp.Or(given, s.workspace.options.Actor))
+}

@@ -1,0 +1,62 @@
+package workspace
+
+import (
+	"context"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/policy"
+	"github.com/reckon/reckon/journal"
+)
+
+// Apply carries out a plan that nobody has reviewed. If the plan can lose data, it
+// changes nothing and returns a [DataLossError], unless the plan was made with
+// [engine.Options.AllowDelete]. Otherwise it is like [engine.Stack.Apply].
+func (s *Stack) Apply(ctx context.Context, p *engine.Plan) (engine.Result, error) {
+	if err := s.CheckUnreviewed(p); err != nil {
+		return engine.Result{}, err
+	}
+	return s.ApplyReviewed(ctx, p)
+}
+
+// ApplyReviewed carries out a plan that a person has seen and accepted, with
+// whatever it loses.
+func (s *Stack) ApplyReviewed(ctx context.Context, p *engine.Plan) (engine.Result, error) {
+	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		return s.engine.Apply(ctx, p)
+	})
+}
+
+// CheckUnreviewed returns the error with which [Stack.Apply] would refuse the
+// stack's latest plan for want of a review, or nil.
+func (s *Stack) CheckUnreviewed(p *engine.Plan) error { return checkConsent(p, s.planOptions) }
+
+// Resolve answers for the step in doubt whose key matches pattern.
+func (s *Stack) Resolve(ctx context.Context, pattern string, answer engine.Answer, options engine.Options) (engine.Result, error) {
+	options.Actor = s.actor(options.Actor)
+	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		return s.engine.Resolve(ctx, pattern, answer, options)
+	})
+}
+
+// RequirePolicy keeps a pack in the journal, so that every later plan is checked
+// against it, whoever makes that plan.
+func (s *Stack) RequirePolicy(ctx context.Context, pack *policy.Pack) (engine.Result, error) {
+	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		return s.engine.RequirePolicy(ctx, pack, s.actor(journal.Actor{}))
+	})
+}
+
+// RemovePolicy records that the stack no longer requires the named pack.
+func (s *Stack) RemovePolicy(ctx context.Context, name string) (engine.Result, error) {
+	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		return s.engine.RemovePolicy(ctx, name, s.actor(journal.Actor{}))
+	})
+}
+
+// run makes a run under the lease guard: the run's context ends as soon as another
+// process takes the stack over. Every write to the journal is made through it.
+func (s *Stack) run(ctx context.Context, makeRun func(context.Context) (engine.Result, error)) (engine.Result, error) {
+	ctx, cancel := s.stored.Guard(ctx)
+	defer cancel()
+	return makeRun(ctx)
+}

@@ -1,0 +1,140 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// Status is what a stack holds, and what is running, unready or in doubt.
+type Status struct {
+	Stack   string           `json:"stack"`
+	Journal string           `json:"journal"`
+	Head    journal.Position `json:"head"`
+	// Holder is the process that has the stack's lock, if one does.
+	Holder *store.Holder `json:"holder,omitempty"`
+	// LastRun counts as interrupted if it has not finished and nobody is at work on it.
+	LastRun snapshot.Run `json:"lastRun,omitzero"`
+	// Bindings are the choices that the stack remembers, such as its namespace.
+	Bindings map[string]string `json:"bindings,omitempty"`
+	// Resources includes the objects that await deletion.
+	Resources []ResourceStatus `json:"resources"`
+	// Pending lists the calls with no outcome yet that are not in doubt.
+	Pending []PendingCall  `json:"pending"`
+	Doubts  []engine.Doubt `json:"doubts"`
+	// Outputs has its secrets sealed.
+	Outputs resource.Body `json:"outputs,omitempty"`
+}
+
+// ResourceStatus is one object of a stack.
+type ResourceStatus struct {
+	Key       resource.Key    `json:"key"`
+	Runtime   string          `json:"runtime"`
+	Type      string          `json:"type"`
+	ID        string          `json:"id,omitempty"`
+	Parent    resource.Key    `json:"parent,omitempty"`
+	Status    resource.Status `json:"status"`
+	Protected bool            `json:"protected,omitempty"`
+}
+
+// PendingCall is a call that was begun, and whose outcome is not recorded.
+type PendingCall struct {
+	journal.Step
+	Run  int       `json:"run"`
+	Time time.Time `json:"time"`
+}
+
+// Status reads a stack's journal alone. It needs no key, contacts no target, and
+// works while a run is going on.
+func (w *Workspace) Status(ctx context.Context, name string) (*Status, error) {
+	stored, err := w.readExisting(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	state, holder, err := w.stateAndHolder(ctx, stored)
+	err = errors.Join(err, stored.Close())
+	if err != nil {
+		return nil, err
+	}
+	return statusOf(name, state, holder)
+}
+
+// stateAndHolder reads a stack's state, and finds who has its lock. It asks both
+// before and after reading, so that a run which ends or begins in the meantime is
+// not taken for one that died.
+func (w *Workspace) stateAndHolder(ctx context.Context, stored *store.Stack) (*snapshot.State, *store.Holder, error) {
+	holder, err := w.store.Holder(ctx, stored.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	state, err := snapshot.Load(ctx, stored.Log, stored.Checkpoints)
+	if err != nil {
+		return nil, nil, err
+	}
+	if holder == nil && state.LastRun().Result == journal.Running {
+		holder, err = w.store.Holder(ctx, stored.Name)
+	}
+	return state, holder, err
+}
+
+func statusOf(name string, state *snapshot.State, holder *store.Holder) (*Status, error) {
+	outputs, err := outputsOf(state, nil)
+	if err != nil {
+		return nil, err
+	}
+	rollout, _ := state.Rollout()
+	status := &Status{
+		Stack:     name,
+		Journal:   state.Journal(),
+		Head:      state.Position(),
+		Holder:    holder,
+		LastRun:   lastRunOf(state, holder),
+		Bindings:  rollout.Bindings,
+		Resources: []ResourceStatus{},
+		Pending:   []PendingCall{},
+		Doubts:    append([]engine.Doubt{}, engine.Doubts(state)...),
+		Outputs:   outputs,
+	}
+	for _, object := range state.Objects() {
+		if state.Deposed(object) {
+			object.Status = snapshot.Deposed
+		}
+		status.Resources = append(status.Resources, ResourceStatus{
+			Key:       object.Key,
+			Runtime:   object.Runtime,
+			Type:      object.Type,
+			ID:        object.ID,
+			Parent:    object.Rules.Parent,
+			Status:    object.Status,
+			Protected: object.Rules.Protect,
+		})
+	}
+	for _, op := range state.Pending() {
+		if !op.InDoubt {
+			status.Pending = append(status.Pending, PendingCall{Step: op.Step, Run: op.Run, Time: op.Time})
+		}
+	}
+	return status, nil
+}
+
+// lastRunOf returns a stack's last run. If that has not finished and its process is
+// gone, its result is [journal.Interrupted].
+func lastRunOf(state *snapshot.State, holder *store.Holder) snapshot.Run {
+	run := state.LastRun()
+	if run.Result == journal.Running && !isMaking(holder, run) {
+		run.Result = journal.Interrupted
+	}
+	return run
+}
+
+// isMaking reports whether the holder of a stack's lock, if there is one, is the
+// process that makes run. One that came after the run began is planning the next.
+func isMaking(holder *store.Holder, run snapshot.Run) bool {
+	return holder != nil && !holder.Since.After(run.Started)
+}
