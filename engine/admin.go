@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/journal/seal"
@@ -19,13 +20,15 @@ func (s *Stack) SetKeys(ctx context.Context, recipients []string, rotate bool, a
 	}
 	var ring *seal.Ring
 	result, err := s.record(ctx, journal.KeysRun, actor, func(*session) (finding, error) {
-		if ring = s.ring; rotate {
+		ring = s.ring
+		if rotate {
 			ring = ring.Rotate()
 		}
 		keys, err := wrap(ring, slices.Compact(slices.Sorted(slices.Values(recipients))))
 		return finding{payload: keys}, err
 	})
-	if err == nil { // nothing is sealed with a key that is not yet durable
+	// The new ring is used only now, so that nothing is sealed with a key that is not durable.
+	if err == nil {
 		s.ring = ring
 	}
 	return result, err
@@ -34,8 +37,8 @@ func (s *Stack) SetKeys(ctx context.Context, recipients []string, rotate bool, a
 // set stores a value that binds every later run. A nil value removes it.
 func (s *Stack) set(ctx context.Context, name string, value resource.Body, actor journal.Actor) (Result, error) {
 	return s.record(ctx, journal.PolicyRun, actor, func(sess *session) (finding, error) {
-		digest, err := sess.sum(value)
-		return finding{journal.Setting{Name: name, Value: digest}, bodies{digest: value}}, err
+		digest, err := sess.codec.Digest(value)
+		return finding{journal.Setting{Name: name, Value: digest}, bodies.Set{digest: value}}, err
 	})
 }
 
@@ -91,7 +94,7 @@ func (s *Stack) checkBase(ctx context.Context, base *snapshot.State) error {
 func (s *Stack) record(ctx context.Context, command journal.RunKind, actor journal.Actor, build func(*session) (finding, error)) (Result, error) {
 	p, err := s.plan(Options{Actor: actor}, func(sess *session) (*Plan, error) {
 		f, err := build(sess)
-		return &Plan{goal: goal{command: command}, findings: []finding{f}, direct: func(*recorder) {}}, err
+		return &Plan{goal: goal{command: command}, findings: []finding{f}}, err
 	})
 	if err != nil {
 		return Result{}, err

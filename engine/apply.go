@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -46,7 +45,8 @@ func (r Result) err() error {
 	case journal.Cancelled:
 		return fmt.Errorf("run %d %w; the same command will finish it", r.Run, ErrCancelled)
 	default:
-		headline, _, _ := strings.Cut(r.Error, "\n") // the step's own event has the rest
+		// The step's own event has the rest of a long error.
+		headline, _, _ := strings.Cut(r.Error, "\n")
 		return fmt.Errorf("run %d %w: %s", r.Run, ErrFailed, strings.TrimSuffix(headline, ":"))
 	}
 }
@@ -54,8 +54,10 @@ func (r Result) err() error {
 // Apply carries out a plan. Its error is nil only if the run succeeded; otherwise
 // the result still says how far it got.
 func (s *Stack) Apply(ctx context.Context, p *Plan) (Result, error) {
+	latest := p.session != nil && p.session == s.session
+	stackUnchanged := p.at == s.state.Position() && s.broken == nil
 	switch {
-	case p.session == nil || p.session != s.session || p.at != s.state.Position() || s.broken != nil:
+	case !latest || !stackUnchanged:
 		return Result{}, fmt.Errorf("%w, since the stack has planned or run again; make a new one", ErrStale)
 	case p.session.options.Offline:
 		return Result{}, errors.New("an offline plan cannot be applied; plan again with access to the targets")
@@ -67,54 +69,4 @@ func (s *Stack) Apply(ctx context.Context, p *Plan) (Result, error) {
 		return s.rollBackAfter(ctx, p, result, err)
 	}
 	return result, err
-}
-
-func (p *Plan) run(ctx context.Context) (Result, error) {
-	started := journal.RunStarted{Command: p.Command, Planned: map[string]int{}}
-	for action, n := range plan.Count(p.Steps) {
-		started.Planned[string(action)] = n
-	}
-	input := bodies{}
-	if g := p.goal; g.rollout != nil && !p.Forbidden() {
-		started.Input = g.rollout.Input(p.session.stack.state, g.resources)
-		for _, r := range g.resources {
-			input[r.Inputs], input[r.Config] = r.Body, r.ConfigBody
-		}
-	}
-	r, err := p.session.start(ctx, started, input)
-	if err != nil {
-		return Result{}, err
-	}
-	for _, f := range p.findings {
-		r.add(f.payload, f.bodies)
-	}
-	for _, v := range p.Violations {
-		r.add(noteOf(v), nil)
-	}
-	switch {
-	case p.Forbidden():
-		return r.finish(ctx, journal.RunFinished{Result: journal.Failed, Error: "the plan breaks a mandatory policy, so nothing was changed"})
-	case p.schedule != nil:
-		end := execute(ctx, r, p)
-		p.items, p.schedule = nil, nil // saving the checkpoint takes memory of its own
-		return r.finish(ctx, end)
-	}
-	p.direct(r)
-	end := journal.RunFinished{Result: journal.Succeeded}
-	for _, step := range p.Steps {
-		count(&end.Counts, step.Action)
-	}
-	return r.finish(ctx, end)
-}
-
-// count adds a step that went as planned.
-func count(c *journal.Counts, action plan.Action) {
-	if action == plan.Unchanged {
-		c.Unchanged++
-		return
-	}
-	if c.Succeeded++; c.Actions == nil {
-		c.Actions = map[string]int{}
-	}
-	c.Actions[string(action)]++
 }

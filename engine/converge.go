@@ -3,168 +3,133 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
-	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/internal/survey"
+	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
-	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/snapshot"
 )
 
-// converge plans the way to a goal: it takes turns between the planner's passes
-// and the looks at the targets that they need.
+// goal is what a run converges on.
+type goal struct {
+	command   journal.RunKind
+	resources []*link.Resource
+	// rollout is nil for a run that leaves the stack's input as it is.
+	rollout *planner.Rollout
+	// partial says that some of the input is left out, so the rollout stays open.
+	partial  bool
+	warnings []spec.Problem
+	notes    string
+}
+
+// hookEvents says which hooks are due in the run with the given number.
+func (g goal) hookEvents(run int) planner.HookEvents {
+	if g.rollout == nil {
+		return planner.HookEvents{Series: run, Of: func(string) resource.Occasion { return resource.Test }}
+	}
+	return planner.HookEvents{Series: g.rollout.Number, Of: func(source string) resource.Occasion {
+		switch {
+		case g.rollout.Converged:
+			return ""
+		case g.command == journal.DestroyRun:
+			return resource.Delete
+		}
+		return g.rollout.Releases[source].Occasion
+	}}
+}
+
+// converge plans the way to a goal. It takes turns between the planner's passes and
+// the surveys of the targets that they need.
 func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
 	selection, err := s.selection(g.command, g.resources)
 	if err != nil {
 		return nil, err
 	}
 	g.partial = selection.Partial()
+	if g.rollout != nil {
+		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
+	}
 	p := &Plan{goal: g}
-	v, err := s.recover(ctx, p)
+	surveyor, err := s.recover(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-
+	state := surveyor.State()
 	if g.partial || s.options.NoRefresh {
-		used := map[reach]bool{}
-		for _, r := range g.resources {
-			if selection.Covers(r.Key) {
-				used[reach{r.Runtime, r.Config}] = true
-			}
-		}
-		if err := v.checkTargets(ctx, used); err != nil {
+		if err := surveyor.CheckLocations(ctx, connections(g.resources, selection)); err != nil {
 			return nil, err
 		}
 	}
 
-	var since uint64
-	if g.rollout != nil {
-		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
-		since = g.rollout.ReplaceSince
-	}
-	occasion := g.occasion(s.stack.state.LastRun().Number + 1)
-	items := make([]*planner.Item, len(g.resources))
-	for i, r := range g.resources {
-		it := planner.NewItem(r)
-		current, _ := v.state.Current(r.Key)
-		it.Excluded, it.Forced = !selection.Covers(r.Key), selection.Forces(r.Key) && uint64(current.OID) <= since
-		it.Idle = it.IsHook() && len(occasion.Due(r.Rules)) == 0
-		items[i] = it
-	}
-	if err := v.survey(ctx, items, occasion.Series); err != nil {
+	hookEvents := g.hookEvents(s.stack.state.LastRun().Number + 1)
+	p.seeds = planner.NewSeeds(state, s.stack.id, hookEvents.Series)
+	items := g.items(state, selection, hookEvents)
+	if err := surveyor.Wanted(ctx, items, planner.NewMatcher(state, items), p.seeds); err != nil {
 		return nil, err
 	}
-	items = planner.Hooks(v.state, items, occasion)
+	items = planner.Hooks(state, items, hookEvents)
 	if g.command != journal.TestRun {
-		if items, err = planner.Prune(v.state, items, selection); err != nil {
+		items, err = planner.Prune(state, items, selection)
+		if err != nil {
 			return nil, err
 		}
-		if err := v.surveyRemovals(ctx, items); err != nil {
+		if err := surveyor.Removals(ctx, items); err != nil {
 			return nil, err
 		}
 	}
 	ordering := planner.Ordering{NoWait: s.options.NoWait, Destroying: g.command == journal.DestroyRun}
-	if p.schedule, err = planner.Order(v.state, items, ordering); err != nil {
+	p.schedule, err = planner.Order(state, items, ordering)
+	if err != nil {
 		return nil, err
 	}
-	p.items, p.Steps = items, p.schedule.Steps()
-	p.Violations, err = s.check(ctx, p.Steps, true)
-	return p, err
+	p.items = items
+	p.Steps = p.schedule.Steps()
+	return p, p.checkPolicy(ctx, s)
+}
+
+// items returns an item for each wanted resource, marked as the run's options say.
+func (g goal) items(state *snapshot.State, selection planner.Selection, hookEvents planner.HookEvents) []*planner.Item {
+	items := make([]*planner.Item, len(g.resources))
+	for i, r := range g.resources {
+		it := planner.NewItem(r)
+		it.Excluded = !selection.Covers(r.Key)
+		it.NotDue = it.IsHook() && len(hookEvents.Due(r.Rules)) == 0
+		it.Forced = selection.Forces(r.Key) && !g.rollout.HasReplaced(state, r.Key)
+		items[i] = it
+	}
+	return items
+}
+
+// connections returns the ways to a target that the selected resources use.
+func connections(resources []*link.Resource, selection planner.Selection) map[survey.Connection]bool {
+	inUse := map[survey.Connection]bool{}
+	for _, r := range resources {
+		if selection.Covers(r.Key) {
+			inUse[survey.Connection{Runtime: r.Runtime, Config: r.Config}] = true
+		}
+	}
+	return inUse
 }
 
 // selection resolves the options' targets. If the same command was interrupted just
 // before, it may have deleted one already, so a miss is then only a warning.
 func (s *session) selection(command journal.RunKind, resources []*link.Resource) (planner.Selection, error) {
-	o := s.options
-	targets := planner.Targets{Include: o.Targets, Exclude: o.Exclude, Replace: o.Replace, Dependents: o.TargetDependents, Positional: command == journal.ForgetRun}
-	if last := s.stack.state.LastRun(); last.Command == command && (last.Result == journal.Running || last.Result == journal.Cancelled) && command != journal.RefreshRun {
-		targets.Missed = func(err error) { s.warn("", fmt.Sprintf("%v; run %d may have removed it", err, last.Number)) }
+	targets := planner.Targets{
+		Include:    s.options.Targets,
+		Exclude:    s.options.Exclude,
+		Replace:    s.options.Replace,
+		Dependents: s.options.TargetDependents,
+		Positional: command == journal.ForgetRun,
+	}
+	last := s.stack.state.LastRun()
+	interrupted := last.Result == journal.Running || last.Result == journal.Cancelled
+	if interrupted && last.Command == command && command != journal.RefreshRun {
+		targets.Missed = func(err error) {
+			s.reporter.Warn("", fmt.Sprintf("%v; run %d may have removed it", err, last.Number))
+		}
 	}
 	return planner.Select(targets, s.stack.state, resources)
-}
-
-// surveyRemovals opens each object that is to go, and sees whether it still can.
-func (v *view) surveyRemovals(ctx context.Context, items []*planner.Item) error {
-	var looks []*look
-	var looked []*planner.Removal
-	for _, it := range items {
-		r := it.Removal
-		if r == nil {
-			continue
-		}
-		if it.Existing != nil {
-			r.Instance = *it.Existing
-			continue
-		}
-		calls := !planner.Keeps(r.Object) && !v.options.Offline
-		var err error
-		if r.Instance, err = v.recorded(ctx, r.Object, calls); err != nil {
-			return err
-		}
-		if it.Old = r.Instance.Inputs; it.Want != nil {
-			it.Diff = resource.Diff(resource.Conceal(it.Old, it.Inputs), resource.Conceal(it.Inputs, it.Old))
-		}
-		if calls && !v.options.NoRefresh {
-			looks = append(looks, &look{runtime: r.Object.Runtime, probe: runtimes.Probe{Instance: r.Instance, Why: runtimes.Recorded}})
-			looked = append(looked, r)
-		}
-	}
-	if err := v.observe(ctx, looks...); err != nil {
-		return err
-	}
-	for i, r := range looked {
-		if seen := looks[i].seen; seen.Ours() {
-			r.Instance = latest(r.Instance, seen)
-		} else {
-			r.Gone = seen.Presence != runtimes.CannotTell
-		}
-	}
-	if v.options.Offline {
-		return nil
-	}
-	return v.checkDeletes(ctx, items)
-}
-
-// checkDeletes asks each runtime whether its deletes would take anything else along.
-func (v *view) checkDeletes(ctx context.Context, items []*planner.Item) error {
-	if !slices.ContainsFunc(items, func(it *planner.Item) bool { return it.Removal != nil }) {
-		return nil
-	}
-	doomed, kept := map[string][]runtimes.Instance{}, map[string][]runtimes.Instance{}
-	covered := map[resource.OID]bool{}
-	for _, it := range items {
-		if r := it.Removal; r != nil && !planner.Keeps(r.Object) {
-			if covered[r.Object.OID] = true; !r.Gone {
-				doomed[r.Object.Runtime] = append(doomed[r.Object.Runtime], r.Instance)
-			}
-		}
-		if it.Want != nil && !it.IsHook() && it.Action != plan.Replace {
-			kept[it.Runtime] = append(kept[it.Runtime], it.New)
-		}
-		if it.Want != nil {
-			covered[it.Object.OID] = true
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(doomed)) {
-		checker, ok := offers[runtimes.DeleteChecker](v.session, name)
-		if !ok {
-			continue
-		}
-		for _, o := range v.state.Objects() {
-			if o.Runtime == name && !covered[o.OID] {
-				instance, err := v.recorded(ctx, o, true)
-				if err != nil {
-					return err
-				}
-				kept[name] = append(kept[name], instance)
-			}
-		}
-		if err := checker.CheckDeletes(ctx, doomed[name], kept[name]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/internal/recorder"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
@@ -23,7 +24,7 @@ func (s *Stack) PlanForget(_ context.Context, options Options) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		return forgetting(s.state, selection, nil), nil
+		return planForget(s.state, selection, nil), nil
 	})
 }
 
@@ -32,11 +33,11 @@ func (s *Stack) PlanForgetAll(_ context.Context, options Options) (*Plan, error)
 	return s.plan(options, func(*session) (*Plan, error) {
 		rollout := planner.NextRollout(s.state, destroyed, false)
 		rollout.Bindings = nil
-		return forgetting(s.state, planner.Selection{}, &rollout), nil
+		return planForget(s.state, planner.Selection{}, &rollout), nil
 	})
 }
 
-func forgetting(state *snapshot.State, selection planner.Selection, rollout *planner.Rollout) *Plan {
+func planForget(state *snapshot.State, selection planner.Selection, rollout *planner.Rollout) *Plan {
 	p := &Plan{goal: goal{command: journal.ForgetRun, rollout: rollout}}
 	objects := slices.DeleteFunc(state.Objects(), func(o resource.Object) bool { return !selection.Covers(o.Key) })
 	for _, o := range objects {
@@ -44,7 +45,8 @@ func forgetting(state *snapshot.State, selection planner.Selection, rollout *pla
 	}
 	for _, op := range state.Pending() {
 		recorded, exists := state.Object(op.Object.OID)
-		if !selection.Covers(op.Object.Key) && (!exists || !selection.Covers(recorded.Key)) {
+		objectSelected := exists && selection.Covers(recorded.Key)
+		if !selection.Covers(op.Object.Key) && !objectSelected {
 			continue
 		}
 		p.findings = append(p.findings, finding{payload: journal.Failure{Op: op.Seq, Step: op.Step, Error: "it was forgotten", Recovered: true}})
@@ -54,13 +56,14 @@ func forgetting(state *snapshot.State, selection planner.Selection, rollout *pla
 			p.Steps = append(p.Steps, step)
 		}
 	}
-	p.direct = func(r *recorder) {
+	p.record = func(r *recorder.Recorder) {
 		for _, o := range objects {
-			r.forget(o)
+			r.Forget(o)
 		}
-		for _, w := range r.state.Watched() {
+		for _, w := range state.Watched() {
 			if selection.Covers(w.Object.Key) {
-				r.add(journal.Outputs{Step: planner.Label("", w.Object), Message: "it was forgotten", Effects: []journal.Effect{journal.Unwatch(w.Object.OID)}}, nil)
+				unwatch := []journal.Effect{journal.Unwatch(w.Object.OID)}
+				r.Add(journal.Outputs{Step: planner.Label("", w.Object), Message: "it was forgotten", Effects: unwatch}, nil)
 			}
 		}
 	}

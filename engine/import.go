@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"maps"
 
+	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/internal/recorder"
+	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/internal/parallel"
@@ -32,140 +34,130 @@ type Import struct {
 // PlanImport finds objects that exist. Applying the plan records them as they
 // are, and changes no target. One that the stack already has is left unchanged.
 func (s *Stack) PlanImport(ctx context.Context, imports []Import, options Options) (*Plan, error) {
-	return s.plan(options, func(sess *session) (*Plan, error) {
-		p := &Plan{goal: goal{command: journal.ImportRun}}
-		v, err := sess.recover(ctx, p)
+	return s.plan(options, func(sess *session) (*Plan, error) { return sess.planImport(ctx, imports) })
+}
+
+func (s *session) planImport(ctx context.Context, imports []Import) (*Plan, error) {
+	p := &Plan{goal: goal{command: journal.ImportRun}}
+	surveyor, err := s.recover(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.find(ctx, imports)
+	if err != nil {
+		return nil, err
+	}
+	for i, im := range imports {
+		r := im.Resource
+		r.ID = cmp.Or(r.ID, string(found[i].Key))
+		r.Type = cmp.Or(found[i].Type, r.Type)
+		r.Inputs = link.Text(found[i].Inputs)
+		p.Imported = append(p.Imported, r)
+	}
+	// The runtimes give each resource its key and its rules.
+	drafts, err := s.prepare(ctx, p.Imported)
+	if err != nil {
+		return nil, err
+	}
+	inUse := map[survey.Connection]bool{}
+	for i, draft := range drafts {
+		config, err := s.codec.Digest(draft.Config)
 		if err != nil {
 			return nil, err
 		}
-		found, err := sess.find(ctx, imports)
-		if err != nil {
-			return nil, err
-		}
-		for i, im := range imports {
-			r := im.Resource
-			r.ID, r.Type, r.Inputs = cmp.Or(r.ID, string(found[i].Key)), cmp.Or(found[i].Type, r.Type), link.Text(found[i].Inputs)
-			p.Imported = append(p.Imported, r)
-		}
-		// The runtimes say which keys they have, and which of them are precious.
-		drafts, err := sess.prepare(ctx, p.Imported)
-		if err != nil {
-			return nil, err
-		}
-		used := map[reach]bool{}
-		for i, d := range drafts {
-			config, err := sess.sum(d.Config)
-			if err != nil {
-				return nil, err
-			}
-			used[reach{p.Imported[i].Runtime, config}] = true
-		}
-		if err := v.checkTargets(ctx, used); err != nil {
-			return nil, err
-		}
-		return p, v.planImports(p, drafts, found)
-	})
+		inUse[survey.Connection{Runtime: p.Imported[i].Runtime, Config: config}] = true
+	}
+	if err := surveyor.CheckLocations(ctx, inUse); err != nil {
+		return nil, err
+	}
+	return p, s.addImportSteps(p, surveyor.State(), drafts, found)
 }
 
 func (s *session) find(ctx context.Context, imports []Import) ([]runtimes.Imported, error) {
 	found := make([]runtimes.Imported, len(imports))
-	var problems spec.Problems
-	for i, err := range parallel.Each(len(imports), s.options.parallel(), func(i int) (err error) {
-		found[i], err = s.findOne(ctx, imports[i])
+	errs := parallel.Each(len(imports), s.options.parallel(), func(i int) (err error) {
+		r := imports[i].Resource
+		found[i], err = s.gateway.Import(ctx, r.Runtime, runtimes.Instance{
+			Key:     resource.Key(r.ID),
+			Type:    r.Type,
+			ID:      imports[i].ID,
+			Config:  r.Config,
+			Inputs:  r.Inputs,
+			Outputs: imports[i].Outputs,
+			Private: imports[i].Private,
+			Rules:   r.Rules,
+		})
 		return err
-	}) {
-		if r := imports[i].Resource; err != nil {
+	})
+	var problems spec.Problems
+	for i, err := range errs {
+		if err != nil {
+			r := imports[i].Resource
 			problems.Addf(r.Pos, cmp.Or(r.ID, imports[i].ID), "%v", err)
 		}
 	}
 	return found, problems.Err()
 }
 
-func (s *session) findOne(ctx context.Context, im Import) (found runtimes.Imported, err error) {
-	r := im.Resource
-	rt, err := s.runtime(r.Runtime)
-	if err != nil {
-		return found, err
+// addImportSteps gives the plan a step for each of its imported resources.
+func (s *session) addImportSteps(p *Plan, state *snapshot.State, drafts []*runtimes.Draft, found []runtimes.Imported) error {
+	keyOf := map[string]resource.Key{}
+	for i, draft := range drafts {
+		keyOf[p.Imported[i].ID] = draft.Key
 	}
-	importer, ok := rt.(runtimes.Importer)
-	if !ok {
-		return found, fmt.Errorf("the %s runtime cannot import", r.Runtime)
-	}
-	s.redactor.Learn([]any{r.Inputs, r.Config, im.Outputs})
-	found, err = importer.Import(ctx, runtimes.Instance{
-		Key: resource.Key(r.ID), Type: r.Type, ID: im.ID, Config: r.Config, Inputs: r.Inputs, Outputs: im.Outputs, Private: im.Private, Rules: r.Rules,
-	})
-	if err == nil && found.Presence == runtimes.Absent {
-		err = fmt.Errorf("%q was not found; check the id", im.ID)
-	}
-	return found, err
-}
-
-func (v *view) planImports(p *Plan, drafts []*runtimes.Draft, found []runtimes.Imported) error {
 	var problems spec.Problems
 	var objects []resource.Object
-	b := bodies{}
-	keyOf, taken := map[string]resource.Key{}, map[string]bool{}
-	for i, d := range drafts {
-		keyOf[p.Imported[i].ID] = d.Key
-	}
-	for i, d := range drafts {
+	set := bodies.Set{}
+	importer := planner.NewImporter(state)
+	for i, draft := range drafts {
 		r := p.Imported[i]
-		o, err := v.imported(r, d, found[i], b)
-		if err == nil && (taken["key "+string(o.Key)] || o.Identity != "" && taken[o.Runtime+" "+o.Identity]) {
-			err = errors.New("is imported twice; name it once")
-		}
-		taken["key "+string(o.Key)], taken[o.Runtime+" "+o.Identity] = true, true
-		for _, dep := range r.DependsOn {
-			o.Edges = append(o.Edges, resource.Edge{Key: cmp.Or(keyOf[dep.ID], resource.Key(dep.ID))})
-		}
-		step := planner.ItemOf(o, plan.Import).Step
-		step.Inputs = b[o.Inputs]
-		current, has := v.state.Current(o.Key)
-		holder, held := v.state.Holder(o.Runtime, o.Identity)
-		switch {
-		case err != nil:
+		o, err := s.importedObject(r.Runtime, draft, found[i], set)
+		if err != nil {
 			problems.Addf(r.Pos, r.ID, "%v", err)
-		case has && current.Runtime == o.Runtime && current.ID == o.ID && current.Identity == o.Identity:
-			step.Action, step.Note = plan.Unchanged, "the stack has it already"
-		case has || slices.ContainsFunc(v.state.Pending(), func(op snapshot.Op) bool { return op.Object.Key == o.Key }):
-			problems.Addf(r.Pos, r.ID, "already stands for another object; choose another id, or let go of that one with 'reckon forget'")
-		case held:
-			problems.Addf(r.Pos, r.ID, "is already in the stack as %s", holder.Key)
-		default:
+			continue
+		}
+		for _, dependency := range r.DependsOn {
+			o.Edges = append(o.Edges, resource.Edge{Key: cmp.Or(keyOf[dependency.ID], resource.Key(dependency.ID))})
+		}
+		step, err := importer.Step(o)
+		if err != nil {
+			problems.Addf(r.Pos, r.ID, "%v", err)
+			continue
+		}
+		step.Inputs = set[o.Inputs]
+		p.Steps = append(p.Steps, step)
+		if step.Action == plan.Import {
 			objects = append(objects, o)
 		}
-		p.Steps = append(p.Steps, step)
 	}
-	p.direct = func(r *recorder) {
+	p.record = func(r *recorder.Recorder) {
 		for _, o := range objects {
-			r.change(journal.Import, o, b, planner.Made)
+			r.Step(planner.Begin(journal.Import, o), set, planner.Made)
 		}
 	}
 	return problems.Err()
 }
 
-// imported returns the record of an object that was found, and adds its bodies to b.
-func (v *view) imported(r spec.Resource, d *runtimes.Draft, found runtimes.Imported, b bodies) (o resource.Object, err error) {
-	o = resource.Object{Key: d.Key, Runtime: r.Runtime, Type: d.Type, Rules: d.Rules, Status: resource.Ready}
+// importedObject returns the record of an object that was found, and adds its bodies
+// to the set.
+func (s *session) importedObject(runtime string, draft *runtimes.Draft, found runtimes.Imported, set bodies.Set) (resource.Object, error) {
+	o := resource.Object{Key: draft.Key, Runtime: runtime, Type: draft.Type, Rules: draft.Rules, Status: resource.Ready}
 	if o.Key == "" {
 		return o, errors.New("needs an id in the stack")
 	}
-	inputs := resource.Conceal(found.Inputs, d.Inputs)
-	if identifier, ok := offers[runtimes.Identifier](v.session, r.Runtime); ok {
-		o.Identity = identifier.Identify(runtimes.Instance{Key: o.Key, Type: o.Type, Inputs: inputs, Config: d.Config, Rules: d.Rules})
-	}
-	seen, err := v.sight(found.Live, inputs)
-	if err != nil {
-		return o, err
-	}
-	if o.Inputs, err = v.sum(inputs); err != nil {
-		return o, err
-	}
-	o.Config, err = v.sum(d.Config)
 	if found.Status == resource.Tainted {
 		o.Status = resource.Tainted
 	}
-	b.withSeen(seen)[o.Inputs], b[o.Config] = inputs, d.Config
-	return seen.Onto(o), err
+	inputs := resource.Conceal(found.Inputs, draft.Inputs)
+	wanted := runtimes.Instance{Key: o.Key, Type: o.Type, Inputs: inputs, Config: draft.Config, Rules: draft.Rules}
+	var errIdentity, errInputs, errConfig error
+	o.Identity, errIdentity = s.gateway.Identify(runtime, wanted)
+	o.Inputs, errInputs = s.codec.Digest(inputs)
+	o.Config, errConfig = s.codec.Digest(draft.Config)
+	observed, errObserved := s.codec.Observation(found.Live, inputs)
+
+	maps.Copy(set, bodies.Observed(observed))
+	set[o.Inputs] = inputs
+	set[o.Config] = draft.Config
+	return observed.Onto(o), cmp.Or(errIdentity, errObserved, errInputs, errConfig)
 }

@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/spec"
-	"github.com/reckon/reckon/internal/parallel"
 	"github.com/reckon/reckon/journal/resource"
-	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/snapshot"
 )
 
 // ErrEmptyInput refuses an input with no resources, which is more often a wrong
@@ -24,7 +22,7 @@ var ErrEmptyInput = errors.New("the input has no resources; check what was given
 
 // Render loads source as the next run would, and does nothing else.
 func (s *Stack) Render(ctx context.Context, source spec.Source) (*spec.Input, error) {
-	sess, err := s.begin(Options{Offline: true})
+	sess, err := s.newSession(Options{Offline: true})
 	if err != nil {
 		return nil, err
 	}
@@ -42,32 +40,42 @@ func (s *session) rolloutFor(ctx context.Context, source spec.Source) (planner.R
 	}
 	fingerprint := hex.EncodeToString(s.stack.ring.MAC(raw))
 	before, converged := s.stack.state.Rollout()
-	// --run-hooks repeated after a crash goes on with the rollout that it began.
-	again := s.options.RunHooks && (converged || !before.Rerun)
-	rollout := planner.NextRollout(s.stack.state, fingerprint, before.Fingerprint == fingerprint && !again)
+	// Asking for hooks starts a new rollout, unless that is the command which a crash
+	// cut short. It then goes on with the rollout that it began.
+	resumesRerun := before.Rerun && !converged
+	startsRerun := s.options.RunHooks && !resumesRerun
+	same := before.Fingerprint == fingerprint && !startsRerun
+	rollout := planner.NextRollout(s.stack.state, fingerprint, same)
 	rollout.Rerun = rollout.Rerun || s.options.RunHooks
 	return rollout, nil
 }
 
 func (s *session) sourceEnv(rollout planner.Rollout) spec.Env {
-	state := s.stack.state
-	previous := func() (out []spec.Resource, err error) {
-		resources, err := s.resourcesOf(state, state.Input())
-		for _, r := range resources {
-			loaded := spec.Resource{
-				ID: string(r.Key), Runtime: r.Runtime, Type: r.Type, Rules: r.Rules, Rendered: r.Rendered,
-				Inputs: link.Text(r.Body), Config: link.Text(r.ConfigBody),
-			}
-			for _, need := range r.Needs {
-				if !need.Inferred {
-					loaded.DependsOn = append(loaded.DependsOn, spec.Dependency{ID: string(need.Key), Present: need.Present})
-				}
-			}
-			out = append(out, loaded)
+	return spec.Env{Stack: s.stack.config.Name, Now: time.Now(), Release: rollout.Release, Previous: s.previousInput}
+}
+
+// previousInput returns the stack's latest input as a loader would have given it.
+func (s *session) previousInput() ([]spec.Resource, error) {
+	resources, err := s.codec.Resources(s.stack.state, s.stack.state.Input())
+	var previous []spec.Resource
+	for _, r := range resources {
+		loaded := spec.Resource{
+			ID:       string(r.Key),
+			Runtime:  r.Runtime,
+			Type:     r.Type,
+			Rules:    r.Rules,
+			Rendered: r.Rendered,
+			Inputs:   link.Text(r.Body),
+			Config:   link.Text(r.ConfigBody),
 		}
-		return out, err
+		for _, need := range r.Needs {
+			if !need.Inferred {
+				loaded.DependsOn = append(loaded.DependsOn, spec.Dependency{ID: string(need.Key), Present: need.Present})
+			}
+		}
+		previous = append(previous, loaded)
 	}
-	return spec.Env{Stack: s.stack.config.Name, Now: time.Now(), Release: rollout.Release, Previous: previous}
+	return previous, err
 }
 
 // load turns a source into the goal of a run. A resumed rollout keeps what its
@@ -83,20 +91,29 @@ func (s *session) load(ctx context.Context, source spec.Source, g *goal) error {
 	if err := s.bind(g.rollout, in.Bindings); err != nil {
 		return err
 	}
-	if g.resources, err = s.compile(ctx, in.Resources); err != nil {
+	g.resources, err = s.compile(ctx, in.Resources)
+	if err != nil {
 		return err
 	}
 	if g.rollout.Resumed() {
-		state := s.stack.state
-		rendered, err := s.resourcesOf(state, slices.DeleteFunc(state.Input(), func(d resource.Declaration) bool { return !d.Rendered }))
+		g.resources, err = s.withFirstRender(g.resources)
 		if err != nil {
 			return err
 		}
-		g.resources = append(slices.DeleteFunc(g.resources, func(r *link.Resource) bool { return r.Rendered }), rendered...)
 	}
 	g.rollout.Enter(g.resources, in.Releases)
-	g.warnings, g.notes = in.Warnings, s.redactor.Redact(in.Notes)
+	g.warnings = in.Warnings
+	g.notes = s.reporter.Redact(in.Notes)
 	return nil
+}
+
+// withFirstRender replaces the rendered resources by those that the journal holds.
+func (s *session) withFirstRender(resources []*link.Resource) ([]*link.Resource, error) {
+	state := s.stack.state
+	declarations := slices.DeleteFunc(state.Input(), func(d resource.Declaration) bool { return !d.Rendered })
+	rendered, err := s.codec.Resources(state, declarations)
+	plain := slices.DeleteFunc(resources, func(r *link.Resource) bool { return r.Rendered })
+	return append(plain, rendered...), err
 }
 
 // bind refuses bindings other than those under which the stack's objects were made.
@@ -106,7 +123,8 @@ func (s *session) bind(rollout *planner.Rollout, bindings map[string]string) err
 	maps.Copy(merged, rollout.Bindings)
 	for _, name := range slices.Sorted(maps.Keys(bindings)) {
 		was, is := merged[name], bindings[name]
-		if was != "" && was != is && !s.options.Move && len(state.Objects())+len(state.Pending()) > 0 {
+		changed := was != "" && was != is
+		if changed && !s.options.Move && !isEmpty(state) {
 			return fmt.Errorf("stack %s was deployed with the %s %q, not %q; use that one, or pass --move to change it", s.stack.config.Name, name, was, is)
 		}
 		merged[name] = is
@@ -115,59 +133,6 @@ func (s *session) bind(rollout *planner.Rollout, bindings map[string]string) err
 	return nil
 }
 
-// compile has each runtime prepare its share, and links the whole.
-func (s *session) compile(ctx context.Context, loaded []spec.Resource) ([]*link.Resource, error) {
-	drafts, err := s.prepare(ctx, loaded)
-	if err != nil {
-		return nil, err
-	}
-	resources, err := link.Link(loaded, drafts)
-	if err != nil {
-		return nil, err
-	}
-	var problems spec.Problems
-	for i, err := range parallel.Each(len(resources), runtime.GOMAXPROCS(0), func(i int) error { return s.digest(resources[i]) }) {
-		if err != nil {
-			problems.Addf(resources[i].Pos, string(resources[i].Key), "%v", err)
-		}
-	}
-	return resources, problems.Err()
-}
-
-func (s *session) digest(r *link.Resource) error {
-	var errInputs, errConfig error
-	r.Inputs, errInputs = s.sum(r.Body)
-	r.Config, errConfig = s.sum(r.ConfigBody)
-	return errors.Join(errInputs, errConfig)
-}
-
-func (s *session) prepare(ctx context.Context, loaded []spec.Resource) ([]*runtimes.Draft, error) {
-	drafts := make([]*runtimes.Draft, len(loaded))
-	shares := map[string][]*runtimes.Draft{}
-	for i, r := range loaded {
-		d := &runtimes.Draft{Key: resource.Key(r.ID), Type: r.Type, Inputs: r.Inputs, Config: r.Config, Rules: r.Rules}
-		if d.Inputs == nil {
-			d.Inputs = resource.Body{}
-		}
-		s.redactor.Learn([]any{d.Inputs, d.Config})
-		drafts[i], shares[r.Runtime] = d, append(shares[r.Runtime], d)
-	}
-	for _, name := range slices.Sorted(maps.Keys(shares)) {
-		share := shares[name]
-		rt, err := s.runtime(name)
-		if err != nil {
-			share[0].Problem = err
-		}
-		if preparer, ok := rt.(runtimes.Preparer); ok {
-			if err := preparer.Prepare(ctx, share); err != nil {
-				return nil, err
-			}
-		}
-		for _, d := range share {
-			if d.Problem != nil { // it may quote a secret that Prepare has only now marked
-				s.redactor.Learn(d.Inputs)
-			}
-		}
-	}
-	return drafts, nil
+func isEmpty(state *snapshot.State) bool {
+	return len(state.Objects()) == 0 && len(state.Pending()) == 0
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/engine/internal/executor"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/engine/policy"
 	"github.com/reckon/reckon/journal"
 )
@@ -72,21 +74,51 @@ type Options struct {
 	Stop <-chan struct{}
 }
 
-const defaultSlots, unnamedSlots = 96, 3
+// A run has defaultSlots for its calls. A call that a crash could leave in doubt takes
+// unnamedSlots of them, so that a crash raises few questions.
+const (
+	defaultSlots = 96
+	unnamedSlots = 3
+)
+
+// planningRetry bounds retries before a run has started, when giving up costs nothing
+// and someone is waiting for an answer.
+const planningRetry = 10 * time.Second
 
 // parallel returns how many slots there are for calls.
 func (o Options) parallel() int { return cmp.Or(max(o.Parallel, 0), defaultSlots) }
 
-// slotsFor returns how many a call takes.
-func (o Options) slotsFor(named bool) int {
-	if named || o.Parallel > 0 {
-		return 1
-	}
-	return unnamedSlots
+func (o Options) retryFor() time.Duration { return cmp.Or(o.RetryFor, DefaultRetryFor) }
+
+func (o Options) resourceTimeout() time.Duration {
+	return cmp.Or(o.ResourceTimeout, DefaultResourceTimeout)
 }
 
-func (o Options) choices() planner.Choices {
-	return planner.Choices{Adopt: o.Adopt, ApplyUnchanged: o.ApplyUnchanged, WaitUnchanged: o.WaitUnchanged}
+func (o Options) forSurvey() survey.Options {
+	return survey.Options{
+		Choices:   planner.Choices{Adopt: o.Adopt, ApplyUnchanged: o.ApplyUnchanged, WaitUnchanged: o.WaitUnchanged},
+		Offline:   o.Offline,
+		NoRefresh: o.NoRefresh,
+		Thorough:  o.Thorough,
+		Parallel:  o.parallel(),
+	}
+}
+
+func (o Options) forExecutor(command journal.RunKind) executor.Options {
+	options := executor.Options{
+		Slots:           o.parallel(),
+		UnnamedSlots:    unnamedSlots,
+		NoWait:          o.NoWait,
+		ContinueOnError: o.ContinueOnError,
+		Destroying:      command == journal.DestroyRun,
+		Timeout:         o.Timeout,
+		ResourceTimeout: o.resourceTimeout(),
+		Stop:            o.Stop,
+	}
+	if o.Parallel > 0 {
+		options.UnnamedSlots = 1
+	}
+	return options
 }
 
 // settings returns what a run records of its options.
@@ -97,20 +129,21 @@ func (o Options) settings() map[string]string {
 			settings[flag] = value
 		}
 	}
-	for flag, patterns := range map[string][]string{"target": o.Targets, "exclude": o.Exclude, "replace": o.Replace} {
-		set(flag, strings.Join(patterns, ","), len(patterns) > 0)
-	}
-	for flag, on := range map[string]bool{
-		"target-dependents": o.TargetDependents, "adopt": o.Adopt, "move": o.Move, "run-hooks": o.RunHooks,
-		"apply-ignored": o.ApplyUnchanged, "wait-ignored": o.WaitUnchanged,
-		"continue-on-error": o.ContinueOnError, "rollback-on-failure": o.RollbackOnFailure,
-	} {
-		set(flag, "true", on)
-	}
+	set("target", strings.Join(o.Targets, ","), len(o.Targets) > 0)
+	set("exclude", strings.Join(o.Exclude, ","), len(o.Exclude) > 0)
+	set("replace", strings.Join(o.Replace, ","), len(o.Replace) > 0)
+	set("target-dependents", "true", o.TargetDependents)
+	set("adopt", "true", o.Adopt)
+	set("move", "true", o.Move)
+	set("run-hooks", "true", o.RunHooks)
+	set("apply-ignored", "true", o.ApplyUnchanged)
+	set("wait-ignored", "true", o.WaitUnchanged)
+	set("continue-on-error", "true", o.ContinueOnError)
+	set("rollback-on-failure", "true", o.RollbackOnFailure)
 	set("refresh", "false", o.NoRefresh)
 	set("wait", "false", o.NoWait)
 	set("parallel", strconv.Itoa(o.Parallel), o.Parallel > 0)
 	set("timeout", o.Timeout.String(), o.Timeout != 0)
-	set("resource-timeout", o.ResourceTimeout.String(), cmp.Or(o.ResourceTimeout, DefaultResourceTimeout) != DefaultResourceTimeout)
+	set("resource-timeout", o.ResourceTimeout.String(), o.resourceTimeout() != DefaultResourceTimeout)
 	return settings
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/internal/recorder"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal"
@@ -37,8 +38,9 @@ type Plan struct {
 	findings []finding
 	items    []*planner.Item
 	schedule *planner.Schedule
-	// direct journals the steps of a plan that has no schedule.
-	direct func(*recorder)
+	seeds    planner.Seeds
+	// record journals the steps of a plan that makes no call, and so has no schedule.
+	record func(*recorder.Recorder)
 }
 
 // Changes reports whether applying the plan would change anything.
@@ -48,18 +50,6 @@ func (p *Plan) Changes() bool {
 
 // Forbidden reports whether the plan breaks a mandatory rule.
 func (p *Plan) Forbidden() bool { return forbids(p.Violations) }
-
-// goal is what a run converges on.
-type goal struct {
-	command   journal.RunKind
-	resources []*link.Resource
-	// rollout is nil for a run that leaves the stack's input as it is.
-	rollout *planner.Rollout
-	// partial says that some of the input is left out, so the rollout stays open.
-	partial  bool
-	warnings []spec.Problem
-	notes    string
-}
 
 // Plan works out how to converge on source.
 func (s *Stack) Plan(ctx context.Context, source spec.Source, options Options) (*Plan, error) {
@@ -84,17 +74,21 @@ const destroyed = "destroy"
 
 // PlanDestroy works out how to remove everything, or what the options target.
 func (s *Stack) PlanDestroy(ctx context.Context, options Options) (*Plan, error) {
-	return s.plan(options, func(sess *session) (p *Plan, err error) {
+	return s.plan(options, func(sess *session) (*Plan, error) {
 		g := goal{command: journal.DestroyRun}
-		if len(options.Targets)+len(options.Exclude) > 0 {
+		targeted := len(options.Targets) > 0 || len(options.Exclude) > 0
+		if targeted {
 			return sess.converge(ctx, g)
 		}
 		before, _ := s.state.Rollout()
 		rollout := planner.NextRollout(s.state, destroyed, before.Fingerprint == destroyed)
-		if g.rollout = &rollout; !rollout.Converged {
-			if g.resources, err = sess.hooksOn(resource.Delete); err != nil {
+		g.rollout = &rollout
+		if !rollout.Converged {
+			hooks, err := sess.hooksOn(resource.Delete)
+			if err != nil {
 				return nil, err
 			}
+			g.resources = hooks
 		}
 		return sess.converge(ctx, g)
 	})
@@ -113,45 +107,34 @@ func (s *Stack) PlanTest(ctx context.Context, options Options) (*Plan, error) {
 
 // hooksOn returns the hooks of the stack's latest input that run on an occasion.
 func (s *session) hooksOn(occasion resource.Occasion) ([]*link.Resource, error) {
-	return s.resourcesOf(s.stack.state, slices.DeleteFunc(s.stack.state.Input(), func(d resource.Declaration) bool {
-		return d.Rules.Hook == nil || !slices.ContainsFunc(d.Rules.Hook.Moments, func(m resource.Moment) bool { return m.Occasion == occasion })
-	}))
+	onOccasion := func(m resource.Moment) bool { return m.Occasion == occasion }
+	var hooks []resource.Declaration
+	for _, d := range s.stack.state.Input() {
+		if d.Rules.Hook != nil && slices.ContainsFunc(d.Rules.Hook.Moments, onOccasion) {
+			hooks = append(hooks, d)
+		}
+	}
+	return s.codec.Resources(s.stack.state, hooks)
 }
 
 // plan runs build in a new session, and completes what it returns.
 func (s *Stack) plan(options Options, build func(*session) (*Plan, error)) (*Plan, error) {
-	sess, err := s.begin(options)
+	sess, err := s.newSession(options)
 	if err != nil {
 		return nil, err
 	}
 	p, err := build(sess)
 	if err != nil {
-		return nil, sess.redact(err)
+		return nil, sess.reporter.RedactError(err)
 	}
-	p.Stack, p.Command, p.Notes = s.config.Name, p.goal.command, p.goal.notes
-	p.Warnings = slices.Concat(sess.redactProblems(p.goal.warnings), sess.takeWarnings())
-	p.session, p.at = sess, s.state.Position()
+	p.Stack = s.config.Name
+	p.Command = p.goal.command
+	p.Notes = p.goal.notes
+	p.Warnings = slices.Concat(sess.reporter.RedactProblems(p.goal.warnings), sess.reporter.TakeWarnings())
+	p.session = sess
+	p.at = s.state.Position()
 	if p.Steps == nil {
 		p.Steps = []plan.Step{}
 	}
 	return p, nil
-}
-
-// occasion says which hooks the run is due.
-func (g goal) occasion(run int) planner.Occasion {
-	o := planner.Occasion{Series: run, Of: func(string) resource.Occasion { return resource.Test }}
-	if g.rollout == nil {
-		return o
-	}
-	o.Series = g.rollout.Number
-	o.Of = func(source string) resource.Occasion {
-		switch {
-		case g.rollout.Converged:
-			return ""
-		case g.command == journal.DestroyRun:
-			return resource.Delete
-		}
-		return g.rollout.Releases[source].Occasion
-	}
-	return o
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reckon/reckon/engine/internal/executor"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/policy"
 	"github.com/reckon/reckon/journal"
@@ -42,29 +43,45 @@ func forbids(violations []Violation) bool {
 	return slices.ContainsFunc(violations, func(v Violation) bool { return v.Mandatory })
 }
 
-func (s *session) check(ctx context.Context, steps []plan.Step, whole bool) (violations []Violation, _ error) {
-	if whole {
-		required, err := policy.Required(s.stack.state)
-		if err != nil {
-			return nil, err
-		}
-		s.checkers = []Checker{policy.NewReview(s.stack.config.Name, append(required, s.options.Policies...)...)}
-		if s.options.Checker != nil {
-			s.checkers = append(s.checkers, s.options.Checker)
+// checkPolicy checks the whole plan, against the packs that the stack requires and
+// those of the options.
+func (p *Plan) checkPolicy(ctx context.Context, sess *session) error {
+	required, err := policy.Required(sess.stack.state)
+	if err != nil {
+		return err
+	}
+	packs := slices.Concat(required, sess.options.Policies)
+	sess.checkers = []Checker{policy.NewReview(sess.stack.config.Name, packs...)}
+	if sess.options.Checker != nil {
+		sess.checkers = append(sess.checkers, sess.options.Checker)
+	}
+	p.Violations, err = sess.check(ctx, p.Steps, true)
+	return err
+}
+
+// review checks one step that the run has planned again.
+func (p *Plan) review(ctx context.Context, step plan.Step) (executor.Review, error) {
+	violations, err := p.session.check(ctx, []plan.Step{step}, false)
+	review := executor.Review{Forbidden: forbids(violations)}
+	for _, violation := range violations {
+		if !slices.Contains(p.Violations, violation) {
+			review.Notes = append(review.Notes, noteOf(violation))
 		}
 	}
+	return review, err
+}
+
+func (s *session) check(ctx context.Context, steps []plan.Step, whole bool) ([]Violation, error) {
+	var violations []Violation
 	for _, checker := range s.checkers {
 		found, err := checker.Check(ctx, steps, whole)
 		if err != nil {
 			return nil, err
 		}
-		for _, v := range found {
-			v.Message = s.redactor.Redact(v.Message)
-			violations = append(violations, v)
+		for _, violation := range found {
+			violation.Message = s.reporter.Redact(violation.Message)
+			violations = append(violations, violation)
 		}
 	}
 	return violations, nil
 }
-
-// reported says whether the plan already had this violation.
-func (p *Plan) reported(v Violation) bool { return slices.Contains(p.Violations, v) }

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
-	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/internal/keys"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
@@ -63,16 +64,16 @@ func (s *Stack) Resolve(ctx context.Context, pattern string, answer Answer, opti
 	}
 	p, err := s.plan(options, func(sess *session) (*Plan, error) {
 		p := &Plan{goal: goal{command: journal.ResolveRun}}
-		v, err := sess.recover(ctx, p)
+		surveyor, err := sess.recover(ctx, p)
 		if err != nil {
 			return nil, err
 		}
-		doubt, err := choose(Doubts(v.state), pattern)
+		doubt, err := choose(Doubts(surveyor.State()), pattern)
 		if err != nil {
 			return nil, err
 		}
-		f, err := v.answer(ctx, doubt, answer)
-		p.findings, p.direct = append(p.findings, f), func(*recorder) {}
+		f, err := sess.answer(ctx, surveyor, doubt, answer)
+		p.findings = append(p.findings, f)
 		return p, err
 	})
 	if err != nil {
@@ -96,15 +97,16 @@ func choose(doubts []Doubt, pattern string) (Doubt, error) {
 	return doubts[slices.Index(among, key)], nil
 }
 
-func (v *view) answer(ctx context.Context, d Doubt, a Answer) (finding, error) {
-	op, pending := v.state.Op(d.op)
+func (s *session) answer(ctx context.Context, surveyor *survey.Surveyor, d Doubt, a Answer) (finding, error) {
+	state := surveyor.State()
+	op, pending := state.Op(d.op)
 	switch {
 	case a.ID != "" && (!pending || op.Step.Verb != journal.Create):
 		return finding{}, fmt.Errorf("%s made no object to name; answer with --done or --absent", d.Key)
 	case a.Done && d.NeedsID:
 		return finding{}, fmt.Errorf("%s can only be managed with its id; answer with --id, or with --absent if it was not made", d.Key)
 	case !pending:
-		o, _ := v.state.Object(d.oid)
+		o, _ := state.Object(d.oid)
 		entry := journal.Outputs{Step: d.Step, Message: "answered: it did not run", Effects: []journal.Effect{journal.Drop(o.OID)}}
 		if a.Done {
 			entry.Message, entry.Effects = "answered: it ran", append(entry.Effects, journal.Mark(planner.Done(o.Key, o.Trigger)))
@@ -115,21 +117,21 @@ func (v *view) answer(ctx context.Context, d Doubt, a Answer) (finding, error) {
 	case a.Done:
 		effects := []journal.Effect{journal.Drop(op.Object.OID)}
 		if op.Step.Verb != journal.Delete {
-			effects = planner.Written(op, planner.Sighting{})
+			effects = planner.Written(op, planner.Observation{})
 		}
 		return finding{payload: journal.Success{Op: op.Seq, Step: op.Step, Effects: effects, Recovered: true}}, nil
 	}
-	intended, err := v.recorded(ctx, op.Object, true)
+	intended, err := surveyor.Recorded(ctx, op.Object)
 	if err != nil {
 		return finding{}, err
 	}
-	found, err := v.findOne(ctx, Import{ID: a.ID, Resource: spec.Resource{
-		ID: string(d.Key), Runtime: op.Object.Runtime, Type: d.Type, Inputs: intended.Inputs, Config: intended.Config, Rules: intended.Rules,
-	}})
+	found, err := s.gateway.Import(ctx, op.Object.Runtime, runtimes.Instance{
+		Key: d.Key, Type: d.Type, ID: a.ID, Inputs: intended.Inputs, Config: intended.Config, Rules: intended.Rules,
+	})
 	if err != nil {
 		return finding{}, fmt.Errorf("%s: %w", d.Key, err)
 	}
-	seen, err := v.sight(found.Live, intended.Inputs)
+	seen, err := s.codec.Observation(found.Live, intended.Inputs)
 	seen.Presence = runtimes.Present
-	return finding{planner.Settle(v.state, op, seen, ""), bodies{}.withSeen(seen)}, err
+	return finding{planner.Recover(state, op, seen, ""), bodies.Observed(seen)}, err
 }

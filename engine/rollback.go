@@ -34,7 +34,7 @@ func (s *session) planRollback(ctx context.Context, past *snapshot.State, run in
 	case then.Number == 0 || then.Fingerprint == destroyed:
 		return nil, fmt.Errorf("the stack had no input after run %d; choose another from 'reckon history', or use 'reckon destroy'", run)
 	}
-	resources, err := s.resourcesOf(past, past.Input())
+	resources, err := s.codec.Resources(past, past.Input())
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,10 @@ func (s *Stack) rollBackAfter(ctx context.Context, p *Plan, result Result, failu
 		if losses := lossesOf(back.Steps, p.Steps); len(losses) > 0 && !p.session.options.AllowDelete {
 			return result, fmt.Errorf("%w; nothing was rolled back, since that can lose data (%s); review it with 'reckon rollback %d'", failure, strings.Join(losses, ", "), good)
 		}
-		back.session.warnings = back.Warnings // nobody is shown this plan, so the run records them
+		// Nobody is shown this plan, so the run records its warnings.
+		for _, warning := range back.Warnings {
+			back.session.reporter.Warn(resource.Key(warning.Resource), warning.Message)
+		}
 		var undone Result
 		undone, err = back.run(ctx)
 		result.Rollback = &undone

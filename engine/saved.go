@@ -11,6 +11,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
@@ -78,7 +79,7 @@ func (p *Plan) Save() ([]byte, error) {
 	var err error
 	for _, r := range p.goal.resources {
 		saved.Input = append(saved.Input, r.Declaration)
-		for d, body := range (bodies{r.Inputs: r.Body, r.Config: r.ConfigBody}) {
+		for d, body := range (bodies.Set{r.Inputs: r.Body, r.Config: r.ConfigBody}) {
 			if saved.Bodies[d.String()], err = resource.Encode(body, stack.ring); err != nil {
 				return nil, err
 			}
@@ -118,7 +119,7 @@ func (s *Stack) LoadPlan(ctx context.Context, file []byte, options Options) (*Pl
 	}
 	return s.plan(options, func(sess *session) (p *Plan, err error) {
 		g := goal{command: saved.Command, notes: saved.Notes}
-		if g.resources, err = sess.resourcesOf(saved, saved.Input); err != nil {
+		if g.resources, err = sess.codec.Resources(saved, saved.Input); err != nil {
 			return nil, err
 		}
 		if saved.Rollout != nil {

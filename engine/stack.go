@@ -92,8 +92,10 @@ func (s *Stack) Keyring() (resource.Keyring, error) {
 	return s.ring, nil
 }
 
+// unlock opens the stack's key ring, or makes one for a new stack.
 func (s *Stack) unlock() (err error) {
-	switch keys := s.state.Keys(); {
+	keys := s.state.Keys()
+	switch {
 	case s.ring != nil:
 	case keys.Wrapped == nil:
 		s.ring = seal.NewRing()
@@ -104,10 +106,12 @@ func (s *Stack) unlock() (err error) {
 }
 
 func (s *Stack) unwrap(keys journal.Keys) (ring *seal.Ring, err error) {
-	if err = resource.ErrNoKey; s.config.Identity != nil {
-		if ring, err = seal.Unwrap(keys.Wrapped, s.config.Identity); err == nil {
-			return ring, nil
-		}
+	err = resource.ErrNoKey
+	if s.config.Identity != nil {
+		ring, err = seal.Unwrap(keys.Wrapped, s.config.Identity)
+	}
+	if err == nil {
+		return ring, nil
 	}
 	return nil, fmt.Errorf("stack %s: %w; set RECKON_KEY_FILE or RECKON_KEY to the identity of %s",
 		s.config.Name, err, strings.Join(keys.Recipients, " or "))

@@ -27,8 +27,8 @@ func (p *Plan) savedSteps() map[string]savedStep {
 		if !it.Shown() || !it.Action.Changes() {
 			continue
 		}
-		name, target := string(it.Key), it.Seen.Location
-		facts := []string{it.Digest.String(), it.Seen.ID, it.Seen.Version}
+		name, target := string(it.Key), it.Observed.Location
+		facts := []string{it.Digest.String(), it.Observed.ID, it.Observed.Version}
 		if it.Hook != "" {
 			name += " (" + it.Hook + ")"
 		}

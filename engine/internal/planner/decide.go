@@ -9,6 +9,7 @@ import (
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/snapshot"
 )
 
 // Choices are the options of a run that bear on each resource.
@@ -22,12 +23,12 @@ type Choices struct {
 // Conflict returns an error if someone else's object stands where it may not be taken.
 func Conflict(it *Item, c Choices) error {
 	rules := it.Want.Rules
-	if it.Seen.Presence != runtimes.Foreign || c.Adopt || rules.Adopt || rules.ReadOnly {
+	if it.Observed.Presence != runtimes.Foreign || c.Adopt || rules.Adopt || rules.ReadOnly {
 		return nil
 	}
 	owner := ""
-	if it.Seen.Detail != "" {
-		owner = " (" + it.Seen.Detail + ")"
+	if it.Observed.Detail != "" {
+		owner = " (" + it.Observed.Detail + ")"
 	}
 	return fmt.Errorf("already exists and does not belong to this stack%s; pass --adopt to take it over, or remove it from the input", owner)
 }
@@ -35,13 +36,13 @@ func Conflict(it *Item, c Choices) error {
 // Satisfied reports whether the journal alone shows that nothing has to change.
 func Satisfied(it *Item) bool {
 	o := it.Object
-	return !it.Adopting() && o.Version != "" && o.Version == it.Seen.Version && o.Inputs == it.Digest && o.Rules.Equal(it.Want.Rules)
+	return !it.Adopting() && o.Version != "" && o.Version == it.Observed.Version && o.Inputs == it.Digest && o.Rules.Equal(it.Want.Rules)
 }
 
 // MustReplace returns why an existing object is replaced whatever its inputs, or "".
 func MustReplace(it *Item) string {
 	switch {
-	case it.Seen.Presence == runtimes.Terminating:
+	case it.Observed.Presence == runtimes.Terminating:
 		return "it is being deleted"
 	case it.Adopting():
 		return ""
@@ -55,7 +56,7 @@ func MustReplace(it *Item) string {
 
 // Decide sets the action of a wanted resource from what was seen and the verdict.
 func Decide(it *Item, c Choices) {
-	it.Action, it.Note, it.Held, it.Forces, it.Diff = plan.Unchanged, "", false, nil, nil
+	it.Action, it.Note, it.Suppressed, it.Forces, it.Diff = plan.Unchanged, "", false, nil, nil
 	it.Inputs = it.New.Inputs
 	if it.Existing != nil {
 		it.Old = it.Existing.Inputs
@@ -66,10 +67,10 @@ func Decide(it *Item, c Choices) {
 	case it.Excluded || it.IsHook():
 	case rules.ReadOnly:
 		decideRead(it)
-	case !it.Looked && it.Object.OID != 0:
+	case !it.Probed && it.Object.OID != 0:
 		it.Action, it.Note = plan.Update, "its target is not known yet"
 	case !it.Exists() && rules.SkipCreate:
-		it.Held, it.Note = true, "not created, by its policy"
+		it.Suppressed, it.Note = true, "not created, by its policy"
 	case !it.Exists():
 		it.Action = plan.Create
 		if it.Lost() {
@@ -83,15 +84,15 @@ func Decide(it *Item, c Choices) {
 func decideRead(it *Item) {
 	o := it.Object
 	switch {
-	case !it.Exists() || o.Inputs != it.Digest || it.Seen.Onto(o).Outputs != o.Outputs || !o.Rules.ReadOnly:
+	case !it.Exists() || o.Inputs != it.Digest || it.Observed.Onto(o).Outputs != o.Outputs || !o.Rules.ReadOnly:
 		it.Action = plan.Read
-	case o.Status != resource.Ready || it.Seen.Status == resource.Unready:
+	case o.Status != resource.Ready || it.Observed.Status == resource.Unready:
 		it.Action = plan.Read
 	}
 }
 
 func decideExisting(it *Item, c Choices) {
-	rules, verdict := it.Want.Rules, it.Change
+	rules, verdict := it.Want.Rules, it.UpdateVerdict
 	why := MustReplace(it)
 	differs := verdict.Action != runtimes.None
 	replace := verdict.Action == runtimes.Replace || differs && rules.Replace == resource.ReplaceOnChange && !it.Adopting()
@@ -101,13 +102,13 @@ func decideExisting(it *Item, c Choices) {
 	}
 	switch {
 	case why == "" && replace && rules.SkipReplace:
-		it.Held, it.Note = true, "it differs, and is not replaced, by its policy"
+		it.Suppressed, it.Note = true, "it differs, and is not replaced, by its policy"
 	case why != "" || replace:
 		it.Action, it.Forces = plan.Replace, verdict.Forces
 		it.CreateFirst = verdict.CreateFirst || rules.CreateFirst
 		return
 	case differs && rules.SkipUpdate:
-		it.Held, it.Note = true, "it differs, and is not updated, by its policy"
+		it.Suppressed, it.Note = true, "it differs, and is not updated, by its policy"
 	case differs || c.ApplyUnchanged && !rules.Irreversible:
 		it.Action = plan.Update
 	}
@@ -141,14 +142,14 @@ func decideRecord(it *Item, c Choices) {
 }
 
 func diff(it *Item) []resource.FieldChange {
-	before, after := it.Change.Before, it.Change.After
+	before, after := it.UpdateVerdict.Before, it.UpdateVerdict.After
 	if after == nil {
 		before, after = it.Existing.Inputs, it.New.Inputs
 	}
 	sources := []resource.Body{it.Existing.Inputs, it.Existing.Outputs, it.New.Inputs}
 	changes := resource.Diff(resource.Conceal(before, sources...), resource.Conceal(after, sources...))
 	for i := range changes {
-		changes[i].Manager = it.Change.Managers[changes[i].Path]
+		changes[i].Manager = it.UpdateVerdict.Managers[changes[i].Path]
 	}
 	return changes
 }
@@ -156,12 +157,12 @@ func diff(it *Item) []resource.FieldChange {
 // DecideOrder settles the order of a replacement once the new object's name is
 // known. Two objects with one name cannot stand side by side.
 func DecideOrder(it *Item) error {
-	name := cmp.Or(it.Fresh.Identity, it.New.Identity)
+	name := cmp.Or(it.CreateVerdict.Identity, it.New.Identity)
 	switch {
 	case name == "":
 	case name != it.Existing.Identity:
 		it.CreateFirst = true
-	case it.Want.Rules.Retain && it.Seen.Presence != runtimes.Terminating:
+	case it.Want.Rules.Retain && it.Observed.Presence != runtimes.Terminating:
 		return errors.New("has to be replaced under the same name, but is retained on delete; lift that, or give it another name")
 	default:
 		it.CreateFirst = false
@@ -174,14 +175,14 @@ func DecideOrder(it *Item) error {
 func Planned(it *Item, path resource.Path, recorded []resource.Body) (any, bool) {
 	var bodies []resource.Body
 	switch {
-	case it.Action == plan.Doubt || it.Deferred && !it.Looked && it.Want.Rules.ReadOnly:
+	case it.Action == plan.Doubt || it.Deferred && !it.Probed && it.Want.Rules.ReadOnly:
 		return resource.Unknown{}, true
 	case it.Action == plan.Create || it.Action == plan.Replace:
-		bodies = []resource.Body{it.Fresh.Outputs, it.New.Inputs}
-	case it.Writes() && !it.Rewrites():
-		bodies = []resource.Body{it.Change.Outputs, it.New.Inputs}
-	case it.Seen.Outputs != nil:
-		bodies = []resource.Body{it.Seen.Outputs, it.New.Inputs}
+		bodies = []resource.Body{it.CreateVerdict.Outputs, it.New.Inputs}
+	case it.Writes() && !it.RewritesUnchanged():
+		bodies = []resource.Body{it.UpdateVerdict.Outputs, it.New.Inputs}
+	case it.Observed.Outputs != nil:
+		bodies = []resource.Body{it.Observed.Outputs, it.New.Inputs}
 	default:
 		bodies = recorded
 	}
@@ -192,16 +193,6 @@ func Planned(it *Item, path resource.Path, recorded []resource.Body) (any, bool)
 	return resource.Unknown{}, !settled
 }
 
-// Rewrites reports whether the step writes an object that is already as it is wanted.
-func (it *Item) Rewrites() bool {
-	return it.Action == plan.Update && it.Looked && it.Change.Action == runtimes.None
-}
-
-// Writes reports whether the step updates an object in place.
-func (it *Item) Writes() bool {
-	return it.Action == plan.Update || it.Action == plan.Adopt && !it.Held && it.Change.Action != runtimes.None
-}
-
 // First returns the value at path in the first body that has one.
 func First(bodies []resource.Body, path resource.Path) (any, bool) {
 	for _, b := range bodies {
@@ -210,4 +201,18 @@ func First(bodies []resource.Body, path resource.Path) (any, bool) {
 		}
 	}
 	return nil, false
+}
+
+// ReplacesUnplanned reports whether an item that was planned again during the run
+// now replaces an object whose removal the plan did not show.
+func ReplacesUnplanned(state *snapshot.State, it *Item, planned plan.Action) bool {
+	old, exists := state.Current(it.Key)
+	// A new name makes a new object, which takes the key from the old one.
+	displaces := exists && it.Object.OID == 0 && planned != plan.Create && !old.Rules.ReadOnly
+	if !displaces && it.Action != plan.Replace {
+		return false
+	}
+	removalPlanned := it.Removal != nil && it.Removal.Object.OID == old.OID
+	replacesAdopted := it.Action == plan.Replace && it.Adopting()
+	return !removalPlanned || replacesAdopted
 }

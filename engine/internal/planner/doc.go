@@ -1,9 +1,9 @@
-// Package planner decides. It does no I/O and knows no kind of resource: the
-// engine looks at the targets, and hands over what it saw.
+// Package planner decides. It does no I/O and knows no kind of resource: package
+// survey looks at the targets, and hands over what it saw.
 //
 // The passes, in order:
 //
-//	Settle   what a look says about a call whose outcome was not seen
+//	Recover  what an observation says about a call whose outcome was not seen
 //	Select   which keys a targeted run covers
 //	Matcher  which recorded object each resource continues
 //	Decide   what each resource needs
@@ -11,5 +11,6 @@
 //	Prune    what is deleted, and whether it may be
 //	Order    the graph that the run walks
 //
-// One [Item] per resource carries all that the passes know of it.
+// One [Item] per resource carries all that the passes know of it. The package also
+// works out what entries say (entries.go), for the executor to journal.
 package planner

@@ -9,8 +9,8 @@ import (
 	"github.com/reckon/reckon/snapshot"
 )
 
-// Occasion says which hooks a run is due.
-type Occasion struct {
+// HookEvents says which hooks a run is due.
+type HookEvents struct {
 	// Series numbers the runs within which a hook is run once.
 	Series int
 	// Of gives the occasion of a source, or "" if none of its hooks is due.
@@ -18,7 +18,7 @@ type Occasion struct {
 }
 
 // Due lists the moments at which a hook runs on this occasion.
-func (o Occasion) Due(rules resource.Rules) (moments []resource.Moment) {
+func (o HookEvents) Due(rules resource.Rules) (moments []resource.Moment) {
 	for _, stage := range []resource.Stage{resource.Pre, resource.Main, resource.Post} {
 		for _, m := range rules.Hook.Moments {
 			if m.Stage == stage && m.Occasion == o.Of(rules.Source) {
@@ -40,7 +40,7 @@ func momentOf(trigger string) string {
 
 // Hooks replaces each hook by an item for each moment at which it is due. One
 // that is not due stays, idle, so that what it left behind is not pruned.
-func Hooks(state *snapshot.State, items []*Item, occasion Occasion) (out []*Item) {
+func Hooks(state *snapshot.State, items []*Item, occasion HookEvents) (out []*Item) {
 	for _, it := range items {
 		if !it.IsHook() || it.Action == plan.Doubt {
 			out = append(out, it)
@@ -48,7 +48,7 @@ func Hooks(state *snapshot.State, items []*Item, occasion Occasion) (out []*Item
 		}
 		moments := occasion.Due(it.Want.Rules)
 		if len(moments) == 0 || it.Excluded {
-			it.Idle, out = true, append(out, it)
+			it.NotDue, out = true, append(out, it)
 			continue
 		}
 		for _, m := range moments {
@@ -79,8 +79,8 @@ func decideHook(it *Item, done bool) {
 // HookVanished explains a hook that is in doubt.
 const HookVanished = "the hook was started, and vanished before its result was seen"
 
-// Spent reports whether o is a hook that has done its work and is to be cleaned up.
-func Spent(state *snapshot.State, o resource.Object, always bool) bool {
+// NeedsCleanUp reports whether o is a hook that has done its work and is to be cleaned up.
+func NeedsCleanUp(state *snapshot.State, o resource.Object, always bool) bool {
 	if o.Trigger == "" || o.Rules.Hook == nil {
 		return false
 	}

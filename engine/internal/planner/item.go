@@ -4,7 +4,6 @@ import (
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
-	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
@@ -23,14 +22,14 @@ type Item struct {
 	// is none.
 	Object resource.Object
 
-	// Seen is what stands in the resource's place, if anyone has looked.
-	Seen   Sighting
-	Looked bool
-	// Existing is what Seen shows, if that is there to be changed.
+	// Observed is what the target shows of the resource, if it has been Probed.
+	Observed Observation
+	Probed   bool
+	// Existing is the object that Observed shows, if that is there to be changed.
 	Existing *runtimes.Instance
-	// Change is the runtime's verdict on Existing, and Fresh its verdict on
-	// making the resource anew.
-	Change, Fresh runtimes.Verdict
+	// UpdateVerdict is the runtime's verdict on changing Existing, and CreateVerdict
+	// its verdict on making the resource anew.
+	UpdateVerdict, CreateVerdict runtimes.Verdict
 	// Seed is as in [runtimes.Change].
 	Seed string
 
@@ -38,15 +37,16 @@ type Item struct {
 	Referenced bool
 	// Excluded leaves the resource as it is, and Forced replaces it.
 	Excluded, Forced bool
-	// Held says that a rule keeps the resource from being made as it is wanted.
-	Held bool
+	// Suppressed says that a rule, such as "never update", keeps the resource from
+	// being made as it is wanted.
+	Suppressed bool
 	// Doubts are the earlier calls on this resource that a person must answer for.
 	Doubts []snapshot.Op
 
-	// Moment and Trigger are set for a hook that is due. Idle is one that is not.
+	// Moment and Trigger are set for a hook that is due, and NotDue for any other.
 	Moment  resource.Moment
 	Trigger string
-	Idle    bool
+	NotDue  bool
 
 	// Removal is the object that the step deletes or lets go of.
 	Removal *Removal
@@ -55,12 +55,18 @@ type Item struct {
 // Removal is the end of one object.
 type Removal struct {
 	Object resource.Object
-	// Instance is Object opened, and Gone says that the target no longer has it.
+	// Instance is Object decoded, and Gone says that the target no longer has it.
 	Instance runtimes.Instance
 	Gone     bool
 	// Survivors are the objects that must stop needing it first.
 	Survivors []resource.OID
 }
+
+// Name is a name that only one object of a runtime can have.
+type Name struct{ Runtime, Identity string }
+
+// NameOf returns the unique name of an object. Its Identity is empty if it has none.
+func NameOf(o resource.Object) Name { return Name{o.Runtime, o.Identity} }
 
 // NewItem returns the item of a wanted resource.
 func NewItem(r *link.Resource) *Item {
@@ -74,88 +80,94 @@ func NewItem(r *link.Resource) *Item {
 // ItemOf returns an item for an object that no wanted resource continues.
 func ItemOf(o resource.Object, action plan.Action) *Item {
 	it := &Item{Step: plan.Step{Key: o.Key, Runtime: o.Runtime, Type: o.Type, Parent: o.Rules.Parent, Action: action}}
-	for _, e := range o.Edges {
-		it.Needs = append(it.Needs, e.Key)
+	for _, edge := range o.Edges {
+		it.Needs = append(it.Needs, edge.Key)
 	}
 	return it
 }
 
-// Shed drops the bodies of the verdicts that nothing reads once the action is decided.
-func (it *Item) Shed() {
-	it.Change.Before, it.Change.After = nil, nil
+// DropVerdictBodies frees the bodies that nothing reads once the action is decided.
+func (it *Item) DropVerdictBodies() {
+	it.UpdateVerdict.Before = nil
+	it.UpdateVerdict.After = nil
 	if !it.Referenced {
-		it.Change.Outputs, it.Fresh.Outputs = nil, nil
+		it.UpdateVerdict.Outputs = nil
+		it.CreateVerdict.Outputs = nil
 	}
 }
 
 // IsHook reports whether the item is a hook, due or not.
 func (it *Item) IsHook() bool { return it.Want != nil && it.Want.Rules.Hook != nil }
 
+// Active reports whether the run works on the item: it is neither left out by the
+// run's targets nor a hook that is not due.
+func (it *Item) Active() bool { return !it.Excluded && !it.NotDue }
+
 // Named reports whether the item's object can be found by a name known beforehand.
 func (it *Item) Named() bool {
-	return it.New.Identity != "" || it.Removal != nil && it.Removal.Object.Identity != ""
+	removesNamed := it.Removal != nil && it.Removal.Object.Identity != ""
+	return it.New.Identity != "" || removesNamed
 }
 
 // Shown reports whether the item counts as a step of its run.
 func (it *Item) Shown() bool {
-	return it.Action == plan.Doubt || !it.Idle && (!it.Excluded || it.Action == plan.Wait)
+	awaited := it.Action == plan.Wait && !it.NotDue
+	return it.Action == plan.Doubt || it.Active() || awaited
 }
 
-// Exists reports whether something stands in the resource's place.
-func (it *Item) Exists() bool { return it.Seen.Presence != runtimes.Absent }
+// Exists reports whether the target holds something where the resource would be.
+func (it *Item) Exists() bool { return it.Observed.Presence != runtimes.Absent }
 
 // Lost reports whether the recorded object is no longer in the target.
 func (it *Item) Lost() bool {
-	return it.Looked && it.Object.OID != 0 && !it.Seen.Ours() && !it.Want.Rules.ReadOnly
+	return it.Probed && it.Object.OID != 0 && !it.Observed.Ours() && !it.Want.Rules.ReadOnly
+}
+
+// Recreated reports whether the target holds another object of this stack under the
+// recorded object's name, as after a create that landed late.
+func (it *Item) Recreated() bool {
+	recordedByName := it.Object.OID != 0 && it.Object.Identity != ""
+	otherID := it.Observed.ID != "" && it.Observed.ID != it.Object.ID
+	return recordedByName && it.Observed.Ours() && otherID
 }
 
 // Adopting reports whether the resource takes over an object that has no record.
 func (it *Item) Adopting() bool {
-	return it.Exists() && (it.Object.OID == 0 || it.Lost()) && !it.Want.Rules.ReadOnly
+	unrecorded := it.Object.OID == 0 || it.Lost()
+	return it.Exists() && unrecorded && !it.Want.Rules.ReadOnly
 }
+
+// DeletesFirst reports whether the step replaces an object in place: the old one is
+// deleted before the new one is made.
+func (it *Item) DeletesFirst() bool { return it.Action == plan.Replace && !it.CreateFirst }
+
+// Writes reports whether the step updates an object in place.
+func (it *Item) Writes() bool {
+	updatesAdopted := it.Action == plan.Adopt && !it.Suppressed && it.UpdateVerdict.Action != runtimes.None
+	return it.Action == plan.Update || updatesAdopted
+}
+
+// RewritesUnchanged reports whether the step writes an object that is already as it
+// is wanted.
+func (it *Item) RewritesUnchanged() bool {
+	return it.Action == plan.Update && it.Probed && it.UpdateVerdict.Action == runtimes.None
+}
+
+// MayChangeTarget reports whether the target may be different after the step.
+func (it *Item) MayChangeTarget() bool {
+	changes := it.Action.Changes() && !it.RewritesUnchanged()
+	return changes || it.Deferred
+}
+
+// MayReplan reports whether the run can find the item's values to be other than the
+// plan assumed.
+func (it *Item) MayReplan() bool { return len(it.Want.Refers) > 0 || it.Deferred }
 
 // Problem places a message at the item's resource.
 func (it *Item) Problem(message string) spec.Problem {
-	p := spec.Problem{Resource: string(it.Key), Message: message}
+	problem := spec.Problem{Resource: string(it.Key), Message: message}
 	if it.Want != nil {
-		p.Pos = it.Want.Pos
+		problem.Pos = it.Want.Pos
 	}
-	return p
-}
-
-// Label returns what entries say of a step on o.
-func Label(verb journal.Verb, o resource.Object) journal.Step {
-	return journal.Step{Verb: verb, Key: o.Key, Type: o.Type, Parent: o.Rules.Parent, Hook: momentOf(o.Trigger)}
-}
-
-// Sighting is what a target showed, with the digests of its bodies.
-type Sighting struct {
-	runtimes.Live
-	OutputsDigest, PrivateDigest resource.Digest
-}
-
-// Ours reports whether the target holds an object of this stack.
-func (s Sighting) Ours() bool {
-	return s.Presence == runtimes.Present || s.Presence == runtimes.Terminating
-}
-
-// Onto returns o with what was seen of it. Version and Status are left to the
-// caller, since what they may become depends on how the object was seen.
-func (s Sighting) Onto(o resource.Object) resource.Object {
-	if s.ID != "" {
-		o.ID = s.ID
-	}
-	if s.Identity != "" && !o.Rules.ReadOnly {
-		o.Identity = s.Identity
-	}
-	if s.Location != "" {
-		o.Location = s.Location
-	}
-	if s.Outputs != nil {
-		o.Outputs = s.OutputsDigest
-	}
-	if s.Private != nil {
-		o.Private = s.PrivateDigest
-	}
-	return o
+	return problem
 }

@@ -104,11 +104,11 @@ func (m *Matcher) claim(it *Item, o resource.Object) { it.Object, m.claimed[o.OI
 
 // mayKeep reports whether the item can stand for o. A hook that is not due keeps
 // what it left behind, and nothing else.
-func (it *Item) mayKeep(o resource.Object) bool { return !it.Idle || o.Rules.Hook != nil }
+func (it *Item) mayKeep(o resource.Object) bool { return !it.NotDue || o.Rules.Hook != nil }
 
 // startOver takes back an object that turned out to be another resource's.
 func (it *Item) startOver() {
-	it.Object, it.Existing, it.Seen, it.Diff = resource.Object{}, nil, Sighting{}, nil
+	it.Object, it.Existing, it.Observed, it.Diff = resource.Object{}, nil, Observation{}, nil
 	if it.Action != plan.Doubt && !it.Excluded {
 		it.Action, it.Deferred = plan.Create, true
 	}

@@ -162,7 +162,7 @@ func (o *orderer) place(it *Item) {
 	case it.Action == plan.Doubt:
 		p.apply = o.node(Blocked, it)
 		p.done = p.apply
-	case it.Idle:
+	case it.NotDue:
 		if !it.Excluded {
 			p.cleanUp = o.node(CleanUp, it)
 		}
@@ -176,7 +176,7 @@ func (o *orderer) place(it *Item) {
 	if it.Removal != nil {
 		p.remove = o.node(Remove, it)
 		o.byOID[it.Removal.Object.OID] = p
-		if p.deletesFirst() {
+		if p.DeletesFirst() {
 			o.before(p.remove, p.apply, graph.Hard)
 		}
 	}
@@ -189,14 +189,12 @@ func (o *orderer) place(it *Item) {
 	o.all = append(o.all, p)
 }
 
-func (p *places) deletesFirst() bool { return p.Action == plan.Replace && !p.CreateFirst }
-
 // pruned reports whether the item removes an object once nothing needs it.
-func (p *places) pruned() bool { return p.remove != none && !p.deletesFirst() }
+func (p *places) pruned() bool { return p.remove != none && !p.DeletesFirst() }
 
 // first is the node with which the making of the resource starts.
 func (p *places) first() int {
-	if p.deletesFirst() {
+	if p.DeletesFirst() {
 		return p.remove
 	}
 	return p.apply
@@ -225,7 +223,7 @@ func (o *orderer) byNeeds() {
 				from = dep.apply
 			}
 			o.before(from, p.apply, link.Strength(need))
-			if p.deletesFirst() { // keep the gap short, where the order of deletes allows
+			if p.DeletesFirst() { // keep the gap short, where the order of deletes allows
 				o.before(from, p.remove, graph.Preferred)
 			}
 		}
@@ -246,15 +244,15 @@ func (o *orderer) byRecordedEdges() {
 			case dep == nil || dep == p:
 			case p.Action == plan.Doubt:
 				o.before(p.apply, dep.remove, graph.Hard)
-			case removed && dep.deletesFirst() && !p.deletesFirst():
+			case removed && dep.DeletesFirst() && !p.DeletesFirst():
 				// The old dependent goes first only if that holds nothing else up.
 				o.before(p.remove, dep.remove, graph.Inferred)
 			case removed:
 				o.edge(graph.Edge{From: p.remove, To: dep.remove, Strength: graph.Recorded, Age: e.Since})
-				if p.Want != nil && !dep.deletesFirst() { // the replacement may turn out needless
+				if p.Want != nil && !dep.DeletesFirst() { // the replacement may turn out needless
 					o.before(o.moved(p), dep.remove, graph.Hard)
 				}
-			case !dep.deletesFirst():
+			case !dep.DeletesFirst():
 				o.before(o.moved(p), dep.remove, graph.Hard)
 			}
 		}

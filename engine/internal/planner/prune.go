@@ -103,10 +103,10 @@ func (p *pruner) guard(objects []resource.Object) {
 		if heir := p.heir(it); heir != nil && !o.Rules.ReadOnly {
 			o.Rules.Protect, o.Rules.Retain = heir.Want.Rules.Protect, heir.Want.Rules.Retain
 		}
-		if it.Seen.Presence == runtimes.Terminating && it.Object.OID == o.OID {
+		if it.Observed.Presence == runtimes.Terminating && it.Object.OID == o.OID {
 			o.Rules.Protect, o.Rules.Retain = false, false
 		}
-		if Keeps(*o) {
+		if Retained(*o) {
 			if it.Action == plan.Delete {
 				it.Action = plan.Forget
 			}
@@ -163,7 +163,7 @@ func (p *pruner) untouched(o resource.Object) bool {
 // checkExcluded refuses a step that needs something which this run leaves unmade.
 func (p *pruner) checkExcluded() {
 	for _, it := range p.items {
-		if it.Want == nil || it.Excluded || it.Idle {
+		if it.Want == nil || it.Excluded || it.NotDue {
 			continue
 		}
 		for _, need := range it.Want.Needs {
@@ -181,5 +181,5 @@ func (p *pruner) checkExcluded() {
 	}
 }
 
-// Keeps reports whether o is let go of instead of deleted.
-func Keeps(o resource.Object) bool { return o.Rules.Retain || o.Rules.ReadOnly }
+// Retained reports whether o is let go of instead of deleted.
+func Retained(o resource.Object) bool { return o.Rules.Retain || o.Rules.ReadOnly }

@@ -93,3 +93,13 @@ func (r Rollout) Input(state *snapshot.State, resources []*link.Resource) *journ
 	}
 	return in
 }
+
+// HasReplaced reports whether an earlier try at the rollout's forced replacements has
+// already made key's object. A nil Rollout has forced none.
+func (r *Rollout) HasReplaced(state *snapshot.State, key resource.Key) bool {
+	current, exists := state.Current(key)
+	if r == nil {
+		return exists
+	}
+	return uint64(current.OID) > r.ReplaceSince
+}

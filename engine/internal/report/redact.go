@@ -1,4 +1,4 @@
-package engine
+package report
 
 import (
 	"context"
@@ -10,28 +10,34 @@ import (
 	"github.com/reckon/reckon/journal/resource"
 )
 
-// redact returns err with every secret seen so far masked. An error that held one
-// loses its chain, through which the secret could still be reached.
-func (s *session) redact(err error) error {
+// Redact returns text with every secret seen so far masked.
+func (r *Reporter) Redact(text string) string { return r.redactor.Redact(text) }
+
+// RedactError returns err with every secret seen so far masked. An error that held
+// one loses its chain, through which the secret could still be reached.
+func (r *Reporter) RedactError(err error) error {
 	if err == nil {
 		return nil
 	}
 	// Problems are masked one by one, since their text may not list them all.
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
-		if masked := s.redactProblems(problems); !slices.Equal(masked, problems) {
+		masked := r.RedactProblems(problems)
+		if !slices.Equal(masked, problems) {
 			return masked
 		}
 	}
-	if masked := s.redactor.Redact(err.Error()); masked != err.Error() {
-		return &redactedError{masked, func(target error) bool { return errors.Is(err, target) }}
+	masked := r.Redact(err.Error())
+	if masked == err.Error() {
+		return err
 	}
-	return err
+	return &redactedError{text: masked, is: func(target error) bool { return errors.Is(err, target) }}
 }
 
-func (s *session) redactProblems(problems spec.Problems) spec.Problems {
+// RedactProblems returns a masked copy of problems.
+func (r *Reporter) RedactProblems(problems spec.Problems) spec.Problems {
 	problems = slices.Clone(problems)
 	for i := range problems {
-		problems[i].Message = s.redactor.Redact(problems[i].Message)
+		problems[i].Message = r.Redact(problems[i].Message)
 	}
 	return problems
 }
@@ -46,6 +52,11 @@ type redactedError struct {
 func (e *redactedError) Error() string { return e.text }
 
 func (e *redactedError) Is(target error) bool { return e.is(target) }
+
+// Logger returns a logger that masks secrets and then writes to the given one.
+func (r *Reporter) Logger(to *slog.Logger) *slog.Logger {
+	return slog.New(redactingHandler{to.Handler(), r.redactor})
+}
 
 // redactingHandler masks secrets in what a runtime logs.
 type redactingHandler struct {
@@ -64,10 +75,11 @@ func (h redactingHandler) Handle(ctx context.Context, r slog.Record) error {
 
 func (h redactingHandler) attr(a slog.Attr) slog.Attr {
 	text := a.Value.Resolve().String()
-	if masked := h.redactor.Redact(text); masked != text {
-		return slog.String(a.Key, masked)
+	masked := h.redactor.Redact(text)
+	if masked == text {
+		return a
 	}
-	return a
+	return slog.String(a.Key, masked)
 }
 
 func (h redactingHandler) WithAttrs(attrs []slog.Attr) slog.Handler {

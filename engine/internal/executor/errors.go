@@ -1,10 +1,10 @@
-package engine
+package executor
 
 import "errors"
 
-// The ways in which a step can end badly, which finishNode tells apart.
+// These are the ways in which a step can end badly, which executor.failed tells apart.
 
-// errStopped ends a wait that the run gave up on.
+// errStopped ends a step that the run gave up on.
 var errStopped = errors.New("the run stopped")
 
 // doubtError ends a step whose outcome a person has to give.

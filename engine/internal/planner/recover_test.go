@@ -46,7 +46,7 @@ func settled(t *testing.T, verb journal.Verb, presence runtimes.Presence) string
 	}
 	o.Type = "new"
 	op, _ := state.Op(add(journal.Begin{Step: Label(verb, o), Object: o}))
-	answer := Settle(state, op, Sighting{Live: runtimes.Live{Presence: presence, Late: true}}, "cause")
+	answer := Recover(state, op, Observation{Live: runtimes.Live{Presence: presence, Late: true}}, "cause")
 	add(answer)
 
 	words := []string{answer.Kind()}

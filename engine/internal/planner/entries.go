@@ -1,0 +1,140 @@
+package planner
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// This file works out what entries say, and the effects that they have on the state.
+
+// lateLimit is how long after its Begin a create is looked for. It is far beyond
+// the time for which any server holds a request.
+const lateLimit = time.Hour
+
+// maxShownValue bounds each value in a journaled diff. The whole is in the bodies.
+const maxShownValue = 2048
+
+// Label returns what entries say of a step on o.
+func Label(verb journal.Verb, o resource.Object) journal.Step {
+	return journal.Step{Verb: verb, Key: o.Key, Type: o.Type, Parent: o.Rules.Parent, Hook: momentOf(o.Trigger)}
+}
+
+// Begin returns the entry that announces a step on o.
+func Begin(verb journal.Verb, o resource.Object) journal.Begin {
+	return journal.Begin{Step: Label(verb, o), Object: o}
+}
+
+// Gone returns the entry which says that o has vanished from its target.
+func Gone(o resource.Object) journal.Outputs {
+	return journal.Outputs{Step: Label("", o), Message: "it is gone", Effects: []journal.Effect{journal.Drop(o.OID)}}
+}
+
+// Made returns the effects of a new object taking its key.
+func Made(o resource.Object) []journal.Effect {
+	return append(Updated(o), journal.Bind(o.Key, o.OID))
+}
+
+// Updated returns the effects of recording o. A hook that is ready is done.
+func Updated(o resource.Object) []journal.Effect {
+	if o.Trigger != "" && o.Status == resource.Ready {
+		return []journal.Effect{journal.Put(o), journal.Mark(Done(o.Key, o.Trigger))}
+	}
+	return []journal.Effect{journal.Put(o)}
+}
+
+// Lose returns the effects of o having vanished from its target. A hook that was
+// running may or may not have done its work.
+func Lose(o resource.Object) []journal.Effect {
+	if o.Trigger != "" && o.Status == resource.Unready {
+		o.Status = resource.InDoubt
+		return []journal.Effect{journal.Put(o)}
+	}
+	return []journal.Effect{journal.Drop(o.OID)}
+}
+
+// Forgotten returns the effects of letting go of o, and of any late create that
+// could bring it back.
+func Forgotten(state *snapshot.State, o resource.Object) []journal.Effect {
+	effects := []journal.Effect{journal.Drop(o.OID)}
+	for _, watched := range state.Watched() {
+		if NameOf(watched.Object) == NameOf(o) {
+			effects = append(effects, journal.Unwatch(watched.Object.OID))
+		}
+	}
+	return effects
+}
+
+// MayLand returns the effect that keeps runs looking for a create, one of whose
+// requests may still be on its way.
+func MayLand(op snapshot.Op, observed Observation) []journal.Effect {
+	if op.Step.Verb != journal.Create || !observed.Late || op.Object.Identity == "" {
+		return nil
+	}
+	return []journal.Effect{journal.Watch(op.Object, op.Time.Add(lateLimit))}
+}
+
+// Written returns the effects of a create or update that the target accepted.
+func Written(op snapshot.Op, observed Observation) []journal.Effect {
+	o := observed.Onto(op.Object)
+	o.Version = observed.Version
+	o.Unverified = false
+	o.Status = cmp.Or(observed.Status, resource.Ready)
+	if o.Status == resource.Unready && o.Rules.NoWait {
+		o.Status = resource.Ready
+	}
+	if op.Step.Verb == journal.Create {
+		return Made(o)
+	}
+	return Updated(o)
+}
+
+// HalfWritten returns the effects of a create or update that failed with a result.
+func HalfWritten(op snapshot.Op, recorded resource.Object, observed Observation) []journal.Effect {
+	if op.Step.Verb == journal.Create {
+		o := Found(op.Object, observed)
+		o.Status = resource.Tainted
+		return Made(o)
+	}
+	recorded.Edges = joinEdges(recorded.Edges, op.Object.Edges)
+	return Updated(Found(recorded, observed))
+}
+
+// Found returns o as it was observed, with nothing taken on trust.
+func Found(o resource.Object, observed Observation) resource.Object {
+	o = observed.Onto(o)
+	o.Version = ""
+	o.Unverified = true
+	if o.Status == resource.Tainted || observed.Presence == runtimes.Terminating {
+		o.Status = resource.Tainted
+	} else {
+		o.Status = resource.Unready
+	}
+	return o
+}
+
+// Shorten returns a diff whose long values are cut down for the journal.
+func Shorten(diff []resource.FieldChange) []resource.FieldChange {
+	diff = slices.Clone(diff)
+	for i := range diff {
+		for _, value := range []*json.RawMessage{&diff[i].Before, &diff[i].After} {
+			if len(*value) <= maxShownValue {
+				continue
+			}
+			// A string is cut as its text, and anything else as its JSON.
+			text := string(*value)
+			_ = json.Unmarshal(*value, &text)
+			start := strings.ToValidUTF8(text[:min(len(text), maxShownValue)], "")
+			*value, _ = json.Marshal(start)
+			diff[i].Shortened = true
+		}
+	}
+	return diff
+}
