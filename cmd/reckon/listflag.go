@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -25,6 +26,9 @@ func (f listFlag) String() string { return strings.Join(*f.items, ",") }
 // Type has the name by which a shell's completion knows that a flag may be repeated.
 func (listFlag) Type() string { return "stringSlice" }
 
+// bracketsQuotesOrComma matches a comma, unless that is within one of the other two.
+var bracketsQuotesOrComma = regexp.MustCompile(`\[(?:"[^"]*"|[^]"])*]|"[^"]*"|,`)
+
 // splitList splits text at each comma that is not inside brackets or double quotes.
 // An item that is wholly in double quotes loses them, as in CSV.
 func splitList(text string) []string {
@@ -32,20 +36,11 @@ func splitList(text string) []string {
 		return nil
 	}
 	var items []string
-	var start, brackets int
-	var inQuotes bool
-	for i, c := range text {
-		switch {
-		case c == '"':
-			inQuotes = !inQuotes
-		case inQuotes:
-		case c == '[':
-			brackets++
-		case c == ']' && brackets > 0:
-			brackets--
-		case c == ',' && brackets == 0:
-			items = append(items, unquoteItem(text[start:i]))
-			start = i + 1
+	start := 0
+	for _, match := range bracketsQuotesOrComma.FindAllStringIndex(text, -1) {
+		if text[match[0]] == ',' {
+			items = append(items, unquoteItem(text[start:match[0]]))
+			start = match[1]
 		}
 	}
 	return append(items, unquoteItem(text[start:]))

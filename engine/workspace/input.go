@@ -19,7 +19,11 @@ const unnamedRelease = "release-name"
 
 // source returns the input that files name, as the given stack sees it. The stack's
 // name is empty for a rendering that belongs to none.
-func (o Options) source(stack string, state *snapshot.State, files load.Options, run engine.Options) spec.Source {
+func (o Options) source(stack string, state *snapshot.State, files load.Options, run engine.Options) (spec.Source, error) {
+	// The runtimes and the policies must agree with the loader on these.
+	if files.Namespace != "" || files.Project != nil {
+		return nil, errors.New("the namespace and the project belong in the options of the workspace, and not in those of the files")
+	}
 	files.Stack = cmp.Or(stack, unnamedRelease)
 	files.Project = o.Project
 	if files.Identity == nil {
@@ -38,7 +42,7 @@ func (o Options) source(stack string, state *snapshot.State, files load.Options,
 	if !run.Offline {
 		files.Cluster = cluster.RESTConfig
 	}
-	return load.New(files)
+	return load.New(files), nil
 }
 
 // inputPaths returns the paths whose git revision a run of files records.
@@ -70,7 +74,10 @@ func Render(ctx context.Context, options Options, files load.Options) (*spec.Inp
 }
 
 func render(ctx context.Context, stack *engine.Stack, options Options, name string, files load.Options) (*spec.Input, error) {
-	source := options.source(name, stack.State(), files, engine.Options{Offline: true})
+	source, err := options.source(name, stack.State(), files, engine.Options{Offline: true})
+	if err != nil {
+		return nil, err
+	}
 	input, err := stack.Render(ctx, source)
 	if err != nil {
 		return nil, err

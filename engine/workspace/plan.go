@@ -17,15 +17,19 @@ import (
 // PlanFiles works out how to converge on manifests, Specs, charts and
 // kustomizations. With no paths and no chart, it reads the project's sources.
 //
-// The workspace fills in the stack, project, key, cluster and namespace of files. An
-// empty release name means the one that the stack was deployed with.
+// Leave the stack, project, cluster and namespace of files empty, for the workspace
+// to fill in. An empty release name means the one that the stack was deployed with.
 func (s *Stack) PlanFiles(ctx context.Context, files load.Options, options engine.Options) (*engine.Plan, error) {
 	workspaceOptions := s.workspace.options
 	options.Actor = cmp.Or(options.Actor, workspaceOptions.Actor)
 	if s.stored.Exclusive && options.Actor.Revision == "" {
 		options.Actor.Revision = actor.Revision(ctx, workspaceOptions.inputPaths(files)...)
 	}
-	return s.Plan(ctx, workspaceOptions.source(s.Name(), s.State(), files, options), options)
+	source, err := workspaceOptions.source(s.Name(), s.State(), files, options)
+	if err != nil {
+		return nil, err
+	}
+	return s.Plan(ctx, source, options)
 }
 
 // Plan works out how to converge on any source, such as a [spec.Input] that was

@@ -2,7 +2,10 @@
 package layout_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -78,6 +81,25 @@ func TestNoProductCodeImportsARig(t *testing.T) {
 			if strings.HasPrefix(imported, rigs) {
 				t.Errorf("%s imports %s, which is only for tests", imports[0], imported)
 			}
+		}
+	}
+}
+
+// TestProgramsGoThroughTheWorkspace looks for the calls that open a stack without its guards.
+func TestProgramsGoThroughTheWorkspace(t *testing.T) {
+	commands, _ := filepath.Glob("../../../cmd/*/*.go")
+	examples, _ := filepath.Glob("../../../examples/*/*.go")
+	if len(commands) == 0 || len(examples) == 0 {
+		t.Fatal("no programs were found")
+	}
+	unguarded := regexp.MustCompile(`\b(engine\.Open|store\.Open|store\.OpenExport|load\.New)\(`)
+	for _, path := range append(commands, examples...) {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if call := unguarded.FindSubmatch(source); call != nil && !strings.HasSuffix(path, "_test.go") {
+			t.Errorf("%s calls %s; go through engine/workspace", path, call[1])
 		}
 	}
 }
