@@ -184,20 +184,30 @@ var commitHash = regexp.MustCompile(`^([0-9a-f]{10})[0-9a-f]{30,}`)
 func runRow(run stackRun) []string {
 	command := string(run.Command)
 	result := string(run.Result)
-	took := run.Ended.Sub(run.Started).Round(time.Millisecond)
 	if run.Restores != 0 {
 		command += fmt.Sprintf(" to %d", run.Restores)
 	}
 	if run.FinishedBy != 0 {
 		result += fmt.Sprintf(", finished by %d", run.FinishedBy)
 	}
-	if took > time.Second {
-		took = took.Round(100 * time.Millisecond)
+	if run.SupersededBy != 0 {
+		result += fmt.Sprintf(", superseded by %d", run.SupersededBy)
 	}
 	return []string{
-		run.Stack, fmt.Sprint(run.Number), localTime(run.Started), took.String(), command, result, stepCounts(run.Counts),
+		run.Stack, fmt.Sprint(run.Number), localTime(run.Started), tookText(run.Run), command, result, stepCounts(run.Counts),
 		run.Actor.Operator, run.Actor.Authenticated, commitHash.ReplaceAllString(run.Actor.Revision, "$1"), run.Actor.Message,
 	}
+}
+
+func tookText(run snapshot.Run) string {
+	took, known := run.Duration()
+	switch {
+	case !known:
+		return "unknown"
+	case took > time.Second:
+		return took.Round(100 * time.Millisecond).String()
+	}
+	return took.Round(time.Millisecond).String()
 }
 
 func stepCounts(c journal.Counts) string {

@@ -83,7 +83,7 @@ func (a *app) printStacks(state string, rows []workspace.Summary) error {
 		names.WriteString(r.Stack + "\n")
 		table = append(table, []string{
 			r.Stack, strconv.Itoa(r.Resources), fmt.Sprintf("%d %s", run.Number, run.Command), string(run.Result),
-			run.Ended.Local().Format(time.DateTime), run.Actor.Operator,
+			run.Ended.Local().Format(time.DateTime), run.Actor.Operator, string(r.Health),
 		})
 	}
 	var err error
@@ -98,7 +98,7 @@ func (a *app) printStacks(state string, rows []workspace.Summary) error {
 	case len(rows) == 0:
 		a.note("no stacks were found in " + state)
 	default:
-		err = a.print(a.style().Table([]string{"STACK", "RESOURCES", "LAST RUN", "RESULT", "TIME", "OPERATOR"}, table))
+		err = a.print(a.style().Table([]string{"STACK", "RESOURCES", "LAST RUN", "RESULT", "TIME", "OPERATOR", "HEALTH"}, table))
 	}
 	return errors.Join(append(unread, err)...)
 }

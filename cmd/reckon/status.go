@@ -134,6 +134,11 @@ func (doc statusDocument) facts() [][]string {
 		headline, _, _ := strings.Cut(run.Error, "\n")
 		add("Error", headline)
 	}
+	health := string(doc.Health)
+	if doc.Cause != "" {
+		health += " (" + doc.Cause + ")"
+	}
+	add("Health", health)
 	counts := map[resource.Status]int{}
 	for _, r := range doc.Resources {
 		counts[r.Status]++

@@ -24,7 +24,8 @@ type Summary struct {
 	// Pending counts the calls with no known outcome, of which Doubts need an answer.
 	Pending int `json:"pending"`
 	Doubts  int `json:"doubts"`
-	// LastRun and Holder are as in a [Status].
+	// Condition, LastRun and Holder are as in a [Status].
+	snapshot.Condition
 	LastRun snapshot.Run  `json:"lastRun,omitzero"`
 	Holder  *store.Holder `json:"holder,omitempty"`
 	// Error says why the stack could not be read.
@@ -67,17 +68,18 @@ func (w *Workspace) summarize(ctx context.Context, name string) (Summary, error)
 	if err != nil {
 		return Summary{}, err
 	}
-	state, holder, err := w.stateAndHolder(ctx, stored)
+	seen, err := w.glanceAt(ctx, stored)
 	err = errors.Join(err, stored.Close())
 	if err != nil {
 		return Summary{}, err
 	}
 	return Summary{
 		Stack:     name,
-		Resources: len(state.Objects()),
-		Pending:   len(state.Pending()),
-		Doubts:    len(engine.Doubts(state)),
-		LastRun:   lastRunOf(state, holder),
-		Holder:    holder,
+		Resources: len(seen.state.Objects()),
+		Pending:   len(seen.state.Pending()),
+		Doubts:    len(engine.Doubts(seen.state)),
+		Condition: seen.condition,
+		LastRun:   lastRunOf(seen.state, seen.holder),
+		Holder:    seen.holder,
 	}, nil
 }

@@ -17,6 +17,8 @@ type Status struct {
 	Stack   string           `json:"stack"`
 	Journal string           `json:"journal"`
 	Head    journal.Position `json:"head"`
+	// Condition says whether the stack's input is in place, and if not, why not.
+	snapshot.Condition
 	// Holder is the process that has the stack's lock, if one does.
 	Holder *store.Holder `json:"holder,omitempty"`
 	// LastRun counts as interrupted if it has not finished and nobody is at work on it.
@@ -57,12 +59,33 @@ func (w *Workspace) Status(ctx context.Context, name string) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, holder, err := w.stateAndHolder(ctx, stored)
+	seen, err := w.glanceAt(ctx, stored)
 	err = errors.Join(err, stored.Close())
 	if err != nil {
 		return nil, err
 	}
-	return statusOf(name, state, holder)
+	return statusOf(name, seen)
+}
+
+// glance is a stack as it was at one moment.
+type glance struct {
+	state     *snapshot.State
+	holder    *store.Holder
+	condition snapshot.Condition
+}
+
+func (w *Workspace) glanceAt(ctx context.Context, stored *store.Stack) (glance, error) {
+	state, holder, err := w.stateAndHolder(ctx, stored)
+	if err != nil {
+		return glance{}, err
+	}
+	history, err := snapshot.OpenHistory(ctx, stored.Log, stored.Checkpoints)
+	if err != nil {
+		return glance{}, err
+	}
+	history.Live = isMaking(holder, state.LastRun())
+	condition, err := history.Condition(ctx, state)
+	return glance{state, holder, condition}, err
 }
 
 // stateAndHolder reads a stack's state, and finds who has its lock. It asks both
@@ -83,7 +106,8 @@ func (w *Workspace) stateAndHolder(ctx context.Context, stored *store.Stack) (*s
 	return state, holder, err
 }
 
-func statusOf(name string, state *snapshot.State, holder *store.Holder) (*Status, error) {
+func statusOf(name string, seen glance) (*Status, error) {
+	state := seen.state
 	outputs, err := outputsOf(state, nil)
 	if err != nil {
 		return nil, err
@@ -93,8 +117,9 @@ func statusOf(name string, state *snapshot.State, holder *store.Holder) (*Status
 		Stack:     name,
 		Journal:   state.Journal(),
 		Head:      state.Position(),
-		Holder:    holder,
-		LastRun:   lastRunOf(state, holder),
+		Condition: seen.condition,
+		Holder:    seen.holder,
+		LastRun:   lastRunOf(state, seen.holder),
 		Bindings:  rollout.Bindings,
 		Resources: []ResourceStatus{},
 		Pending:   []PendingCall{},
