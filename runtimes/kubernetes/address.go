@@ -14,7 +14,8 @@ import (
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
-// errNotServed says that the cluster has no such kind, and so no such object.
+// errNotServed says that the cluster has no such kind or version. For a recorded object,
+// locate returns it only if that has gone with its CRD.
 var errNotServed = errors.New("the cluster does not serve")
 
 // address says where the object of a resource is.
@@ -49,15 +50,25 @@ func (r *runtime) locate(ctx context.Context, o runtimes.Instance) (a address, e
 		return a, a.cluster.wrongCluster(o)
 	}
 	served, found, err := a.cluster.Resolve(ctx, a.ref.Kind, versionOf(o))
+	recordedHere := o.ID != "" && !o.Rules.ReadOnly && !a.cluster.elsewhere(o.Location)
+	if err == nil && !found && recordedHere {
+		if err = a.cluster.accountFor(ctx, a.ref.Kind); err == nil {
+			served, found, err = a.cluster.Resolve(ctx, a.ref.Kind, versionOf(o))
+		}
+	}
 	if err != nil {
 		return a, err
-	} else if !found {
+	}
+	if !found {
 		return a, fmt.Errorf("%w the kind %s", errNotServed, a.ref.Kind)
 	}
-	if a.Resource, a.Name = served, a.ref.Name; served.Namespaced {
-		if a.Namespace = a.ref.Namespace; a.Namespace == "" {
-			a.Namespace, err = a.cluster.namespace()
-		}
+	a.Resource = served
+	a.Name = a.ref.Name
+	if served.Namespaced {
+		a.Namespace = a.ref.Namespace
+	}
+	if served.Namespaced && a.Namespace == "" {
+		a.Namespace, err = a.cluster.namespace()
 	}
 	return a, err
 }

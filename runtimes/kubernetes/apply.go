@@ -11,12 +11,11 @@ import (
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
-	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
-// Apply makes one server-side apply. Only an object's first write after another
-// tool's takes more.
+// Apply makes one server-side apply. It takes more only for an object's first write after
+// another tool's, and for what an apply alone cannot do.
 func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, error) {
 	if c.New.Rules.ReadOnly {
 		return runtimes.Live{Presence: runtimes.Present, Status: resource.Unready}, nil
@@ -38,14 +37,15 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, 
 	if c.Old == nil {
 		reply, err = w.create(ctx)
 	} else {
-		reply, err = w.update(ctx)
+		reply, err = w.send(ctx, false)
 	}
 	if err != nil {
-		return runtimes.Live{Late: true}, w.failure(err)
+		return runtimes.Live{Late: true}, w.failure(w.nameHolder(ctx, err))
 	}
 	r.vouchFor(object.Meta(reply))
 	if w.ref.Kind == object.CRD && c.Old != nil {
 		w.cluster.redefined.Store(w.Name, time.Now())
+		w.cluster.Define(reply)
 	}
 	return judged(w.address, w.new, reply), nil
 }
@@ -69,8 +69,9 @@ func (w *write) create(ctx context.Context) (object.Object, error) {
 			w.whose(object.Meta(live))))
 	}
 	// It is an earlier try of ours, or ours to take.
-	w.old, w.live = &runtimes.Instance{ID: object.UID(live), Inputs: w.new.Inputs, Outputs: live}, live
-	return w.update(ctx)
+	w.old = &runtimes.Instance{ID: object.UID(live), Inputs: w.new.Inputs, Outputs: live}
+	w.live = live
+	return w.send(ctx, false)
 }
 
 // inEveryNamespace reports whether the cluster makes such an object by itself.
@@ -78,31 +79,20 @@ func inEveryNamespace(ref object.Ref) bool {
 	return ref.Kind == object.ServiceAccount && ref.Name == "default" || ref.Kind == object.ConfigMap && ref.Name == "kube-root-ca.crt"
 }
 
-func (w *write) update(ctx context.Context) (object.Object, error) {
-	if w.takingOver() {
-		if err := w.fetch(ctx); err != nil {
-			return nil, runtimes.Refused(err)
-		}
-		// Until the apply stamps the object, a new try starts here again.
-		if taken, changed := fields.TakeOver(w.live); changed {
-			var err error
-			if w.live, err = w.cluster.SetManagers(ctx, w.Item, taken); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return w.send(ctx, false)
-}
-
 // failure marks the error of a write for the engine.
 func (w *write) failure(err error) error {
 	_, conflict := errors.AsType[*conflictError](err)
-	if conflict || errors.Is(err, errVanished) {
+	_, held := errors.AsType[*heldError](err)
+	switch {
+	case isYielding(err):
+		return runtimes.Transient(runtimes.Refused(err), 0)
+	case conflict || held || errors.Is(err, errVanished):
 		return runtimes.Refused(err)
 	}
 	// These pass once a controller or the server has caught up with an earlier step.
-	lagging := apierrors.IsNotFound(err) && !missingNamespace(err) || awaitsAccount(err) || w.schemaLags(err)
-	if err = classifyWrite(w.explain(err)); lagging {
+	lagging := apierrors.IsNotFound(err) && !missingNamespace(err) || awaitsController(err) || w.schemaLags(err)
+	err = classifyWrite(w.explain(err))
+	if lagging {
 		return runtimes.Transient(err, 0)
 	}
 	return err

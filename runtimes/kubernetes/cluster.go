@@ -38,6 +38,8 @@ type cluster struct {
 	aliases sync.Map
 	// redefined holds when this run updated each CRD, by name.
 	redefined sync.Map
+	// schemas holds, by API version, the function that reads its OpenAPI document once.
+	schemas sync.Map
 	// searched says that it has been searched for the objects of a lost state.
 	searched atomic.Bool
 
@@ -105,7 +107,7 @@ func (r *runtime) contact(ctx context.Context, c *cluster, t target) error {
 	switch system, err := c.GetMeta(first, api.Item{Collection: api.Collection{Resource: api.Namespaces}, Name: "kube-system"}); {
 	case system != nil:
 		c.location = string(system.GetUID())
-	case err == nil || apierrors.IsForbidden(err):
+	case err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
 		c.location = addressed + c.Server
 	default:
 		return c.unreachable(err)

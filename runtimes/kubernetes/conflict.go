@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
@@ -18,33 +19,57 @@ func (e *conflictError) Error() string {
 		"or name the field in the annotation reckon/force-fields to take it or reckon/ignore-fields to leave it", listed(e.fields))
 }
 
-// mayForce returns nil if every field in a refusal for conflicts is one to take.
-func (w *write) mayForce(refusal error) error {
-	if w.options.ForceConflicts {
+// contest decides whether a write may go on although it takes the contested fields. A dry
+// run always may, so that the plan can show the change beside its conflict.
+func (w *write) contest(contested []string, dryRun bool) error {
+	if len(contested) == 0 || w.options.ForceConflicts {
 		return nil
 	}
+	if w.conflict != nil {
+		contested = append(contested, w.conflict.fields...)
+	}
+	slices.Sort(contested)
+	w.conflict = &conflictError{slices.Compact(contested)}
+	if dryRun {
+		return nil
+	}
+	return w.conflict
+}
+
+// contested lists the fields in a refusal for conflicts that are not the stack's to take.
+func (w *write) contested(refusal error) []string {
 	owners := fields.OwnersOf(w.managed())
 	var contested []string
 	for _, cause := range api.Causes(refusal) {
-		known := false
-		for _, owner := range owners {
-			if owner.Field != cause.Field {
-				continue
-			}
-			if known = true; owner.Manager != fields.Manager && !w.forces(owner) {
-				contested = append(contested, fmt.Sprintf("%s (%s)", owner.Path, owner.Manager))
-			}
-		}
-		// The field is spelt in another API version, or holds others.
-		if !known && (!w.takingOver() || !fields.NamesDeployer(cause.Message)) {
+		named := slices.DeleteFunc(slices.Clone(owners), func(owner fields.Owner) bool { return owner.Field != cause.Field })
+		contested = append(contested, w.unyielding(named)...)
+		// A field with no known owner is spelt in another API version, or holds others.
+		if len(named) == 0 && !w.predecessors().NamedIn(cause.Message) {
 			contested = append(contested, fmt.Sprintf("%s (%s)", strings.TrimPrefix(cause.Field, "."), cause.Message))
 		}
 	}
-	if len(contested) == 0 {
-		return nil
+	return contested
+}
+
+// contestedAt lists the fields at the given paths that are not the stack's to remove.
+func (w *write) contestedAt(paths []resource.Path) []string {
+	var contested []string
+	for _, path := range paths {
+		outside := func(owner fields.Owner) bool { return len(owner.Path) < len(path) || !fields.Overlap(owner.Path, path) }
+		contested = append(contested, w.unyielding(slices.DeleteFunc(fields.OwnersOf(w.managed()), outside))...)
 	}
-	slices.Sort(contested)
-	return &conflictError{slices.Compact(contested)}
+	return contested
+}
+
+// unyielding describes the claims of other managers that the rules do not override.
+func (w *write) unyielding(owners fields.Owners) []string {
+	var claims []string
+	for _, owner := range owners {
+		if owner.Manager != fields.Manager && !w.forces(owner) {
+			claims = append(claims, fmt.Sprintf("%s (%s)", owner.Path, owner.Manager))
+		}
+	}
+	return claims
 }
 
 // marks are the fields that are reckon's own, whoever has written them last.

@@ -36,11 +36,10 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) error {
 	for range staleTries {
 		gone, err := a.cluster.Delete(ctx, a.Item, deletion)
 		switch {
-		case errors.Is(err, api.ErrUnserved): // Its CRD has changed, so the next try takes another version.
-			return runtimes.Transient(runtimes.Refused(errors.Join(err, a.cluster.Discover(ctx))), 0)
 		case gone:
 			return r.noteGone(a, old)
 		case !apierrors.IsConflict(err):
+			a.cluster.rediscover(ctx, err)
 			return classifyWrite(err)
 		}
 

@@ -67,9 +67,12 @@ func missingNamespace(err error) bool {
 	return apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces"
 }
 
-// awaitsAccount reports whether a Pod came before its namespace's default account.
-func awaitsAccount(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `serviceaccount "default" not found`)
+// awaitsController reports whether a write came before its namespace's default account,
+// or before a new quota has been counted.
+func awaitsController(err error) bool {
+	message := api.Status(err).Message
+	return apierrors.IsForbidden(err) &&
+		(strings.Contains(message, `serviceaccount "default" not found`) || strings.Contains(message, "status unknown for quota"))
 }
 
 // reworded is a server's error in words for the user.

@@ -15,7 +15,7 @@ import (
 type listing struct {
 	api.Query
 	found []metav1.Object
-	// denied is set if the user may not list it, or what serves it is down.
+	// denied is set if the user may not list it, or what serves it is down or gone.
 	denied error
 }
 
@@ -32,7 +32,7 @@ func (c *cluster) listAll(ctx context.Context, queries []api.Query) ([]listing, 
 		lists.Go(func() error {
 			found, err := c.ListMeta(ctx, q, 0)
 			listings[i] = listing{q, found, err}
-			if apierrors.IsForbidden(err) || apierrors.IsServiceUnavailable(err) {
+			if apierrors.IsForbidden(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsNotFound(err) {
 				return nil
 			}
 			return err

@@ -47,6 +47,10 @@ func statusOf(v ready.Verdict) resource.Status {
 
 // answer turns what was read into what the engine asked.
 func (r *runtime) answer(l *look) runtimes.Live {
+	if l.outOfReach != nil {
+		r.env.Warn(l.Key, "it is taken to be as recorded, since "+l.outOfReach.Error())
+		return runtimes.Live{Presence: runtimes.CannotTell, Detail: l.outOfReach.Error()}
+	}
 	if l.meta == nil {
 		return r.answerAbsent(l)
 	}

@@ -31,6 +31,8 @@ type look struct {
 	meta metav1.Object
 	// body is nil if the metadata told enough.
 	body object.Object
+	// outOfReach says why the object cannot be looked at, if it cannot.
+	outOfReach error
 }
 
 // Observe reads each kind and namespace as a batch.
@@ -52,7 +54,11 @@ func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runti
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(parallelReads)
 	for _, batch := range batches {
-		reads.Go(func() error { return r.read(readCtx, batch) })
+		reads.Go(func() error {
+			err := r.read(readCtx, batch)
+			batch[0].cluster.rediscover(ctx, err)
+			return err
+		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, classify(err)
@@ -73,7 +79,12 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 		*cluster
 		object.Kind
 	}
-	unserved := map[kindAt]bool{}
+	// The answer for a kind that is not served is the same for all that are recorded.
+	type question struct {
+		kindAt
+		recorded bool
+	}
+	unserved := map[question]error{}
 	looks := make([]*look, len(probes))
 	for i, p := range probes {
 		l := &look{Probe: p}
@@ -88,12 +99,21 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 		if p.Why == runtimes.Wanted {
 			r.expect(l.ref, p.Inputs)
 		}
-		if unserved[kindAt{l.cluster, l.ref.Kind}] || p.Identity == "" && generatesName(p.Key) {
+		if p.Identity == "" && generatesName(p.Key) {
 			continue
 		}
-		if l.address, err = r.locate(ctx, p.Instance); errors.Is(err, errNotServed) {
-			unserved[kindAt{l.cluster, l.ref.Kind}] = true
-		} else if err != nil {
+		q := question{kindAt{l.cluster, l.ref.Kind}, p.ID != ""}
+		if err = unserved[q]; err == nil {
+			l.address, err = r.locate(ctx, p.Instance)
+		}
+		_, outOfReach := errors.AsType[*outOfReachError](err)
+		switch {
+		case outOfReach:
+			l.outOfReach = err
+			unserved[q] = err
+		case errors.Is(err, errNotServed):
+			unserved[q] = err
+		case err != nil:
 			return nil, err
 		}
 	}

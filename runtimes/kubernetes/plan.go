@@ -8,121 +8,134 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
-	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
-// Plan lets a dry run decide. Where none can be made yet, the verdict's note says why.
-func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (v runtimes.Verdict, err error) {
+// Plan lets a dry run decide. Where none can be made yet, the verdict's note says why,
+// and the manifest is checked against its schema.
+func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (runtimes.Verdict, error) {
 	if c.Old != nil && c.Old.Inputs == nil {
 		if err := r.warnOfLost(ctx, *c.Old); err != nil {
-			return v, classify(err)
+			return runtimes.Verdict{}, classify(err)
 		}
 	}
 	w, err := r.newWrite(c)
-	switch unknown := resource.Contains[resource.Unknown](c.New.Inputs); {
-	case err != nil:
-	case c.Old == nil:
-		if v.Action = runtimes.Write; generatesName(c.New.Key) {
-			v.Identity = w.new.Identity
-		}
-		if c.Thorough && !unknown {
-			v.Note, err = w.checkCreate(ctx)
-		}
-	case unknown:
-		v.Action = runtimes.Write
-	default:
-		v, err = w.planUpdate(ctx)
+	if err != nil {
+		return runtimes.Verdict{}, err
 	}
-	if v.Action == runtimes.Write && c.Old != nil && c.New.Rules.Replace == resource.ReplaceOnChange && c.Old.Inputs != nil {
-		v.Action, v.Outputs = runtimes.Replace, nil
+	var v runtimes.Verdict
+	if c.Old == nil {
+		v, err = w.planCreate(ctx, c.Thorough)
+	} else {
+		v, err = w.planChange(ctx)
 	}
-	v.CreateFirst = v.Action == runtimes.Replace && generatesName(c.New.Key)
-	if v.Action == runtimes.Replace && object.SelectsByKappLabel(c.Old.Outputs) && object.KindOf(c.Old.Outputs) != object.Job {
-		v.Note = "its new Pods will lack kapp's label; check that no Service still selects by it"
+	if ref, refErr := refOf(w.new); refErr == nil && v.Action != runtimes.None {
+		r.noteChange(ref, c.Old == nil)
 	}
 	return v, classify(w.explain(err))
 }
 
-// checkCreate has the server check a create.
-func (w *write) checkCreate(ctx context.Context) (note string, err error) {
-	if err = w.find(ctx); err == nil {
-		_, err = w.send(ctx, true)
+// hasUnknowns reports whether the manifest lacks values that earlier steps will give.
+func (w *write) hasUnknowns() bool { return resource.Contains[resource.Unknown](w.new.Inputs) }
+
+func (w *write) planCreate(ctx context.Context, thorough bool) (v runtimes.Verdict, err error) {
+	v.Action = runtimes.Write
+	if generatesName(w.new.Key) {
+		v.Identity = w.new.Identity
 	}
-	message := api.Status(err).Message
-	switch {
-	case err == nil || apierrors.IsConflict(err): // the object that it replaces is still there
-		return "", nil
-	case missingNamespace(err):
-		if _, coming := w.planned.Load(object.Ref{Cluster: w.ref.Cluster, Kind: object.Namespace, Name: w.Namespace}.Key()); coming {
-			return "", nil
+	if thorough && !w.hasUnknowns() {
+		v.Note, err = w.checkCreate(ctx)
+		if v.Note == "" {
+			return v, err
 		}
-		return "", err
-	case apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && (strings.Contains(message, "not found") || strings.Contains(message, "was found")):
-		return "not checked yet: " + message, nil // such as a service account or a role that this run makes
 	}
-	if note = w.premature(ctx, err); note != "" {
-		return note, nil
-	}
-	return "", err
+	return v, w.checkSchema(ctx)
 }
 
-// premature says why a failed dry run proves nothing about the apply, or is "".
-func (w *write) premature(ctx context.Context, err error) string {
-	switch {
-	case errors.Is(err, errNotServed):
-		return "checked once its kind is served"
-	case api.IsWebhookDown(err):
-		return "not checked yet: a webhook for it is not answering"
-	case !apierrors.IsInvalid(err) && !api.IsMalformed(err):
-		return ""
+// planChange plans for an object that exists, and may replace it.
+func (w *write) planChange(ctx context.Context) (v runtimes.Verdict, err error) {
+	if w.hasUnknowns() {
+		v.Action = runtimes.Write
+		err = w.checkSchema(ctx)
+	} else {
+		v, err = w.planUpdate(ctx)
 	}
-	name := w.Plural + "." + w.Group
-	if wanted, ok := w.planned.Load(object.Ref{Cluster: w.ref.Cluster, Kind: object.CRD, Name: name}.Key()); ok {
-		live, err := w.cluster.Get(ctx, api.Item{Collection: api.Collection{Resource: api.CRDs}, Name: name})
-		want := resource.Reveal(object.Get(wanted, "spec", "versions"))
-		if have := object.Get(live, "spec", "versions"); err == nil && (!object.Covers(have, want) || !object.Covers(want, have)) {
-			return "checked once its CRD is updated"
-		}
+	if v.Action == runtimes.Write && w.new.Rules.Replace == resource.ReplaceOnChange && w.old.Inputs != nil {
+		v.Action = runtimes.Replace
+		v.Outputs = nil
 	}
-	return ""
+	if v.Action != runtimes.Replace {
+		return v, err
+	}
+	v.CreateFirst = generatesName(w.new.Key)
+	if object.SelectsByKappLabel(w.old.Outputs) && object.KindOf(w.old.Outputs) != object.Job {
+		v.Note = "its new Pods will lack kapp's label; check that no Service still selects by it"
+	}
+	return v, err
 }
 
 func (w *write) planUpdate(ctx context.Context) (runtimes.Verdict, error) {
-	if w.isGone(w.old.ID) { // a Job that was cleaned away
+	if w.isGone(w.old.ID) { // It is a Job that was cleaned away.
 		if w.sameInputs() {
 			return runtimes.Verdict{}, nil
 		}
 		return runtimes.Verdict{Action: runtimes.Replace, Note: "it has finished and gone, and runs again"}, nil
 	}
-	var result object.Object
-	err := w.find(ctx)
-	if err == nil {
-		result, err = w.send(ctx, true)
+	result, err := w.tryUpdate(ctx)
+	if err != nil && w.conflict != nil {
+		err = w.conflict
 	}
 	if err != nil {
 		return w.planRefused(ctx, err)
 	}
 	v := w.compare(result)
-	if w.takingOver() && (v.Action != runtimes.None || !w.sameInputs()) {
-		// The dry run left in place what the earlier tool set and the input does not.
-		if pruned, err := w.cluster.TryUpdate(ctx, w.Item, withoutVersion(fields.Prune(result))); err == nil {
+	if w.inherits() && (v.Action != runtimes.None || !w.sameInputs()) {
+		// The dry run left in place what a predecessor set and the input does not.
+		if pruned, err := w.patch(ctx, fields.Prune(result, w.manifest(), w.predecessors()), true); err == nil {
 			v = w.compare(pruned)
 		}
 	}
+	if w.movesVersion() && v.Action == runtimes.None {
+		v.Action = runtimes.Write
+		v.Note = "its fields move to " + object.String(w.want, "apiVersion")
+	}
 	if w.old.Inputs == nil {
-		v.Action = runtimes.Write // for the stamp, if nothing else
+		v.Action = runtimes.Write // It needs the stamp, if nothing else.
 		w.warnOfHelm()
 	}
-	return v, nil
+	rules := w.new.Rules
+	switch {
+	case w.conflict == nil || rules.SkipUpdate:
+		return v, nil
+	case rules.Replace == resource.ReplaceOnChange:
+		return runtimes.Verdict{Action: runtimes.Replace}, nil
+	}
+	return v, w.conflict
 }
 
-func withoutVersion(o object.Object) object.Object {
-	return object.Without(o, []string{"metadata"}, "resourceVersion")
+// tryUpdate makes a dry run of an update.
+func (w *write) tryUpdate(ctx context.Context) (object.Object, error) {
+	if err := w.find(ctx); err != nil {
+		return nil, err
+	}
+	result, err := w.send(ctx, true)
+	if err != nil {
+		return nil, w.nameHolder(ctx, err)
+	}
+	// The server keeps a cluster IP that the manifest drops, and None as well.
+	ignored := slices.ContainsFunc(w.kept, func(p fields.Pattern) bool {
+		return fields.Overlap(resource.Path(p), resource.Path{"spec", "clusterIP"})
+	})
+	if w.ref.Kind == object.Service && !ignored && slices.Contains(clusterIPs(result), headless) && len(clusterIPs(w.want)) == 0 {
+		fault := field.Invalid(field.NewPath("spec", "clusterIP"), "", "field is immutable")
+		return nil, apierrors.NewInvalid(object.Type(w.want).GroupKind(), w.Name, field.ErrorList{fault})
+	}
+	return result, nil
 }
 
 // sameInputs reports whether the inputs are the recorded ones, apart from what an
@@ -191,14 +204,32 @@ func (w *write) planRefused(ctx context.Context, err error) (runtimes.Verdict, e
 	}
 	note := w.premature(ctx, err)
 	switch {
-	case note == "" && w.takingOver() && apierrors.IsInvalid(err) && !w.sameInputs():
-		note = "checked once the earlier tool's fields are taken over: " + w.explain(err).Error()
 	case note == "":
 		return runtimes.Verdict{}, err
 	case w.sameInputs() && object.Covers(w.current(), w.want):
 		return runtimes.Verdict{}, nil
+	case note == uncheckedNote:
+		return w.planUnchecked(ctx)
 	}
-	return runtimes.Verdict{Action: runtimes.Write, Note: note}, nil
+	return runtimes.Verdict{Action: runtimes.Write, Note: note}, w.checkSchema(ctx)
+}
+
+// planUnchecked plans an update for a user who may read the object and no more.
+func (w *write) planUnchecked(ctx context.Context) (runtimes.Verdict, error) {
+	if w.old.Inputs != nil && !w.sameInputs() { // The two inputs are compared.
+		return runtimes.Verdict{Action: runtimes.Write, Note: uncheckedNote}, nil
+	}
+	if err := w.fetch(ctx); err != nil {
+		return runtimes.Verdict{}, err
+	}
+	v := w.compare(fields.Preview(w.managed(), w.manifest()))
+	if w.old.Inputs == nil {
+		v.Action = runtimes.Write
+	}
+	if v.Action != runtimes.None {
+		v.Note = uncheckedNote
+	}
+	return v, nil
 }
 
 // narrow replaces each field that the server named with the changes inside it.
@@ -207,16 +238,16 @@ func (w *write) narrow(frozen []string) (paths []string) {
 	if w.old.Inputs != nil {
 		changes = resource.Diff(object.Manifest(w.old.Inputs), object.Manifest(w.new.Inputs))
 	}
-	for _, field := range frozen {
+	for _, name := range frozen {
 		found := len(paths)
 		for _, c := range changes {
-			inside := c.Path == field || strings.HasPrefix(c.Path, field+".") || strings.HasPrefix(c.Path, field+"[")
-			if inside && (w.ref.Kind != object.StatefulSet || field != "spec" || !statefulSetMayChange.MatchString(c.Path)) {
+			inside := c.Path == name || strings.HasPrefix(c.Path, name+".") || strings.HasPrefix(c.Path, name+"[")
+			if inside && (w.ref.Kind != object.StatefulSet || name != "spec" || !statefulSetMayChange.MatchString(c.Path)) {
 				paths = append(paths, c.Path)
 			}
 		}
 		if len(paths) == found {
-			paths = append(paths, field)
+			paths = append(paths, name)
 		}
 	}
 	slices.Sort(paths)

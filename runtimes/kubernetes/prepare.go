@@ -67,11 +67,22 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 	return nil
 }
 
-// expect notes an object that the run wants, if others cannot be checked without it.
+// expect notes an object that the run wants, if the checks of others depend on it. A CRD
+// is filed under the kind that it defines.
 func (r *runtime) expect(ref object.Ref, inputs resource.Body) {
-	if ref.Kind == object.Namespace || ref.Kind == object.CRD {
-		r.planned.Store(ref.Key(), inputs)
+	switch ref.Kind {
+	case object.Namespace, object.Service:
+		r.planned.Store(ref, inputs)
+	case object.CRD:
+		r.planned.Store(object.Ref{Cluster: ref.Cluster, Kind: object.DefinedBy(inputs)}, inputs)
 	}
+}
+
+// expected returns the manifest that expect has filed under ref, or nil.
+func (r *runtime) expected(ref object.Ref) object.Object {
+	inputs, _ := r.planned.Load(ref)
+	manifest, _ := inputs.(object.Object)
+	return manifest
 }
 
 // read checks what says which object a manifest is.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -36,9 +37,13 @@ type runtime struct {
 
 	// named holds the objects of the input. Only Prepare writes to it.
 	named map[object.Ref]bool
-	// planned holds, by key, the manifests of the Namespaces and CRDs that the run
-	// may yet create or change. A dry run cannot take those into account.
+	// planned holds the manifests of the Namespaces, CRDs and Services that the run may
+	// yet create or change. A dry run cannot take those into account.
 	planned sync.Map
+	// changing holds the objects that have been planned to be written.
+	changing sync.Map
+	// changesAdmission says that one of those bears on what the cluster admits.
+	changesAdmission atomic.Bool
 	// gone holds the UIDs that are known to exist no longer.
 	gone sync.Map
 	// vouched holds, by UID, the latest resource version at which an object was seen

@@ -61,7 +61,9 @@ func (t *tracker) look(ctx context.Context) (live object.Object, known bool, err
 		return view.Objects[0], !older(view.Objects[0], t.o.Outputs), nil
 	}
 	// The object is gone, or has lost its label, or the feed is behind. Only the server can tell.
-	if live, err = t.cluster.Get(ctx, t.Item); err != nil || live == nil || !t.is(live) {
+	live, err = t.cluster.Get(ctx, t.Item)
+	t.cluster.rediscover(ctx, err)
+	if err != nil || live == nil || !t.is(live) {
 		return nil, err == nil, err
 	}
 	before := t.query

@@ -54,7 +54,7 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 	if w.live == nil {
 		return runtimes.Live{}, err
 	}
-	if a.ref.Kind == object.CRD && object.ConditionOf(w.live, "Established").True() {
+	if a.ref.Kind == object.CRD {
 		a.cluster.Define(w.live)
 	}
 	if !o.Rules.ReadOnly {

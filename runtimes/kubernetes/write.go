@@ -1,10 +1,10 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -17,10 +17,6 @@ import (
 // errVanished says that the object which a change starts from is no longer there.
 var errVanished = errors.New("it was deleted or replaced by someone else during this run; run the command again")
 
-// noSuchVersion is a resourceVersion that no object has. The server ignores it when
-// an apply creates, and refuses it otherwise, which makes an apply create-only.
-const noSuchVersion = "1"
-
 // write is one change on its way to the server. Plan and Apply build the same
 // request from it, so that the plan is what will happen.
 type write struct {
@@ -31,38 +27,68 @@ type write struct {
 	// want is the manifest without the ignored fields.
 	want object.Object
 	// kept are the fields that an update leaves as they are.
-	kept, forced []fields.Pattern
+	kept []fields.Pattern
+	// forced are the fields that it takes from other managers.
+	forced []fields.Pattern
 	// live is the object with its managers. It is read only if something needs those.
 	live object.Object
+	// conflict is what a dry run had to force, and a real write would be refused for.
+	conflict *conflictError
 }
 
 func (r *runtime) newWrite(c runtimes.Change) (*write, error) {
-	w := &write{runtime: r, old: c.Old, new: named(c)}
 	rules := c.New.Rules
-	ignored, err1 := fields.ParsePatterns(rules.IgnoreFields)
-	createOnly, err2 := fields.ParsePatterns(rules.CreateOnlyFields)
-	forced, err3 := fields.ParsePatterns(rules.ForceFields)
-	w.want, w.forced = fields.Remove(object.Manifest(c.New.Inputs), ignored...), forced
+	ignored, errIgnored := fields.ParsePatterns(rules.IgnoreFields)
+	createOnly, errCreateOnly := fields.ParsePatterns(rules.CreateOnlyFields)
+	forced, errForced := fields.ParsePatterns(rules.ForceFields)
+
+	w := &write{runtime: r, old: c.Old, new: named(c), forced: forced}
+	w.want = object.Manifest(c.New.Inputs)
 	if c.Old != nil {
-		w.want, w.kept = fields.Remove(w.want, createOnly...), slices.Concat(ignored, createOnly)
+		w.want = withAccount(w.want, c.Old.Inputs)
+	}
+	w.want = fields.Remove(w.want, ignored...)
+	if c.Old != nil {
+		w.want = fields.Remove(w.want, createOnly...)
+		w.kept = slices.Concat(ignored, createOnly)
 		// Dropping the count hands it to an autoscaler. The server would set it to one.
 		if scalable(object.KindOf(w.want)) && object.Get(w.want, "spec", "replicas") == nil {
-			w.want, w.kept = object.Without(w.want, []string{"spec"}, "replicas"), append(w.kept, fields.Pattern{"spec", "replicas"})
+			w.kept = append(w.kept, fields.Pattern{"spec", "replicas"})
 		}
 	}
 	if c.Old == nil || c.Old.Status != resource.Ready && !hasTTL(c.Old.Outputs) {
 		w.want = withoutTTL(w.want)
 	}
-	return w, errors.Join(err1, err2, err3)
+	return w, errors.Join(errIgnored, errCreateOnly, errForced)
 }
 
 func scalable(kind object.Kind) bool {
 	return kind == object.Deployment || kind == object.StatefulSet || kind == object.ReplicaSet || kind == object.Replication
 }
 
+// withAccount returns want with both names of its Pods' service account set, if the
+// account changes. The server fills each name in from the other, so dropping one, or
+// changing the deprecated one, would leave the Pods with the old account.
+func withAccount(want, before object.Object) object.Object {
+	at := fields.PodSpecPath(object.KindOf(want))
+	accountOf := func(o object.Object) string {
+		return cmp.Or(object.String(object.Get(o, at...), "serviceAccountName"), object.String(object.Get(o, at...), "serviceAccount"))
+	}
+	pod := object.Map(want, at...)
+	if at == nil || pod == nil || before == nil || accountOf(want) == accountOf(before) {
+		return want
+	}
+	if name := pod["serviceAccountName"]; name != nil && name != "" {
+		return want
+	}
+	want = object.With(want, accountOf(want), append(slices.Clip(at), "serviceAccountName")...)
+	return object.With(want, accountOf(want), append(at, "serviceAccount")...)
+}
+
 // find resolves the address. Unlike a read, a write needs the very version that it states.
 func (w *write) find(ctx context.Context) (err error) {
-	if w.address, err = w.locate(ctx, w.new); err == nil && w.Version != object.Type(w.want).Version {
+	w.address, err = w.locate(ctx, w.new)
+	if err == nil && w.Version != object.Type(w.want).Version {
 		return fmt.Errorf("%w %s in %s", errNotServed, w.Kind, object.String(w.want, "apiVersion"))
 	}
 	return err
@@ -71,6 +97,32 @@ func (w *write) find(ctx context.Context) (err error) {
 // takingOver reports whether the object has yet to be written by this stack.
 func (w *write) takingOver() bool {
 	return w.old != nil && (w.old.Inputs == nil || !w.stamped(object.Annotation(w.old.Outputs, object.StampAnnotation)))
+}
+
+// inherits reports whether other field managers may hold fields that are the input's to drop.
+func (w *write) inherits() bool {
+	return w.takingOver() || slices.ContainsFunc([]object.Object{w.want, w.old.Inputs, w.old.Outputs}, fields.HasRepeats)
+}
+
+// predecessors picks those managers.
+func (w *write) predecessors() fields.Predecessors {
+	switch {
+	case w.takingOver():
+		return fields.Deployers
+	case w.inherits(): // An object with repeated keys is written by patches.
+		return fields.OwnPatches
+	}
+	return fields.Nobody
+}
+
+// movesVersion reports whether the object was last written in another API version.
+func (w *write) movesVersion() bool {
+	return w.old.Inputs != nil && object.Type(w.old.Inputs) != object.Type(w.want)
+}
+
+// needsLive reports whether an update cannot be built from the journal's record alone.
+func (w *write) needsLive() bool {
+	return len(w.kept) > 0 || w.inherits() || w.movesVersion() || object.Type(w.old.Outputs) != object.Type(w.want)
 }
 
 // fetch reads the live object, unless that has been done, and checks that it is still
@@ -93,6 +145,20 @@ func (w *write) fetch(ctx context.Context) error {
 	return nil
 }
 
+// refetch reads the live object after a refusal. If the object has changed since the
+// request was built, the refusal may be out of date, and the error says to start over.
+func (w *write) refetch(ctx context.Context) error {
+	basedOn := w.version()
+	w.live = nil
+	if err := w.fetch(ctx); err != nil {
+		return err
+	}
+	if w.version() != basedOn {
+		return api.Stale(w.Item)
+	}
+	return nil
+}
+
 // current returns the latest that is known of the object.
 func (w *write) current() object.Object {
 	if w.live != nil {
@@ -101,24 +167,21 @@ func (w *write) current() object.Object {
 	return resource.RevealBody(w.old.Outputs)
 }
 
-// manifest returns the body of the request, with its preconditions.
-func (w *write) manifest(ctx context.Context) (object.Object, error) {
+// manifest returns the body of a request. That of an update has its preconditions.
+func (w *write) manifest() object.Object {
 	m := object.With(w.want, w.Name, "metadata", "name")
 	if !w.Namespaced {
 		m = object.Without(m, []string{"metadata"}, "namespace")
 	}
 	if w.old == nil {
-		return object.With(w.marked(m), noSuchVersion, "metadata", "resourceVersion"), nil
+		return w.marked(m)
 	}
-	if len(w.kept) > 0 || w.takingOver() || object.Type(w.old.Outputs) != object.Type(m) {
-		if err := w.fetch(ctx); err != nil {
-			return nil, err
-		}
+	if len(w.kept) > 0 {
 		m = fields.Keep(m, w.managed(), w.kept...)
 	}
 	m = w.marked(object.KeepKappLabels(m, w.current()))
 	m = object.With(m, w.old.ID, "metadata", "uid")
-	return object.With(m, w.version(), "metadata", "resourceVersion"), nil
+	return object.With(m, w.version(), "metadata", "resourceVersion")
 }
 
 // marked returns a manifest with the stack's label and stamp, which no rule can leave out.
@@ -140,60 +203,15 @@ func (w *write) version() string {
 
 // managed returns the live object with the managers that it has when the apply is sent.
 func (w *write) managed() object.Object {
-	if w.takingOver() {
-		taken, _ := fields.TakeOver(w.live)
-		return taken
-	}
-	return w.live
+	return fields.TakeOver(w.migrated(), w.predecessors())
 }
 
-// send applies the manifest. If the object has changed since it was last seen, it
-// looks again and starts over.
-func (w *write) send(ctx context.Context, dryRun bool) (object.Object, error) {
-	ctx = context.WithValue(ctx, writing{}, w.new.Key)
-	for tries := 1; ; tries++ {
-		reply, err := w.sendOnce(ctx, dryRun)
-		switch {
-		case w.old == nil:
-			return reply, err
-		case api.IsOtherObject(err):
-			return nil, errVanished
-		case !api.IsStale(err) || tries == staleTries:
-			return reply, err
-		}
-		w.live = nil
-		if err := w.fetch(ctx); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// sendOnce applies the manifest. It takes fields from other managers only where it may.
-func (w *write) sendOnce(ctx context.Context, dryRun bool) (object.Object, error) {
-	m, err := w.manifest(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if w.env.Log.Enabled(ctx, slog.LevelDebug) {
-		w.env.Log.DebugContext(ctx, "kubernetes apply", "key", w.new.Key, "dryRun", dryRun, "manifest", redacted(m, w.sources()...))
-	}
-	// A create has nothing to conflict with. Forcing it lets its precondition speak.
-	reply, err := w.cluster.Apply(ctx, w.Item, m, api.Write{DryRun: dryRun, Force: w.old == nil})
-	if !api.IsFieldConflict(err) {
-		return reply, err
-	}
-	basedOn := w.version()
-	w.live = nil
-	if err := w.fetch(ctx); err != nil {
-		return nil, err
-	}
-	if w.version() != basedOn { // The conflict may be over a value that is no longer there.
-		return nil, api.Stale(w.Item)
-	}
-	if err := w.mayForce(err); err != nil {
-		return nil, err
-	}
-	return w.cluster.Apply(ctx, w.Item, m, api.Write{DryRun: dryRun, Force: true})
+// migrated returns the live object with no managed field in a version that is not served.
+func (w *write) migrated() object.Object {
+	versions, _ := w.cluster.Versions(w.ref.Kind)
+	return fields.Migrate(w.live, func(apiVersion string) bool {
+		return slices.ContainsFunc(versions, func(served api.Resource) bool { return served.APIVersion() == apiVersion })
+	})
 }
 
 // sources returns the bodies whose secrets the object may hold.

@@ -127,11 +127,7 @@ type Item struct {
 }
 
 func (c *Client) on(verb string, in Collection) *rest.Request {
-	root := "/apis/" + in.Group
-	if in.Group == "" {
-		root = "/api"
-	}
-	return c.rest.Verb(verb).AbsPath(root, in.Version).NamespaceIfScoped(in.Namespace, in.Namespace != "").Resource(in.Plural)
+	return c.rest.Verb(verb).AbsPath(in.root(), in.Version).NamespaceIfScoped(in.Namespace, in.Namespace != "").Resource(in.Plural)
 }
 
 func (c *Client) do(ctx context.Context, request *rest.Request) (reply object.Object, err error) {
@@ -149,10 +145,11 @@ func (c *Client) do(ctx context.Context, request *rest.Request) (reply object.Ob
 	return reply, err
 }
 
-// Get returns an object, or nil if there is none.
+// Get returns an object, or nil if there is none. That its version is not served is an
+// error, which [IsUnserved] knows.
 func (c *Client) Get(ctx context.Context, it Item) (object.Object, error) {
 	o, err := c.do(ctx, c.on(http.MethodGet, it.Collection).Name(it.Name))
-	if apierrors.IsNotFound(err) {
+	if isAbsent(err) {
 		return nil, nil
 	}
 	return o, err
@@ -164,7 +161,7 @@ func (c *Client) GetMeta(ctx context.Context, it Item) (metav1.Object, error) {
 	defer cancel()
 	meta, err := c.metadata.Resource(it.name()).Namespace(it.Namespace).Get(ctx, it.Name, metav1.GetOptions{})
 	switch {
-	case apierrors.IsNotFound(err):
+	case isAbsent(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -219,26 +216,27 @@ func (c *Client) Apply(ctx context.Context, it Item, manifest object.Object, w W
 	return c.write(ctx, request.Param("fieldValidation", metav1.FieldValidationIgnore), manifest, w)
 }
 
-// TryUpdate returns what the server would store if o replaced the object.
-func (c *Client) TryUpdate(ctx context.Context, it Item, o object.Object) (object.Object, error) {
-	return c.write(ctx, c.on(http.MethodPut, it.Collection).Name(it.Name), o, Write{DryRun: true})
+// Create makes an object by a plain create, which fails if the name is taken.
+func (c *Client) Create(ctx context.Context, in Collection, manifest object.Object, w Write) (object.Object, error) {
+	return c.write(ctx, c.on(http.MethodPost, in).Param("fieldValidation", metav1.FieldValidationStrict), manifest, w)
 }
 
-// SetManagers stores the managedFields of o, if the object has not changed since o was read.
-func (c *Client) SetManagers(ctx context.Context, it Item, o object.Object) (object.Object, error) {
+// Patch changes an object by a JSON merge patch.
+func (c *Client) Patch(ctx context.Context, it Item, patch object.Object, w Write) (object.Object, error) {
 	request := c.on(http.MethodPatch, it.Collection).Name(it.Name).SetHeader("Content-Type", string(types.MergePatchType))
-	return c.write(ctx, request, object.Object{"metadata": map[string]any{
-		"managedFields":   object.Get(o, "metadata", "managedFields"),
-		"resourceVersion": object.Get(o, "metadata", "resourceVersion"),
-	}}, Write{})
+	return c.write(ctx, request.Param("fieldValidation", metav1.FieldValidationStrict), patch, w)
 }
 
 // Annotate sets one annotation of the object with the given UID.
 func (c *Client) Annotate(ctx context.Context, it Item, uid, key, value string) error {
-	request := c.on(http.MethodPatch, it.Collection).Name(it.Name).SetHeader("Content-Type", string(types.MergePatchType))
 	patch := object.Object{"metadata": map[string]any{"uid": uid, "annotations": map[string]any{key: value}}}
-	_, err := c.write(ctx, request, patch, Write{})
+	_, err := c.Patch(ctx, it, patch, Write{})
 	return err
+}
+
+// OpenAPI returns the OpenAPI 3 document of a resource's API version.
+func (c *Client) OpenAPI(ctx context.Context, r Resource) (object.Object, error) {
+	return c.do(ctx, c.rest.Get().AbsPath("/openapi/v3", r.root(), r.Version))
 }
 
 // Deletion says which object a delete means, and what becomes of those that it owns.
@@ -250,7 +248,6 @@ type Deletion struct {
 }
 
 // Delete asks for an object to go, and reports whether the reply shows that it has.
-// If the API version is no longer served, the error is [ErrUnserved].
 func (c *Client) Delete(ctx context.Context, it Item, d Deletion) (gone bool, err error) {
 	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(d.UID), PropagationPolicy: &d.Propagation}
 	if d.Version != "" {
@@ -262,9 +259,7 @@ func (c *Client) Delete(ctx context.Context, it Item, d Deletion) (gone bool, er
 	}
 	reply, err := c.do(ctx, c.on(http.MethodDelete, it.Collection).Name(it.Name).Body(body).MaxRetries(0))
 	switch {
-	case isUnserved(err):
-		return false, fmt.Errorf("%w: %s in %s", ErrUnserved, it.Plural, it.APIVersion())
-	case apierrors.IsNotFound(err):
+	case isAbsent(err):
 		return true, nil
 	case err != nil:
 		return false, err

@@ -36,6 +36,14 @@ var (
 // APIVersion returns what a manifest of r states as its apiVersion.
 func (r Resource) APIVersion() string { return r.name().GroupVersion().String() }
 
+// root returns the path under which the versions of r's group are served.
+func (r Resource) root() string {
+	if r.Group == "" {
+		return "/api"
+	}
+	return "/apis/" + r.Group
+}
+
 func (r Resource) name() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Plural}
 }
@@ -108,21 +116,36 @@ func (c *Client) Discover(ctx context.Context) error {
 	return nil
 }
 
-// Define learns the kind of a CRD that is established. The server serves it from
-// then on, though its discovery can trail by seconds.
+// Define learns which versions of its kind a CRD serves, if it is established. The server
+// goes by the CRD at once, though its discovery can trail by seconds.
 func (c *Client) Define(crd object.Object) {
+	if !object.ConditionOf(crd, "Established").True() {
+		return
+	}
 	names := object.Map(crd, "status", "acceptedNames")
 	r := metav1.APIResource{
 		Name: object.String(names, "plural"), Kind: object.String(names, "kind"),
 		Namespaced: object.String(crd, "spec", "scope") != "Cluster", Verbs: []string{"list", "delete"},
 	}
-	c.catalog.mu.Lock()
-	defer c.catalog.mu.Unlock()
+	var versions []string
 	for _, version := range object.List(crd, "spec", "versions") {
 		if object.Bool(version, "served") {
-			gv := schema.GroupVersion{Group: object.String(crd, "spec", "group"), Version: object.String(version, "name")}
-			c.catalog.add(&metav1.APIResourceList{GroupVersion: gv.String(), APIResources: []metav1.APIResource{r}})
+			versions = append(versions, object.String(version, "name"))
 		}
+	}
+
+	cat := &c.catalog
+	cat.mu.Lock()
+	defer cat.mu.Unlock()
+	for _, version := range versions {
+		gv := schema.GroupVersion{Group: object.String(crd, "spec", "group"), Version: version}
+		cat.add(&metav1.APIResourceList{GroupVersion: gv.String(), APIResources: []metav1.APIResource{r}})
+	}
+	kind := object.DefinedBy(crd)
+	cat.kinds[kind] = slices.DeleteFunc(cat.kinds[kind], func(s served) bool { return !slices.Contains(versions, s.Version) })
+	if len(cat.kinds[kind]) == 0 {
+		delete(cat.kinds, kind)
+		cat.order = slices.DeleteFunc(cat.order, func(other object.Kind) bool { return other == kind })
 	}
 }
 

@@ -34,20 +34,41 @@ func Causes(err error) []metav1.StatusCause {
 }
 
 // malformed matches the faults in a manifest that the server reports as its own.
-var malformed = regexp.MustCompile(`failed to create typed patch object|failed to convert new object|illegal base64|request is too large|trying to send message larger than max`)
+var malformed = regexp.MustCompile(`failed to create typed patch object|failed to convert new object|cannot be handled as a|` +
+	`illegal base64|request is too large|trying to send message larger than max`)
 
 // IsMalformed reports whether the server could not read or store a manifest at all.
 func IsMalformed(err error) bool { return malformed.MatchString(Status(err).Message) }
 
-// ErrUnserved says that a resource has left the version in which discovery showed it.
-// Its objects may live on in another.
-var ErrUnserved = errors.New("the cluster no longer serves the resource")
-
-// isUnserved reports whether a 404 is about a request's path rather than its object.
-func isUnserved(err error) bool {
-	details := Status(err).Details
-	return apierrors.IsNotFound(err) && (details == nil || details.Name == "" || apierrors.IsUnexpectedServerError(err))
+// IsUnserved reports whether a 404 is about a request's path rather than its object. The
+// resource has then left the version in which discovery showed it, and its objects may
+// live on in another.
+func IsUnserved(err error) bool {
+	return apierrors.IsNotFound(err) && strings.HasPrefix(Status(err).Message, "the server could not find the requested resource")
 }
+
+// isAbsent reports whether the server has looked for an object and found none.
+func isAbsent(err error) bool { return apierrors.IsNotFound(err) && !IsUnserved(err) }
+
+// IsLostVersion reports whether an apply failed over fields that were written in a
+// version which the object's CRD no longer has.
+func IsLostVersion(err error) bool {
+	return strings.Contains(Status(err).Message, "invalid group/version")
+}
+
+// lacksRight matches the refusal of an authorizer, which comes before any look at the body.
+var lacksRight = regexp.MustCompile(`cannot (patch|create|update) resource`)
+
+// LacksRight reports whether the user may not make such a write at all.
+func LacksRight(err error) bool {
+	return apierrors.IsForbidden(err) && lacksRight.MatchString(Status(err).Message)
+}
+
+// denial matches the refusal of an admission webhook or policy.
+var denial = regexp.MustCompile(`denied (the )?request`)
+
+// IsDenied reports whether an admission webhook or policy has refused a write.
+func IsDenied(err error) bool { return denial.MatchString(Status(err).Message) }
 
 // IsWebhookDown reports whether a webhook that must see a request could not be reached.
 func IsWebhookDown(err error) bool {
@@ -91,7 +112,7 @@ func MayPass(err error) (after time.Duration, ok bool) {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	after = time.Duration(seconds) * time.Second
 	if code := Status(err).Code; code != 0 {
-		return after, code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || IsStale(err) ||
+		return after, code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || IsStale(err) || IsUnserved(err) ||
 			code >= http.StatusInternalServerError && !IsMalformed(err)
 	}
 	_, network := errors.AsType[*net.OpError](err)

@@ -172,7 +172,8 @@ func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
 
 func (c *Client) relist(ctx context.Context, q Query, f *Feed) (version string, err error) {
 	all, err := c.list(ctx, q, 0)
-	if err != nil {
+	// An empty feed makes its readers ask the server, which tells them of an unserved version.
+	if err != nil && !apierrors.IsNotFound(err) {
 		return "", err
 	}
 	f.update(func() {

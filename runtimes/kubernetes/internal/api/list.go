@@ -35,13 +35,11 @@ type page[T any] struct {
 }
 
 // paged reads every page. It gives up if there are more after most items; zero
-// stands for no limit. A resource that is not served has no objects.
+// stands for no limit.
 func paged[T any](most int, fetch func(next string) (page[T], error)) (all page[T], err error) {
 	for tries := 1; ; {
 		p, err := fetch(all.next)
 		switch {
-		case apierrors.IsNotFound(err):
-			return page[T]{}, nil
 		case apierrors.IsResourceExpired(err) && tries < listTries:
 			all, tries = page[T]{}, tries+1
 			continue

@@ -16,6 +16,9 @@ import (
 // Manager is the field manager that every stack writes as.
 const Manager = "reckon"
 
+// defaultProtocol is part of the key of a port that states no protocol.
+const defaultProtocol = "TCP"
+
 // Owner is one manager's claim to one field.
 type Owner struct {
 	Manager string
@@ -96,6 +99,10 @@ func identifies(step fieldpath.PathElement, element any) bool {
 		return step.Value != nil && value.Equals(*step.Value, value.NewValueInterface(element))
 	}
 	return !slices.ContainsFunc(*step.Key, func(key value.Field) bool {
-		return !value.Equals(key.Value, value.NewValueInterface(object.Get(element, key.Name)))
+		stated := object.Get(element, key.Name)
+		if stated == nil && key.Name == "protocol" {
+			stated = defaultProtocol
+		}
+		return !value.Equals(key.Value, value.NewValueInterface(stated))
 	})
 }

@@ -7,8 +7,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
+
+// Predecessors picks the field managers whose fields an apply inherits, and so removes
+// if it leaves them out.
+type Predecessors func(metav1.ManagedFieldsEntry) bool
 
 // deployers are the managers that stand for an earlier way of deploying the same
 // input. Controllers and hand edits are not among them.
@@ -17,68 +22,144 @@ var deployers = []string{
 	"kubectl", "kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create", "kubectl-replace", "before-first-apply",
 }
 
-func superseded(entry metav1.ManagedFieldsEntry) bool {
+// Nobody picks no manager.
+func Nobody(metav1.ManagedFieldsEntry) bool { return false }
+
+// OwnPatches picks what reckon wrote by other means than an apply. The server keeps
+// that apart, as if it were another manager's.
+func OwnPatches(entry metav1.ManagedFieldsEntry) bool {
+	return isOurs(entry) && entry.Operation == metav1.ManagedFieldsOperationUpdate
+}
+
+// Deployers picks the tools that deployed an object before this stack did.
+func Deployers(entry metav1.ManagedFieldsEntry) bool {
 	name := strings.TrimSuffix(entry.Manager, ".exe")
-	return entry.Subresource == "" && (slices.Contains(deployers, name) || strings.HasPrefix(name, "werf"))
+	isTool := slices.Contains(deployers, name) || strings.HasPrefix(name, "werf")
+	return entry.Subresource == "" && isTool || OwnPatches(entry)
 }
 
-// NamesDeployer reports whether the server's text for a conflict is about an earlier deployer.
-func NamesDeployer(conflict string) bool {
+func isOurs(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == Manager && entry.Subresource == ""
+}
+
+// NamedIn reports whether the server's text for a conflict is about a predecessor.
+func (p Predecessors) NamedIn(conflict string) bool {
 	parts := strings.Split(conflict, `"`) // conflict with "helm" using apps/v1
-	return len(parts) == 3 && superseded(metav1.ManagedFieldsEntry{Manager: parts[1]})
+	return len(parts) == 3 && p(metav1.ManagedFieldsEntry{Manager: parts[1], Operation: metav1.ManagedFieldsOperationUpdate})
 }
 
-// TakeOver returns live with the fields of earlier deployers given to reckon, so
-// that an apply removes those which it leaves out. It reports whether there were any.
-func TakeOver(live object.Object) (object.Object, bool) {
+// TakeOver returns live with the fields of its predecessors given to reckon.
+func TakeOver(live object.Object, from Predecessors) object.Object {
 	entries := object.Meta(live).GetManagedFields()
-	first := slices.IndexFunc(entries, superseded)
+	first := slices.IndexFunc(entries, from)
 	if first < 0 {
-		return live, false
+		return live
 	}
-	ours, set := entries[first], fieldpath.NewSet()
-	ours.Manager, ours.Operation = Manager, metav1.ManagedFieldsOperationApply
-	entries = slices.DeleteFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-		taken := superseded(entry) || entry.Manager == Manager && entry.Subresource == ""
-		if taken {
-			set = set.Union(setOf(entry))
-		}
-		return taken
-	})
-	raw, _ := set.ToJSON() // it was read from JSON
-	ours.FieldsV1 = &metav1.FieldsV1{}
-	_ = ours.FieldsV1.UnmarshalJSON(raw)
-	taken := object.With(live, nil, "metadata", "managedFields")
-	object.Meta(taken).SetManagedFields(append(entries, ours))
-	return taken, true
-}
-
-// Prune returns the result of an apply without what only earlier deployers hold in
-// it. That is what the same apply gives after [TakeOver], before defaults are set.
-func Prune(applied object.Object) object.Object {
-	left, held := fieldpath.NewSet(), fieldpath.NewSet()
-	for _, entry := range object.Meta(applied).GetManagedFields() {
-		if superseded(entry) {
-			left = left.Union(setOf(entry))
+	ours := entries[first]
+	ours.Manager = Manager
+	ours.Operation = metav1.ManagedFieldsOperationApply
+	taken := fieldpath.NewSet()
+	var others []metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		if from(entry) || isOurs(entry) {
+			taken = taken.Union(setOf(entry))
 		} else {
-			held = held.Union(setOf(entry))
+			others = append(others, entry)
 		}
 	}
-	for field := range left.All() {
-		if path, ok := locate(applied, field); ok && !reaches(held, field) {
-			applied = object.Map(edit(applied, path, nil, true))
-		}
-	}
-	return applied
+	return withEntries(live, append(others, withSet(ours, taken)))
 }
 
-// reaches reports whether set holds field, or anything inside it.
-func reaches(set *fieldpath.Set, field fieldpath.Path) bool {
-	if set.Has(field) {
-		return true
+// Claim returns live with the fields at the given paths held by reckon alone, so that
+// an apply which leaves them out removes them. That works for a default as well, which
+// nobody holds. It reports false if a path leads through a list element that nobody holds.
+func Claim(live object.Object, paths []resource.Path) (object.Object, bool) {
+	entries := object.Meta(live).GetManagedFields()
+	known := fieldpath.NewSet()
+	for _, entry := range entries {
+		known = known.Union(setOf(entry))
 	}
-	for _, step := range field {
-		set = set.WithPrefix(step)
+	claimed := fieldpath.NewSet()
+	for _, path := range paths {
+		field, ok := fieldAt(live, path, known)
+		if !ok {
+			return live, false
+		}
+		claimed.Insert(field)
 	}
-	return !set.Empty()
+
+	ours := metav1.ManagedFieldsEntry{
+		Manager: Manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: object.String(live, "apiVersion"), FieldsType: "FieldsV1",
+	}
+	var others []metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		if isOurs(entry) && !OwnPatches(entry) {
+			ours = entry
+		} else if rest := setOf(entry).RecursiveDifference(claimed); !rest.Empty() {
+			others = append(others, withSet(entry, rest))
+		}
+	}
+	return withEntries(live, append(others, withSet(ours, setOf(ours).Union(claimed)))), true
+}
+
+// fieldAt spells a path of v as a managed field. Only a schema says what identifies a
+// list element, so that is borrowed from the known fields.
+func fieldAt(v any, path resource.Path, known *fieldpath.Set) (field fieldpath.Path, found bool) {
+	for _, segment := range path {
+		step := fieldpath.PathElement{FieldName: &segment}
+		if list, isList := v.([]any); isList {
+			i := indexOf(list, segment)
+			if i < 0 {
+				return nil, false
+			}
+			v = list[i]
+			steps := slices.Concat(slices.Collect(known.Members.All()), slices.Collect(known.Children.All()))
+			n := slices.IndexFunc(steps, func(step fieldpath.PathElement) bool { return identifies(step, v) })
+			if n < 0 {
+				return nil, false
+			}
+			step = steps[n]
+		} else {
+			v = object.Get(v, segment)
+		}
+		field = append(field, step)
+		known = known.WithPrefix(step)
+	}
+	return field, true
+}
+
+// Migrate returns live with the fields that were written in an API version which is no
+// longer served moved to its own. The server cannot convert those, so it would either
+// refuse an apply, or forget who holds them.
+func Migrate(live object.Object, served func(apiVersion string) bool) object.Object {
+	entries := object.Meta(live).GetManagedFields()
+	moved := false
+	for i, entry := range entries {
+		if !served(entry.APIVersion) {
+			entries[i].APIVersion = object.String(live, "apiVersion")
+			moved = true
+		}
+	}
+	if !moved {
+		return live
+	}
+	return withEntries(live, entries)
+}
+
+// SameManagers reports whether two forms of an object have the same managedFields.
+func SameManagers(a, b object.Object) bool {
+	return resource.Equal(object.Get(a, "metadata", "managedFields"), object.Get(b, "metadata", "managedFields"))
+}
+
+func withSet(entry metav1.ManagedFieldsEntry, set *fieldpath.Set) metav1.ManagedFieldsEntry {
+	raw, _ := set.ToJSON() // Every part of it was read from JSON.
+	entry.FieldsV1 = &metav1.FieldsV1{}
+	_ = entry.FieldsV1.UnmarshalJSON(raw)
+	return entry
+}
+
+func withEntries(live object.Object, entries []metav1.ManagedFieldsEntry) object.Object {
+	changed := object.With(live, nil, "metadata", "managedFields")
+	object.Meta(changed).SetManagedFields(entries)
+	return changed
 }

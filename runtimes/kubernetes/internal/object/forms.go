@@ -69,7 +69,9 @@ func withoutServerFields(o Object) Object {
 
 // Manifest returns what is sent for the given inputs, with its secrets revealed.
 func Manifest(inputs resource.Body) Object {
-	o := withoutServerFields(resource.RevealBody(inputs))
+	// A null in a map is no entry, as for kubectl. An apply would store a zero in its place.
+	o := Map(withoutNulls(resource.RevealBody(inputs)))
+	o = withoutServerFields(o)
 	switch KindOf(o) {
 	case Secret:
 		return foldStringData(o)
@@ -79,6 +81,36 @@ func Manifest(inputs resource.Body) Object {
 		}
 	}
 	return o
+}
+
+// WithoutUnknowns returns a manifest without the values that are not known yet.
+func WithoutUnknowns(o Object) Object {
+	known, _ := resource.Rewrite(o, func(leaf any) (any, bool) {
+		_, unknown := leaf.(resource.Unknown)
+		return nil, unknown
+	})
+	return Map(withoutNulls(known))
+}
+
+// withoutNulls returns a copy of v without the entries of maps that are null.
+func withoutNulls(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		kept := make(map[string]any, len(v))
+		for key, value := range v {
+			if value != nil {
+				kept[key] = withoutNulls(value)
+			}
+		}
+		return kept
+	case []any:
+		kept := make([]any, len(v))
+		for i, element := range v {
+			kept[i] = withoutNulls(element)
+		}
+		return kept
+	}
+	return v
 }
 
 // Outputs returns what is recorded of a live object.

@@ -24,16 +24,20 @@ const (
 	DaemonSet          Kind = "daemonset.apps"
 	Deployment         Kind = "deployment.apps"
 	Job                Kind = "job.batch"
+	LimitRange         Kind = "limitrange"
+	MutatingWebhooks   Kind = "mutatingwebhookconfiguration.admissionregistration.k8s.io"
 	Namespace          Kind = "namespace"
 	Pod                Kind = "pod"
 	ReplicaSet         Kind = "replicaset.apps"
 	Replication        Kind = "replicationcontroller"
+	ResourceQuota      Kind = "resourcequota"
 	RoleBinding        Kind = "rolebinding.rbac.authorization.k8s.io"
 	Secret             Kind = "secret"
 	Service            Kind = "service"
 	ServiceAccount     Kind = "serviceaccount"
 	StatefulSet        Kind = "statefulset.apps"
 	StorageClass       Kind = "storageclass.storage.k8s.io"
+	ValidatingWebhooks Kind = "validatingwebhookconfiguration.admissionregistration.k8s.io"
 )
 
 // KindNamed returns the kind with the given name in an API group.

@@ -78,12 +78,8 @@ func HasReference(v any) (found bool) {
 // key that was applied there could never be removed again.
 func foldStringData(o Object) Object {
 	for key, value := range Map(o, "stringData") {
-		switch v := value.(type) {
-		case resource.Unknown:
-		case nil:
-			value = ""
-		default:
-			value = base64.StdEncoding.EncodeToString(fmt.Append(nil, v))
+		if _, unknown := value.(resource.Unknown); !unknown {
+			value = base64.StdEncoding.EncodeToString(fmt.Append(nil, value))
 		}
 		o = With(o, value, "data", key)
 	}
