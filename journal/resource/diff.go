@@ -19,14 +19,18 @@ type FieldChange struct {
 	Secret bool `msgpack:"secret,omitempty" json:"secret,omitempty"`
 	// Unknown says that After is not known yet.
 	Unknown bool `msgpack:"unknown,omitempty" json:"unknown,omitempty"`
-	// Shortened says that a long value was cut down to its start.
+	// Shortened says that a long value was cut down to a part, which is given as text.
 	Shortened bool `msgpack:"shortened,omitempty" json:"shortened,omitempty"`
+	// Offset is the byte at which the parts of two shortened texts start. Up to
+	// there the texts are the same.
+	Offset int `msgpack:"offset,omitempty" json:"offset,omitempty"`
 	// Manager is who set the live value, where the target tells.
 	Manager string `msgpack:"manager,omitempty" json:"manager,omitempty"`
 }
 
 // Diff lists how after differs from before, in path order. Lists whose elements
-// all have names are compared name by name.
+// all have names are compared name by name. A value of more than 1 MiB is
+// shortened to at most 16 KiB, from just before its first difference.
 func Diff(before, after Body) []FieldChange {
 	var d differ
 	d.values(nil, before, after)
@@ -35,8 +39,8 @@ func Diff(before, after Body) []FieldChange {
 
 // Equal reports whether two values are the same, secret or not.
 func Equal(a, b any) bool {
-	if s, ok := b.(Secret); ok {
-		b = s.value
+	if secret, ok := b.(Secret); ok {
+		b = secret.value
 	}
 	switch x := a.(type) {
 	case Secret:
@@ -85,34 +89,40 @@ func (d *differ) values(p Path, before, after any) {
 }
 
 func (d *differ) maps(p Path, before, after map[string]any) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	keys := slices.Collect(maps.Keys(before))
+	keys = slices.AppendSeq(keys, maps.Keys(after))
 	slices.Sort(keys)
-	at := func(m map[string]any, k string) any {
-		if v, ok := m[k]; ok {
-			return v
-		}
-		return missing{}
-	}
-	for _, k := range slices.Compact(keys) {
-		d.values(append(p, k), at(before, k), at(after, k))
+	for _, key := range slices.Compact(keys) {
+		d.values(append(p, key), fieldOrMissing(before, key), fieldOrMissing(after, key))
 	}
 }
 
+func fieldOrMissing(fields map[string]any, key string) any {
+	if v, ok := fields[key]; ok {
+		return v
+	}
+	return missing{}
+}
+
 func (d *differ) lists(p Path, before, after []any) {
-	oldNamed, newNamed := byName(before), byName(after)
-	if oldNamed != nil && newNamed != nil && slices.Equal(namesIn(before, newNamed), namesIn(after, oldNamed)) {
+	oldNamed := byName(before)
+	newNamed := byName(after)
+	allNamed := oldNamed != nil && newNamed != nil
+	// A comparison by name would hide a change of order.
+	if allNamed && slices.Equal(namesAlsoIn(before, newNamed), namesAlsoIn(after, oldNamed)) {
 		d.maps(p, oldNamed, newNamed)
 		return
 	}
-	at := func(list []any, i int) any {
-		if i < len(list) {
-			return list[i]
-		}
-		return missing{}
-	}
 	for i := range max(len(before), len(after)) {
-		d.values(append(p, strconv.Itoa(i)), at(before, i), at(after, i))
+		d.values(append(p, strconv.Itoa(i)), elementOrMissing(before, i), elementOrMissing(after, i))
 	}
+}
+
+func elementOrMissing(list []any, i int) any {
+	if i < len(list) {
+		return list[i]
+	}
+	return missing{}
 }
 
 // byName indexes a list by path segment, or is nil unless every element has a
@@ -120,18 +130,21 @@ func (d *differ) lists(p Path, before, after []any) {
 func byName(list []any) map[string]any {
 	named := make(map[string]any, len(list))
 	for _, element := range list {
-		name := nameOf(element)
-		if _, twice := named["name="+name]; name == "" || twice {
+		segment := nameSegment(element)
+		_, repeated := named[segment]
+		if repeated || nameOf(element) == "" {
 			return nil
 		}
-		named["name="+name] = element
+		named[segment] = element
 	}
 	return named
 }
 
-func namesIn(list []any, other map[string]any) (names []string) {
+// namesAlsoIn returns, in the order of list, the names that other has too.
+func namesAlsoIn(list []any, other map[string]any) []string {
+	var names []string
 	for _, element := range list {
-		if _, ok := other["name="+nameOf(element)]; ok {
+		if _, ok := other[nameSegment(element)]; ok {
 			names = append(names, nameOf(element))
 		}
 	}
@@ -139,22 +152,56 @@ func namesIn(list []any, other map[string]any) (names []string) {
 }
 
 func change(p Path, before, after any) FieldChange {
-	c := FieldChange{Path: p.String(), Unknown: Contains[Unknown](after)}
-	c.Secret = Contains[Secret]([]any{before, after}) || Contains[Sealed]([]any{before, after})
+	both := []any{before, after}
+	c := FieldChange{
+		Path:    p.String(),
+		Secret:  Contains[Secret](both) || Contains[Sealed](both),
+		Unknown: Contains[Unknown](after),
+	}
 	// A value that is secret on one side only is masked on both.
-	c.Before = shown(concealLike(before, after))
-	c.After = shown(concealLike(after, before))
+	shownBefore := concealLike(before, after)
+	shownAfter := concealLike(after, before)
+
+	oldText, wasText := shownBefore.(string)
+	newText, isText := shownAfter.(string)
+	if wasText && isText && max(len(oldText), len(newText)) > maxDiffValue {
+		e := excerptOf(oldText, newText)
+		shownBefore = e.before
+		shownAfter = e.after
+		c.Offset = e.offset
+		c.Shortened = true
+	}
+	var cutBefore, cutAfter bool
+	c.Before, cutBefore = boundedJSON(shownBefore)
+	c.After, cutAfter = boundedJSON(shownAfter)
+	c.Shortened = c.Shortened || cutBefore || cutAfter
 	return c
 }
 
-func shown(v any) json.RawMessage {
+// boundedJSON returns v as JSON, or the start of it as a JSON string if it is too long.
+func boundedJSON(v any) (_ json.RawMessage, shortened bool) {
+	text, isText := v.(string)
+	if !isText {
+		encoded := asJSON(v)
+		if len(encoded) <= maxDiffValue {
+			return encoded, false
+		}
+		text = string(encoded)
+	}
+	if len(text) <= maxDiffValue {
+		return asJSON(text), false
+	}
+	return asJSON(startOf(text)), true
+}
+
+func asJSON(v any) json.RawMessage {
 	if _, ok := v.(missing); ok {
 		return nil
 	}
 	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
 		return json.RawMessage(strconv.Quote(err.Error()))
 	}
 	return bytes.TrimSpace(buf.Bytes())

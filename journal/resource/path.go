@@ -124,3 +124,6 @@ func nameOf(element any) string {
 	name, _ := m["name"].(string)
 	return name
 }
+
+// nameSegment returns the path segment that selects a list element by its name.
+func nameSegment(element any) string { return "name=" + nameOf(element) }
