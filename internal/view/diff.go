@@ -3,6 +3,8 @@ package view
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -20,9 +22,9 @@ type line struct {
 var signColors = map[byte]color{'+': green, '-': red, '~': yellow, ' ': faint}
 
 // Diff returns changes field by field, each line led by indent. Text of several
-// lines is compared line by line.
+// lines is compared line by line. The end of a very long difference is left out.
 func (s Style) Diff(indent string, changes []resource.FieldChange) string {
-	return s.lines(indent, diffLines(changes, nil))
+	return s.lines(indent, bounded(diffLines(changes, nil), "-o json"))
 }
 
 func (s Style) lines(indent string, lines []line) string {
@@ -38,43 +40,63 @@ func (s Style) lines(indent string, lines []line) string {
 func diffLines(changes []resource.FieldChange, forces []string) (lines []line) {
 	for _, c := range changes {
 		head, rest := changeLines(c)
-		if remarks := remarksOn(c, forces); len(remarks) > 0 {
+		remarks := remarksOn(c, forces)
+		if len(remarks) > 0 {
 			head.text += "  # " + strings.Join(remarks, ", ")
 		}
-		lines = append(append(lines, head), rest...)
+		lines = append(lines, head)
+		lines = append(lines, rest...)
 	}
 	return lines
 }
 
+// changeLines returns the line that names a changed field, and those that go under it.
 func changeLines(c resource.FieldChange) (head line, rest []line) {
-	before, after := valueLines(c.Before), valueLines(c.After)
-	if head = (line{'~', c.Path + ":"}); c.Before == nil {
-		head.sign = '+'
-	} else if c.After == nil {
-		head.sign = '-'
-	}
+	head = line{signOf(c), c.Path + ":"}
+	before := valueLines(c.Before)
+	after := valueLines(c.After)
 	if isInline(c.Before) && isInline(c.After) {
-		head.text += " " + strings.Join(append(before, after...), " → ")
-		return head, nil
-	}
-	var oldText, newText string
-	if json.Unmarshal(c.Before, &oldText) == nil && json.Unmarshal(c.After, &newText) == nil && !c.Unknown {
+		values := slices.Concat(before, after)
+		oneLine := strings.Join(values, " → ")
+		if len(oneLine) <= maxLineLength {
+			head.text += " " + oneLine
+			return head, nil
+		}
+	} else if oldText, newText, ok := textsOf(c); ok {
 		return head, textDiff(oldText, newText)
 	}
 	return head, append(signed('-', "  ", before), signed('+', "  ", after)...)
 }
 
-func remarksOn(c resource.FieldChange, forces []string) (remarks []string) {
-	for _, field := range forces {
-		if rest, ok := strings.CutPrefix(c.Path, field); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-			remarks = append(remarks, "forces replacement")
-			break
-		}
+func signOf(c resource.FieldChange) byte {
+	switch {
+	case c.Before == nil:
+		return '+'
+	case c.After == nil:
+		return '-'
 	}
+	return '~'
+}
+
+// textsOf returns the two sides of a change, if both are text that is known.
+func textsOf(c resource.FieldChange) (before, after string, ok bool) {
+	wasText := json.Unmarshal(c.Before, &before) == nil
+	isText := json.Unmarshal(c.After, &after) == nil
+	return before, after, wasText && isText && !c.Unknown
+}
+
+func remarksOn(c resource.FieldChange, forces []string) (remarks []string) {
+	if slices.ContainsFunc(forces, func(field string) bool { return isWithin(c.Path, field) }) {
+		remarks = append(remarks, "forces replacement")
+	}
+	// Two masks look alike, so nothing else shows that a secret differs.
 	if c.Secret && bytes.Equal(c.Before, c.After) {
 		remarks = append(remarks, "changed")
 	}
-	if c.Shortened {
+	switch {
+	case c.Shortened && c.Offset > 0:
+		remarks = append(remarks, fmt.Sprintf("only a part was kept, from byte %d", c.Offset))
+	case c.Shortened:
 		remarks = append(remarks, "only the start was kept")
 	}
 	if c.Manager != "" {
@@ -83,13 +105,21 @@ func remarksOn(c resource.FieldChange, forces []string) (remarks []string) {
 	return remarks
 }
 
+// isWithin reports whether path is field, or leads into it.
+func isWithin(path, field string) bool {
+	return path == field || strings.HasPrefix(path, field+".") || strings.HasPrefix(path, field+"[")
+}
+
 // isInline reports whether a value is missing or fits beside its field's name.
 func isInline(value json.RawMessage) bool {
 	var text string
 	if json.Unmarshal(value, &text) == nil {
 		return !strings.Contains(strings.TrimSuffix(text, "\n"), "\n")
 	}
-	return len(value) <= len("{}") || value[0] != '{' && value[0] != '['
+	if len(value) <= len("{}") {
+		return true
+	}
+	return value[0] != '{' && value[0] != '['
 }
 
 // valueLines spells a JSON value out: a scalar as JSON, so that "1" and 1 differ,
@@ -102,6 +132,7 @@ func valueLines(value json.RawMessage) []string {
 	isText := json.Unmarshal(value, &text) == nil
 	switch {
 	case text == resource.SecretMask || text == resource.UnknownMask:
+		// A mask stands without quotes.
 	case isInline(value):
 		text = string(value)
 	case !isText:
@@ -134,7 +165,7 @@ func signed(sign byte, indent string, texts []string) []line {
 
 // textDiff compares two texts by line, with the context of a unified diff.
 func textDiff(before, after string) (lines []line) {
-	const header = 2
+	const header = 2 // the lines that name the two files
 	unified := strings.Split(strings.TrimSuffix(udiff.Unified("", "", before, after), "\n"), "\n")
 	for i, text := range unified[min(header, len(unified)):] {
 		switch {
@@ -142,7 +173,7 @@ func textDiff(before, after string) (lines []line) {
 			lines = append(lines, line{' ', "  (no line break at the end)"})
 		case text[0] != '@':
 			lines = append(lines, line{text[0], "  " + text[1:]})
-		case i > 0:
+		case i > 0: // the start of another hunk
 			lines = append(lines, line{' ', "  …"})
 		}
 	}

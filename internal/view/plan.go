@@ -63,35 +63,40 @@ func Rows(steps []plan.Step, keep func(plan.Step) bool) []Row {
 	for i := range steps {
 		exists[steps[i].Key] = true
 	}
+	// members holds the indexes of the steps under each parent.
 	members := map[resource.Key][]int{}
 	for i := range steps {
-		if parent := steps[i].Parent; exists[parent] {
+		parent := steps[i].Parent
+		if exists[parent] {
 			members[parent] = append(members[parent], i)
 		}
 	}
 	var rows []Row
-	placed := make([]bool, len(steps))
-	var place func(i, depth int)
-	place = func(i, depth int) {
-		if placed[i] {
+	visited := make([]bool, len(steps))
+	var visit func(i, depth int)
+	visit = func(i, depth int) {
+		if visited[i] {
 			return
 		}
-		placed[i], rows = true, append(rows, Row{steps[i], depth})
-		end := len(rows)
+		visited[i] = true
+		ownRow := len(rows)
+		rows = append(rows, Row{steps[i], depth})
 		for _, member := range members[steps[i].Key] {
-			place(member, depth+1)
+			visit(member, depth+1)
 		}
-		if len(rows) == end && !keep(steps[i]) {
-			rows = rows[:end-1]
+		showsMembers := len(rows) > ownRow+1
+		if !showsMembers && !keep(steps[i]) {
+			rows = rows[:ownRow]
 		}
 	}
 	for i := range steps {
 		if !exists[steps[i].Parent] {
-			place(i, 0)
+			visit(i, 0)
 		}
 	}
-	for i := range steps { // objects of different runs can be each other's parents
-		place(i, 0)
+	// Objects of different runs can be each other's parents, and then none is at the top.
+	for i := range steps {
+		visit(i, 0)
 	}
 	return rows
 }
@@ -100,7 +105,8 @@ func Rows(steps []plan.Step, keep func(plan.Step) bool) []Row {
 func (s Style) Steps(rows []Row, numbered bool) string {
 	cells := make([][]string, len(rows))
 	for i, r := range rows {
-		l, number, branch := looks[r.Action], "", ""
+		l := looks[r.Action]
+		var number, branch string
 		if numbered {
 			number = fmt.Sprintf("%*d", len(strconv.Itoa(len(rows))), i+1)
 		}
@@ -118,7 +124,10 @@ func (s Style) Steps(rows []Row, numbered bool) string {
 // typeOf returns a step's type, unless its key starts with that already.
 func typeOf(step plan.Step) string {
 	kind, _, isPath := strings.Cut(string(step.Key), "/")
-	if kind, _, _ = strings.Cut(kind[strings.LastIndex(kind, ":")+1:], "."); isPath && strings.EqualFold(kind, step.Type) {
+	// A Kubernetes key starts with "[cluster:]kind[.group]/".
+	withoutCluster := kind[strings.LastIndex(kind, ":")+1:]
+	kind, _, _ = strings.Cut(withoutCluster, ".")
+	if isPath && strings.EqualFold(kind, step.Type) {
 		return ""
 	}
 	return step.Type
@@ -153,7 +162,7 @@ const (
 	Changes
 	// Brief also shows the start of what is created.
 	Brief
-	// Full shows the whole of what is created and deleted.
+	// Full shows the whole of what is created and deleted, and of a long difference.
 	Full
 )
 
@@ -165,25 +174,26 @@ func detailLines(step plan.Step, detail Detail) []line {
 	switch {
 	case detail == None:
 		return nil
-	case len(step.Diff) > 0:
+	case len(step.Diff) > 0 && detail == Full:
 		return diffLines(step.Diff, step.Forces)
-	case detail == Full && step.Action == plan.Delete:
+	case len(step.Diff) > 0:
+		return bounded(diffLines(step.Diff, step.Forces), "--details")
+	case step.Action == plan.Delete && detail == Full:
 		return bodyLines('-', step.Old)
-	case detail == Changes || !makes:
-		return nil
+	case makes && detail == Full:
+		return bodyLines('+', step.Inputs)
+	case makes && detail == Brief:
+		return firstLines(bodyLines('+', step.Inputs), briefLines, "--details")
 	}
-	lines := bodyLines('+', step.Inputs)
-	if more := len(lines) - briefLines; detail == Brief && more > 1 {
-		lines = append(lines[:briefLines], line{' ', fmt.Sprintf("… %d more lines, which --details shows", more)})
-	}
-	return lines
+	return nil
 }
 
 // Details returns the content of each row that has some to show, under its name.
 func (s Style) Details(rows []Row, detail Detail) string {
 	var b strings.Builder
 	for _, r := range rows {
-		if lines := detailLines(r.Step, detail); len(lines) > 0 {
+		lines := detailLines(r.Step, detail)
+		if len(lines) > 0 {
 			l := looks[r.Action]
 			fmt.Fprintf(&b, "%s %s\n%s\n", s.paint(l.color, l.sign+" "+string(r.Action)), s.paint(bold, string(r.Key)), s.lines("    ", lines))
 		}

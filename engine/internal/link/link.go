@@ -33,35 +33,55 @@ const ambiguous resource.Key = "\x00"
 const maxSuggestions = 20
 
 type linker struct {
-	names     map[string]resource.Key
-	byKey     map[resource.Key]*Resource
-	short     keys.Index
-	problems  spec.Problems
+	// names holds the key for each id, key and other name of a resource.
+	names map[string]resource.Key
+	byKey map[resource.Key]*Resource
+	// short finds a key by a short form of it. It is made when first needed.
+	short    keys.Index
+	problems spec.Problems
+	// suggested counts the suggestions that have been asked for.
 	suggested int
 }
 
 // Link joins each loaded resource to its prepared draft, which has the same index.
 func Link(loaded []spec.Resource, drafts []*runtimes.Draft) ([]*Resource, error) {
 	l := &linker{names: map[string]resource.Key{}, byKey: make(map[resource.Key]*Resource, len(loaded))}
-	var resources []*Resource
-	var origins []int
+	resources := make([]*Resource, 0, len(loaded))
+	// origins holds the index in loaded of each of resources.
+	origins := make([]int, 0, len(loaded))
 	for i, d := range drafts {
 		if r := l.declare(loaded[i], d); r != nil {
-			resources, origins = append(resources, r), append(origins, i)
+			resources = append(resources, r)
+			origins = append(origins, i)
 		}
 	}
+	// A key always names its own resource, even if it is another's id too.
 	for _, r := range resources {
 		l.names[string(r.Key)] = r.Key
 	}
-	for n, r := range resources {
-		l.connect(r, loaded[origins[n]], drafts[origins[n]])
+	for i, r := range resources {
+		l.connect(r, loaded[origins[i]], drafts[origins[i]])
 	}
-	if len(l.problems) == 0 {
-		l.untangle(resources)
+	if len(l.problems) > 0 {
+		return resources, l.problems.Err()
 	}
+	g, cycle := Graph(resources)
+	if cycle != nil {
+		l.reportCycle(resources, cycle)
+		return resources, l.problems.Err()
+	}
+	ordered := make([]*Resource, len(resources))
+	for i, n := range g.Sorted {
+		ordered[i] = resources[n]
+	}
+	dropInferredCycles(resources, g)
+	l.inheritProtection(ordered)
+	l.checkSizes(ordered)
 	return resources, l.problems.Err()
 }
 
+// declare gives a resource its key and names. It returns nil for one that has no key,
+// or that repeats another.
 func (l *linker) declare(in spec.Resource, d *runtimes.Draft) *Resource {
 	if d.Problem != nil {
 		l.problems.Addf(in.Pos, in.ID, "%v", d.Problem)
@@ -71,7 +91,8 @@ func (l *linker) declare(in spec.Resource, d *runtimes.Draft) *Resource {
 		return nil
 	}
 	for _, name := range append([]string{in.ID}, d.Names...) {
-		if key, taken := l.names[name]; taken && key != d.Key {
+		key, taken := l.names[name]
+		if taken && key != d.Key {
 			l.names[name] = ambiguous
 		} else {
 			l.names[name] = d.Key
@@ -99,46 +120,60 @@ func (l *linker) declare(in spec.Resource, d *runtimes.Draft) *Resource {
 // connect parses the references of r and gathers its needs.
 func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
 	complain := func(format string, args ...any) { l.problems.Addf(in.Pos, in.ID, format, args...) }
-	needs := slices.DeleteFunc(slices.Clone(d.Needs), func(n resource.Need) bool { return n.Key == r.Key || l.byKey[n.Key] == nil })
-	for i := range needs {
-		needs[i].Inferred = true
-	}
-	for _, dep := range in.DependsOn {
-		if key, err := l.lookup(dep.ID); err != nil {
+	needs := l.inferredNeeds(d)
+	for _, dependency := range in.DependsOn {
+		key, err := l.lookup(dependency.ID)
+		if err != nil {
 			complain("depends on %v; declare it, or remove it from dependsOn", err)
-		} else {
-			needs = append(needs, resource.Need{Key: key, Present: dep.Present})
+			continue
 		}
+		needs = append(needs, resource.Need{Key: key, Present: dependency.Present})
 	}
-	if parent := string(r.Rules.Parent); parent != "" {
-		var err error
-		if r.Rules.Parent, err = l.lookup(parent); err != nil {
+	if r.Rules.Parent != "" {
+		parent, err := l.lookup(string(r.Rules.Parent))
+		if err != nil {
 			complain("has the parent %v; declare it, or remove the parent", err)
 		} else {
-			needs = append(needs, resource.Need{Key: r.Rules.Parent, Present: true})
+			needs = append(needs, resource.Need{Key: parent, Present: true})
 		}
+		r.Rules.Parent = parent
 	}
 	names := func(expression string) (resource.Part, error) {
 		part, err := l.part(expression)
 		if err == nil {
-			r.Refers, needs = append(r.Refers, part.Key), append(needs, resource.Need{Key: part.Key})
+			r.Refers = append(r.Refers, part.Key)
+			needs = append(needs, resource.Need{Key: part.Key})
 		}
 		return part, err
 	}
 	for _, body := range []*resource.Body{&r.Body, &r.ConfigBody} {
-		var err error
-		if *body, err = Parse(*body, names); err != nil {
+		parsed, err := Parse(*body, names)
+		if err != nil {
 			complain("%v", err)
 		}
+		*body = parsed
 	}
 	r.Needs = merge(needs)
+}
+
+// inferredNeeds returns what a runtime has inferred of a draft's needs on other resources.
+func (l *linker) inferredNeeds(d *runtimes.Draft) []resource.Need {
+	var needs []resource.Need
+	for _, need := range d.Needs {
+		if need.Key != d.Key && l.byKey[need.Key] != nil {
+			need.Inferred = true
+			needs = append(needs, need)
+		}
+	}
+	return needs
 }
 
 // merge sorts needs, and makes one of those on the same key.
 func merge(needs []resource.Need) (merged []resource.Need) {
 	slices.SortFunc(needs, func(a, b resource.Need) int { return cmp.Compare(a.Key, b.Key) })
 	for _, n := range needs {
-		if last := len(merged) - 1; last >= 0 && merged[last].Key == n.Key {
+		last := len(merged) - 1
+		if last >= 0 && merged[last].Key == n.Key {
 			merged[last].Present = merged[last].Present && n.Present
 			merged[last].Inferred = merged[last].Inferred && n.Inferred
 		} else {
@@ -148,8 +183,11 @@ func merge(needs []resource.Need) (merged []resource.Need) {
 	return merged
 }
 
+// lookup returns the key that a name stands for. Its error goes on from words such as
+// "depends on".
 func (l *linker) lookup(name string) (resource.Key, error) {
-	switch key, ok := l.names[name]; {
+	key, ok := l.names[name]
+	switch {
 	case !ok:
 		return l.lookupShort(name)
 	case key == ambiguous:
@@ -164,7 +202,8 @@ func (l *linker) lookupShort(name string) (resource.Key, error) {
 	if l.short == nil {
 		l.short = keys.NewIndex(maps.Keys(l.byKey))
 	}
-	switch found := l.short.Find(name); len(found) {
+	found := l.short.Find(name)
+	switch len(found) {
 	case 0:
 		return "", fmt.Errorf("%q, which is not declared%s", name, l.suggest(name))
 	case 1:
@@ -175,7 +214,8 @@ func (l *linker) lookupShort(name string) (resource.Key, error) {
 }
 
 func (l *linker) suggest(name string) string {
-	if l.suggested++; l.suggested > maxSuggestions {
+	l.suggested++
+	if l.suggested > maxSuggestions {
 		return ""
 	}
 	var names []resource.Key
@@ -209,33 +249,39 @@ func (l *linker) part(expression string) (resource.Part, error) {
 	return resource.Part{}, fmt.Errorf(`${reckon:%s} refers to no declared resource%s; declare it, or write "$${reckon:" for the literal text`, expression, l.suggest(id))
 }
 
-// untangle reports a cycle of declared needs, drops the inferred needs that would
-// make one, and hands protection down from parents.
-func (l *linker) untangle(resources []*Resource) {
-	g, cycle := Graph(resources)
-	if cycle != nil {
-		names := make([]string, len(cycle))
-		for i, n := range cycle {
-			names[len(cycle)-1-i] = string(resources[n].Key)
-		}
-		first := resources[cycle[0]]
-		l.problems.Addf(first.Pos, string(first.Key), "is in a dependency cycle: %s; remove one of these dependencies", strings.Join(names, " -> "))
-		return
+// reportCycle names the resources of a cycle, each before the one that it needs.
+func (l *linker) reportCycle(resources []*Resource, cycle []int) {
+	var path []string
+	for _, n := range slices.Backward(cycle) {
+		path = append(path, string(resources[n].Key))
 	}
-	kept := map[[2]resource.Key]bool{}
+	first := resources[cycle[0]]
+	l.problems.Addf(first.Pos, string(first.Key), "is in a dependency cycle: %s; remove one of these dependencies", strings.Join(path, " -> "))
+}
+
+// dropInferredCycles removes the inferred needs that g left out to avoid a cycle.
+func dropInferredCycles(resources []*Resource, g *graph.Graph) {
+	type dependency struct{ of, on resource.Key }
+	kept := map[dependency]bool{}
 	for _, edges := range g.Out {
 		for _, e := range edges {
 			if e.Strength != graph.Hard {
-				kept[[2]resource.Key{resources[e.To].Key, resources[e.From].Key}] = true
+				kept[dependency{of: resources[e.To].Key, on: resources[e.From].Key}] = true
 			}
 		}
 	}
-	for _, n := range g.Sorted {
-		r := resources[n]
+	for _, r := range resources {
 		r.Needs = slices.DeleteFunc(r.Needs, func(need resource.Need) bool {
-			return need.Inferred && !kept[[2]resource.Key{r.Key, need.Key}]
+			return need.Inferred && !kept[dependency{of: r.Key, on: need.Key}]
 		})
-		if parent := l.byKey[r.Rules.Parent]; parent != nil && parent.Rules.Protect {
+	}
+}
+
+// inheritProtection hands protection down. ordered has each parent before its members.
+func (l *linker) inheritProtection(ordered []*Resource) {
+	for _, r := range ordered {
+		parent := l.byKey[r.Rules.Parent]
+		if parent != nil && parent.Rules.Protect {
 			r.Rules.Protect = true
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 const opening = "${reckon:"
 
-// rewrite applies f to every leaf of b, inside secrets too. It returns the first
-// error in the order of the messages, so that map order does not show.
+// rewrite applies f to every leaf of b, inside secrets too. Of several errors it returns
+// the one whose message sorts first, so that the order of a map does not show.
 func rewrite(b resource.Body, f func(leaf any) (any, bool, error)) (resource.Body, error) {
 	var first error
 	var visit func(leaf any) (any, bool)
@@ -22,10 +22,13 @@ func rewrite(b resource.Body, f func(leaf any) (any, bool, error)) (resource.Bod
 			return resource.NewSecret(inner), changed
 		}
 		next, changed, err := f(leaf)
-		if err != nil && (first == nil || err.Error() < first.Error()) {
+		if err == nil {
+			return next, changed
+		}
+		if first == nil || err.Error() < first.Error() {
 			first = err
 		}
-		return next, changed && err == nil
+		return nil, false
 	}
 	out, _ := resource.Rewrite(b, visit)
 	body, _ := out.(resource.Body)
@@ -52,11 +55,14 @@ func parse(text string, names Names) (any, error) {
 	var literal string
 	for {
 		before, rest, found := strings.Cut(text, opening)
-		if literal += before; !found {
+		literal += before
+		if !found {
 			break
 		}
 		if strings.HasSuffix(before, "$") {
-			literal, text = literal+opening[1:], rest
+			// This is an escape, whose first "$" is already in the literal.
+			literal += opening[1:]
+			text = rest
 			continue
 		}
 		expression, after, closed := strings.Cut(rest, "}")
@@ -70,7 +76,9 @@ func parse(text string, names Names) (any, error) {
 		if literal != "" {
 			ref.Parts = append(ref.Parts, resource.Part{Text: literal})
 		}
-		ref.Parts, literal, text = append(ref.Parts, part), "", after
+		ref.Parts = append(ref.Parts, part)
+		literal = ""
+		text = after
 	}
 	if len(ref.Parts) == 0 {
 		return literal, nil
@@ -120,8 +128,10 @@ func Referenced(bodies ...resource.Body) (keys []resource.Key) {
 type Values func(resource.Part) (any, error)
 
 // Resolve returns b with values in place of its references. Text made from a
-// secret is secret, and text made from an unknown value is unknown.
+// secret is secret, and text made from an unknown value is unknown. It fails as soon
+// as the values pass the limit for one resource.
 func Resolve(b resource.Body, values Values) (resource.Body, error) {
+	values = limited(values)
 	return rewrite(b, func(leaf any) (any, bool, error) {
 		ref, ok := leaf.(resource.Reference)
 		if !ok {
@@ -134,6 +144,24 @@ func Resolve(b resource.Body, values Values) (resource.Body, error) {
 		v, err := interpolate(ref, values)
 		return v, true, err
 	})
+}
+
+// limited returns values that fail once they have given more than one resource may take.
+func limited(values Values) Values {
+	var given size
+	var tooLarge error
+	return func(p resource.Part) (any, error) {
+		if tooLarge != nil {
+			return nil, tooLarge
+		}
+		v, err := values(p)
+		if err != nil {
+			return nil, err
+		}
+		given = given.plus(sizeOf(v))
+		tooLarge = given.checkResource()
+		return v, tooLarge
+	}
 }
 
 func interpolate(ref resource.Reference, values Values) (any, error) {
