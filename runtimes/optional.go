@@ -35,6 +35,16 @@ type Identifier interface {
 	Identify(wanted Instance) string
 }
 
+// Recaller is an [Identifier] whose objects can have several names, as a file has with
+// links to it. Its Identify may look at the target, unless [Env.Offline] is set, and
+// gives a recorded object's Identity for any name that leads to that object. The
+// Identity in the result of the next write then takes the recorded one's place.
+type Recaller interface {
+	// Recall is called before any other method, with the stack's objects of this
+	// runtime, and those that it has begun to make.
+	Recall(objects []resource.Object)
+}
+
 // Waiter is a runtime whose calls return before their work is done. A wait ends
 // with ctx, and its error then says what it was waiting for.
 type Waiter interface {

@@ -54,6 +54,9 @@ type Env struct {
 	Warn func(key resource.Key, message string)
 	// Log takes debugging detail.
 	Log *slog.Logger
+	// Secrets knows every secret that the run has seen so far, in any resource. It is
+	// for a runtime that reads what others may have written. It may be nil.
+	Secrets *resource.Redactor
 }
 
 // Instance is an object with its bodies opened and its references resolved.

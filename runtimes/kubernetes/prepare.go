@@ -60,6 +60,7 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 			}
 		}
 		e.complete()
+		warnOfIdleRules(r.env, e.Draft)
 		r.named[e.ref] = true
 		r.expect(e.ref, e.Inputs)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/internal/rulecheck"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/ready"
@@ -62,4 +64,14 @@ func checkRules(rules resource.Rules) error {
 	}
 	_, err := ready.NewJudge(rules)
 	return err
+}
+
+// warnOfIdleRules warns of the rules that do nothing for a Kubernetes object.
+func warnOfIdleRules(env runtimes.Env, d *runtimes.Draft) {
+	check := rulecheck.New(env, d)
+	check.Warn("a Kubernetes object is found by its name", rulecheck.DeclaredID, rulecheck.Repeatable)
+	check.Warn("an object is deleted first if its replacement has the same name, and last if not", rulecheck.CreateFirst)
+	if d.Rules.ReadOnly {
+		check.Warn("a read-only object is never written", rulecheck.ForceFields)
+	}
 }

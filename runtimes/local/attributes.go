@@ -39,7 +39,8 @@ func (a *attributes) get(name string) any {
 }
 
 func (a *attributes) require(name, example string) {
-	if v := a.body[name]; v == nil || v == "" {
+	v := a.body[name]
+	if v == nil || v == "" {
 		a.faultf("attribute %s is missing; write it like %s: %s", name, name, example)
 	}
 }
@@ -81,7 +82,8 @@ func (a *attributes) argv(name string) (argv []string) {
 		a.faultf(`attribute %s must list a program and its arguments, like [./migrate, --up]; for a shell, write [sh, -c, "..."]`, name)
 	}
 	for i, arg := range list {
-		if _, ok := arg.(bool); ok || arg == nil {
+		_, isBool := arg.(bool)
+		if isBool || arg == nil {
 			a.faultf("attribute %s[%d] was read as %v, as YAML does with words such as yes, off and true; put it in quotes", name, i, arg)
 		}
 		argv = append(argv, a.scalar(fmt.Sprintf("%s[%d]", name, i), arg))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -22,24 +21,31 @@ type commandInputs struct {
 	repeatable  bool
 }
 
-// recoveryAttributes say how to settle a command, so changing them does not run it.
-var recoveryAttributes = []string{"check", "repeatable"}
+var (
+	// runAttributes say what a command does, so changing one runs it again.
+	runAttributes = []string{"dir", "env", "run", "triggers"}
+	// recoveryAttributes say how to recover a command, so changing one does not.
+	recoveryAttributes = []string{"check", "repeatable"}
+)
 
 func readCommandInputs(inputs, config resource.Body) (commandInputs, error) {
 	a := readAttributes(inputs)
 	a.require("run", "[./migrate, --up]")
 	a.get("triggers")
-	c := commandInputs{
-		run: a.argv("run"), check: a.argv("check"), environment: a.environment("env"),
-		dir: absolute(config, a.text("dir")), repeatable: a.flag("repeatable"),
+	in := commandInputs{
+		run:         a.argv("run"),
+		check:       a.argv("check"),
+		environment: a.environment("env"),
+		dir:         absolute(config, a.text("dir")),
+		repeatable:  a.flag("repeatable"),
 	}
-	return c, a.err()
+	return in, a.err()
 }
 
 func (command) prepare(d *runtimes.Draft) error {
-	c, err := readCommandInputs(d.Inputs, d.Config)
+	in, err := readCommandInputs(d.Inputs, d.Config)
 	d.Rules.Irreversible = true
-	d.Rules.Repeatable = d.Rules.Repeatable || c.repeatable
+	d.Rules.Repeatable = d.Rules.Repeatable || in.repeatable
 	return err
 }
 
@@ -48,95 +54,122 @@ func (k command) observe(ctx context.Context, p runtimes.Probe) (runtimes.Live, 
 	case runtimes.Wanted:
 		return runtimes.Live{}, nil
 	case runtimes.Begun:
-		return k.settle(ctx, p.Instance)
+		return k.recover(ctx, p.Instance)
 	default:
 		return asRecorded(p.Instance), nil
 	}
 }
 
-// settle finds out whether a command whose end was not seen did its work.
-func (k command) settle(ctx context.Context, o runtimes.Instance) (runtimes.Live, error) {
-	c, err := readCommandInputs(o.Inputs, o.Config)
+// recover finds out whether a command whose end was not seen did its work.
+func (k command) recover(ctx context.Context, o runtimes.Instance) (runtimes.Live, error) {
+	in, err := readCommandInputs(o.Inputs, o.Config)
 	if err != nil {
 		return runtimes.Live{}, err
 	}
-	if gone, err := trailOf(k.env, o.Key).outwait(ctx, o.Rules.Timeout); err != nil {
+	gone, err := pidFileOf(k.env, o.Key).awaitExit(ctx, o.Rules.Timeout)
+	if err != nil {
 		return runtimes.Live{}, err
-	} else if !gone {
+	}
+	if !gone {
 		return cannotTell("the command is still running"), nil
 	}
 	doubt := "the command was begun, but its end was not seen"
-	if c.check != nil {
-		stdout, err := c.execute(ctx, c.check, trail{}, func(line string) { k.env.Output(o.Key, line) })
-		exit, _ := errors.AsType[*exec.ExitError](err)
+	if in.check != nil {
+		check := program{key: o.Key, argv: in.check, dir: in.dir, environment: in.environment}
+		stdout, err := check.execute(ctx, k.env)
 		switch {
 		case err == nil:
-			return ran(stdout), nil
+			return k.ran(o.Key, stdout), nil
 		case ctx.Err() != nil:
 			return runtimes.Live{}, ctx.Err()
-		case exit != nil && exit.ExitCode() == 1:
+		case exitedWith(1, err):
 			return runtimes.Live{}, nil
 		}
 		doubt = fmt.Sprintf("%s, and its check gave neither 0 nor 1: %v", doubt, err)
 	}
-	if c.repeatable || o.Rules.Repeatable {
+	if in.repeatable || o.Rules.Repeatable {
 		return runtimes.Live{}, nil
 	}
 	return cannotTell(doubt), nil
+}
+
+func exitedWith(code int, err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == code
 }
 
 func cannotTell(why string) runtimes.Live {
 	return runtimes.Live{Presence: runtimes.CannotTell, Detail: why}
 }
 
-func ran(stdout string) runtimes.Live {
-	return runtimes.Live{Presence: runtimes.Present, Version: fixedVersion, Outputs: resource.Body{"stdout": stdout}}
+// ran returns the result of a command that printed stdout. A command can read what
+// any other resource wrote, so its output is secret if it shows anything of any secret
+// of the run.
+func (k command) ran(key resource.Key, stdout string) runtimes.Live {
+	// This comes before the cut, which may run through a secret.
+	showsSecret := k.env.Secrets.Redact(stdout) != stdout
+	if len(stdout) > maxStdout {
+		k.env.Warn(key, fmt.Sprintf("only the first %d bytes of its output are kept as stdout", maxStdout))
+		stdout = stdout[:maxStdout]
+	}
+	outputs := resource.Body{"stdout": stdout}
+	if showsSecret {
+		outputs["stdout"] = resource.NewSecret(stdout)
+	}
+	return runtimes.Live{Presence: runtimes.Present, Version: fixedVersion, Outputs: outputs}
 }
 
 func (command) plan(c runtimes.Change) (runtimes.Verdict, error) {
 	if _, err := readCommandInputs(c.New.Inputs, c.New.Config); err != nil {
 		return runtimes.Verdict{}, err
 	}
-	toCome := resource.Body{"stdout": resource.Unknown{}}
+	unknownOutputs := resource.Body{"stdout": resource.Unknown{}}
 	if c.Old == nil {
-		return runtimes.Verdict{Action: runtimes.Write, Outputs: toCome}, nil
+		return runtimes.Verdict{Action: runtimes.Write, Outputs: unknownOutputs}, nil
 	}
-	v := runtimes.Verdict{Outputs: c.Old.Outputs}
-	for _, name := range []string{"check", "dir", "env", "repeatable", "run", "triggers"} {
-		if !resource.Equal(c.Old.Inputs[name], c.New.Inputs[name]) {
-			v.Action, v.Note = runtimes.Write, "the command does not run again"
-			if !slices.Contains(recoveryAttributes, name) {
-				v.Forces = append(v.Forces, name)
-			}
-		}
+	if forces := changedAmong(runAttributes, c); len(forces) > 0 {
+		return runtimes.Verdict{
+			Action: runtimes.Replace, Forces: forces, CreateFirst: true, Outputs: unknownOutputs, Note: "the command runs again",
+		}, nil
 	}
-	if len(v.Forces) > 0 {
-		v.Action, v.CreateFirst, v.Outputs, v.Note = runtimes.Replace, true, toCome, "the command runs again"
+	if len(changedAmong(recoveryAttributes, c)) > 0 {
+		return runtimes.Verdict{Action: runtimes.Write, Outputs: c.Old.Outputs, Note: "the command does not run again"}, nil
 	}
-	return v, nil
+	return runtimes.Verdict{Action: runtimes.None, Outputs: c.Old.Outputs}, nil
 }
 
-func (k command) apply(ctx context.Context, change runtimes.Change) (runtimes.Live, error) {
-	if change.Old != nil {
-		return asRecorded(*change.Old), nil
+func changedAmong(attributes []string, c runtimes.Change) []string {
+	var changed []string
+	for _, name := range attributes {
+		if !resource.Equal(c.Old.Inputs[name], c.New.Inputs[name]) {
+			changed = append(changed, name)
+		}
 	}
-	o := change.New
-	c, err := readCommandInputs(o.Inputs, o.Config)
-	if err == nil && len(c.run) == 0 {
-		err = errors.New("attribute run names no program")
+	return changed
+}
+
+func (k command) apply(ctx context.Context, c runtimes.Change) (runtimes.Live, error) {
+	if c.Old != nil {
+		return asRecorded(*c.Old), nil
 	}
+	o := c.New
+	// An input from the journal, as in a rollback, has not been through Prepare.
+	if o.Rules.ReadOnly {
+		return runtimes.Live{}, runtimes.Refused(errors.New("reckon/read-only " + commandIsNoLookup))
+	}
+	in, err := readCommandInputs(o.Inputs, o.Config)
 	if err != nil {
 		return runtimes.Live{}, runtimes.Refused(err)
 	}
-	stdout, err := c.execute(ctx, c.run, trailOf(k.env, o.Key), func(line string) { k.env.Output(o.Key, line) })
+	if len(in.run) == 0 {
+		return runtimes.Live{}, runtimes.Refused(errors.New("attribute run names no program"))
+	}
+	run := program{key: o.Key, argv: in.run, dir: in.dir, environment: in.environment, pidFile: pidFileOf(k.env, o.Key)}
+	stdout, err := run.execute(ctx, k.env)
 	if err != nil {
 		return runtimes.Live{}, err
 	}
-	if len(stdout) > maxStdout {
-		k.env.Warn(o.Key, fmt.Sprintf("only the first %d bytes of its output are kept as stdout", maxStdout))
-		stdout = stdout[:maxStdout]
-	}
-	return ran(stdout), nil
+	return k.ran(o.Key, stdout), nil
 }
 
 func (command) remove(runtimes.Instance) error { return nil }

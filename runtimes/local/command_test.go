@@ -118,7 +118,7 @@ func TestChangingOnlyTheCheckDoesNotRunTheCommand(t *testing.T) {
 func leaveBehind(t *testing.T, env runtimes.Env, o runtimes.Instance, text string) *exec.Cmd {
 	cmd := exec.Command("sh", "-c", text)
 	cmd.Dir = o.Config["dir"].(string)
-	check(trailOf(env, o.Key).start(cmd))
+	check(pidFileOf(env, o.Key).start(cmd))
 	t.Cleanup(func() { _, _ = endGroup(cmd.Process.Pid, true), cmd.Wait() })
 	return cmd
 }
@@ -151,8 +151,8 @@ func TestACommandThatOutlivesItsTimeoutIsEnded(t *testing.T) {
 func TestACommandIsFoundBeforeItsIDIsWritten(t *testing.T) {
 	env, o := runtimetest.Env(t), script(t, "exit 9")
 	leaveBehind(t, env, o, "sleep 600")
-	check(os.Truncate(trailOf(env, o.Key).path, 0))
-	if _, alive, err := trailOf(env, o.Key).follow(); !alive || err != nil {
+	check(os.Truncate(pidFileOf(env, o.Key).path, 0))
+	if _, alive, err := pidFileOf(env, o.Key).process(); !alive || err != nil {
 		t.Errorf("alive %t, error %v", alive, err)
 	}
 }

@@ -8,78 +8,59 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"slices"
-	"strconv"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
 
-// maxContent bounds a file's content, which the journal holds.
-const maxContent = 16 << 20
-
 // file is a regular file. It has no version, because a digest of its content
 // could give a secret away, so every plan compares the content itself.
-type file struct{ env runtimes.Env }
-
-type fileInputs struct {
-	content string
-	mode    fs.FileMode
+type file struct {
+	env   runtimes.Env
+	paths *stackPaths
 }
 
-func readFileInputs(inputs resource.Body) (fileInputs, error) {
-	a := readAttributes(inputs)
-	a.require("path", "out/settings.ini")
-	a.text("path")
-	if resource.Contains[resource.Secret](inputs["path"]) {
-		a.faultf("attribute path holds a secret, but a file's path is recorded in clear")
-	}
-	f := fileInputs{content: a.text("content"), mode: 0o644}
-	if len(f.content) > maxContent {
-		a.faultf("attribute content has %d bytes, and the limit is %d", len(f.content), maxContent)
-	}
-	if resource.Contains[resource.Secret](inputs["content"]) {
-		f.mode = 0o600
-	}
-	if v := a.get("mode"); v != nil && !isReference(v) {
-		var ok bool
-		if f.mode, ok = parseMode(v); !ok {
-			a.faultf(`attribute mode must be octal permissions that let the owner read, in quotes, like "0644"`)
-		}
-	}
-	return f, a.err()
+func (file) prepare(d *runtimes.Draft) error {
+	_, err := readFileInputs(d.Inputs)
+	return err
 }
 
-// parseMode reads octal text, or the number that YAML makes of a bare 0644.
-func parseMode(v any) (fs.FileMode, bool) {
-	base := 10
-	if _, ok := v.(string); ok {
-		base = 8
+// identify returns the path under which the stack has recorded the file that wanted
+// names. That is wanted's own path, unless a link leads from it to a recorded file.
+func (f file) identify(wanted runtimes.Instance) string {
+	path := wantedPath(wanted)
+	if path == "" || f.env.Offline {
+		return path
 	}
-	n, err := strconv.ParseUint(fmt.Sprint(v), base, 9)
-	// Typed without the leading zero, these are valid but grant far more than was meant.
-	mistyped := base == 10 && slices.Contains([]uint64{400, 440, 444, 500}, n)
-	return fs.FileMode(n), err == nil && !mistyped && n&0o400 != 0
+	return f.paths.recordedAs(path)
 }
-
-func formatMode(mode fs.FileMode) string { return fmt.Sprintf("%04o", mode.Perm()) }
 
 // wantedPath returns the absolute path that o's inputs name, or "" if it is unknown.
 func wantedPath(o runtimes.Instance) string {
-	if path := readAttributes(o.Inputs).text("path"); path != "" {
-		return absolute(o.Config, path)
+	path := readAttributes(o.Inputs).text("path")
+	if path == "" {
+		return ""
 	}
-	return ""
+	return absolute(o.Config, path)
 }
 
 // recordedPath is where o was written, even if its Spec has moved since.
 func recordedPath(o runtimes.Instance) string { return cmp.Or(o.Identity, o.ID, wantedPath(o)) }
 
-// wantedOutputs returns the outputs of a file that satisfies o.
-func wantedOutputs(o runtimes.Instance, f fileInputs) resource.Body {
-	outputs := resource.Body{"path": o.Inputs["path"], "absolutePath": wantedPath(o), "content": f.content, "mode": formatMode(f.mode)}
+// destination returns the path that a change writes to. A link is never replaced,
+// so a file whose new path is a link to it is still written where it is.
+func destination(c runtimes.Change) string {
+	wanted := wantedPath(c.New)
+	if c.Old != nil && isLink(wanted) && sameFile(wanted, recordedPath(*c.Old)) {
+		return recordedPath(*c.Old)
+	}
+	return wanted
+}
+
+// wantedOutputs returns the outputs of a file at path that satisfies o.
+func wantedOutputs(path string, o runtimes.Instance, in fileInputs) resource.Body {
+	outputs := resource.Body{"path": o.Inputs["path"], "absolutePath": path, "content": in.content, "mode": formatMode(in.mode)}
 	for output, input := range map[string]string{"absolutePath": "path", "content": "content", "mode": "mode"} {
 		if resource.Contains[resource.Unknown](o.Inputs[input]) {
 			outputs[output] = resource.Unknown{}
@@ -88,39 +69,59 @@ func wantedOutputs(o runtimes.Instance, f fileInputs) resource.Body {
 	return resource.Conceal(outputs, resource.Body{"content": o.Inputs["content"]})
 }
 
-func sameFile(a, b resource.Body) bool {
+func sameContentAndMode(a, b resource.Body) bool {
 	// Windows keeps no permission bits.
-	return resource.Equal(a["content"], b["content"]) && (runtime.GOOS == "windows" || resource.Equal(a["mode"], b["mode"]))
+	sameMode := runtime.GOOS == "windows" || resource.Equal(a["mode"], b["mode"])
+	return sameMode && resource.Equal(a["content"], b["content"])
 }
 
-// look reads what stands at path, for the resource o.
-func look(path string, o runtimes.Instance) (runtimes.Live, error) {
+// read returns what stands at path, for the resource o. Any regular file is Present.
+func (f file) read(path string, o runtimes.Instance) (runtimes.Live, error) {
 	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isMissing(err) {
 		return runtimes.Live{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return runtimes.Live{}, err
 	}
 	live := runtimes.Live{Presence: runtimes.Present, ID: path, Identity: path}
 	if !info.Mode().IsRegular() {
-		live.Presence, live.Detail = runtimes.Foreign, path+" is a folder, a link or a device, which reckon never replaces"
-		return live, nil
+		return foreign(live, path+" is a folder, a link or a device, which reckon never replaces"), nil
 	}
-	content := fmt.Appendf(nil, "(%d bytes, too many to compare)", info.Size())
-	if info.Size() <= maxContent {
-		if content, err = os.ReadFile(path); err != nil {
-			return runtimes.Live{}, err
-		}
+	content, err := readContent(path, info)
+	if err != nil {
+		return runtimes.Live{}, err
 	}
 	live.Outputs = resource.Conceal(
-		resource.Body{"path": o.Inputs["path"], "absolutePath": path, "content": string(content), "mode": formatMode(info.Mode())},
+		resource.Body{"path": o.Inputs["path"], "absolutePath": path, "content": content, "mode": formatMode(info.Mode())},
 		resource.Body{"content": o.Inputs["content"]}, resource.Body{"content": o.Outputs["content"]})
+	// Something else may have put one of the run's secrets there.
+	if !holdsContent(live, o) && f.env.Secrets.Holds(content) {
+		live.Outputs["content"] = resource.NewSecret(content)
+	}
+	live.Private = f.inheritedStamp(path)
 	return live, nil
 }
 
-func (file) prepare(d *runtimes.Draft) error {
-	_, err := readFileInputs(d.Inputs)
-	return err
+func readContent(path string, info fs.FileInfo) (string, error) {
+	if info.Size() > maxContent {
+		return fmt.Sprintf("(%d bytes, too many to compare)", info.Size()), nil
+	}
+	content, err := os.ReadFile(path)
+	return string(content), err
+}
+
+func foreign(live runtimes.Live, detail string) runtimes.Live {
+	live.Presence = runtimes.Foreign
+	live.Detail = detail
+	return live
+}
+
+// holdsContent reports whether a file has o's content. That is the test of whether
+// it is ours when the journal has not seen it made, since not every file system
+// keeps a stamp.
+func holdsContent(live runtimes.Live, o runtimes.Instance) bool {
+	return resource.Equal(live.Outputs["content"], readAttributes(o.Inputs).text("content"))
 }
 
 func (f file) observe(_ context.Context, p runtimes.Probe) (runtimes.Live, error) {
@@ -128,85 +129,160 @@ func (f file) observe(_ context.Context, p runtimes.Probe) (runtimes.Live, error
 	if path == "" {
 		return runtimes.Live{}, nil
 	}
-	if f.env.Exclusive && (p.Why == runtimes.Begun || p.Why == runtimes.Touched) {
+	interrupted := p.Why == runtimes.Begun || p.Why == runtimes.Touched
+	if interrupted && f.env.Exclusive {
 		// If this fails, so does the next write, which says why.
 		_ = os.Remove(scratchPath(path))
 	}
-	live, err := look(path, p.Instance)
+	current := f.paths.movedTo(path)
+	live, err := f.read(current, p.Instance)
 	if err != nil || live.Presence != runtimes.Present {
 		return live, err
 	}
-	if p.Why == runtimes.Wanted || p.Why == runtimes.Begun && !holdsContent(live, p.Instance) {
-		live.Presence, live.Detail = runtimes.Foreign, path+" was not written by this stack"
+	// The record keeps its path until the file is written under the new one.
+	live.ID = path
+	live.Identity = path
+	if p.Rules.ReadOnly {
+		return live, nil
+	}
+	if owner, taken := f.otherOwner(current, p.Instance); taken {
+		return foreign(live, fmt.Sprintf("%s was not written by this stack, but by the stack %s", path, owner)), nil
+	}
+	madeByOthers := p.Why == runtimes.Wanted || (p.Why == runtimes.Begun && !holdsContent(live, p.Instance))
+	if madeByOthers {
+		return foreign(live, path+" was not written by this stack"), nil
 	}
 	return live, nil
 }
 
-// holdsContent reports whether a file has o's content, which is all that marks
-// it as ours when the journal has not seen it made.
-func holdsContent(live runtimes.Live, o runtimes.Instance) bool {
-	return resource.Equal(live.Outputs["content"], readAttributes(o.Inputs).text("content"))
-}
-
 func (file) plan(c runtimes.Change) (runtimes.Verdict, error) {
-	f, err := readFileInputs(c.New.Inputs)
+	in, err := readFileInputs(c.New.Inputs)
 	if err != nil {
 		return runtimes.Verdict{}, err
 	}
-	v := runtimes.Verdict{Action: runtimes.Write, Outputs: wantedOutputs(c.New, f)}
+	path := destination(c)
+	v := runtimes.Verdict{Action: runtimes.Write, Outputs: wantedOutputs(path, c.New, in)}
 	if c.Old == nil {
 		return v, nil
 	}
-	shown := func(outputs resource.Body) resource.Body {
-		return resource.Body{"path": outputs["absolutePath"], "content": outputs["content"], "mode": outputs["mode"]}
-	}
-	v.Before, v.After = shown(c.Old.Outputs), shown(v.Outputs)
-	if wantedPath(c.New) != recordedPath(*c.Old) {
-		v.Action, v.Forces, v.CreateFirst = runtimes.Replace, []string{"path"}, true
-	} else if sameFile(c.Old.Outputs, v.Outputs) {
+	oldPath := recordedPath(*c.Old)
+	v.Before = resource.Body{"path": oldPath, "content": c.Old.Outputs["content"], "mode": c.Old.Outputs["mode"]}
+	v.After = resource.Body{"path": v.Outputs["absolutePath"], "content": v.Outputs["content"], "mode": v.Outputs["mode"]}
+	// An adopted file is written even if it is as wanted, so that it gets our stamp.
+	adopted := c.Old.Inputs == nil
+	switch {
+	case path != oldPath && sameFile(path, oldPath):
+		v.Note = "its new path leads to the same file"
+	case path != oldPath:
+		v.Action = runtimes.Replace
+		v.Forces = []string{"path"}
+		v.CreateFirst = true
+	case sameContentAndMode(c.Old.Outputs, v.Outputs) && !adopted:
 		v.Action = runtimes.None
 	}
 	return v, nil
 }
 
-func (file) apply(_ context.Context, c runtimes.Change) (runtimes.Live, error) {
-	f, err := readFileInputs(c.New.Inputs)
+func (f file) apply(_ context.Context, c runtimes.Change) (runtimes.Live, error) {
+	in, err := readFileInputs(c.New.Inputs)
 	if err != nil {
 		return runtimes.Live{}, runtimes.Refused(err)
 	}
-	path := wantedPath(c.New)
-	switch live, err := look(path, c.New); {
-	case err != nil:
-		return runtimes.Live{}, runtimes.Refused(err)
-	case live.Presence == runtimes.Foreign:
-		return runtimes.Live{}, runtimes.Refused(errors.New(live.Detail))
-	case live.Presence == runtimes.Present && c.Old == nil && !holdsContent(live, c.New):
-		return runtimes.Live{}, runtimes.Refused(fmt.Errorf("%s exists and was not written by this stack; pass --adopt to overwrite it", path))
+	path := destination(c)
+	if c.New.Rules.ReadOnly {
+		return f.readExisting(path, c.New)
 	}
-	if err := writeAtomically(path, f.content, f.mode); err != nil {
+	// From here on no delete takes the file away, even if this write fails.
+	f.paths.keep(path, c.New.Key)
+	if err := f.checkMayWrite(path, c); err != nil {
+		return runtimes.Live{}, runtimes.Refused(err)
+	}
+	if err := writeAtomically(path, in.content, in.mode, f.stamp()); err != nil {
 		return runtimes.Live{}, err
 	}
-	return runtimes.Live{Presence: runtimes.Present, ID: path, Identity: path, Outputs: wantedOutputs(c.New, f)}, nil
+	live := runtimes.Live{Presence: runtimes.Present, ID: path, Identity: path, Outputs: wantedOutputs(path, c.New, in)}
+	if c.Old == nil {
+		return live, nil
+	}
+	if oldPath := recordedPath(*c.Old); oldPath != path {
+		f.paths.release(oldPath)
+	}
+	if len(c.Old.Private) > 0 {
+		live.Private = resource.Body{} // the inherited stamp has been replaced
+	}
+	return live, nil
 }
 
-func (file) remove(old runtimes.Instance) error { return removeFile(recordedPath(old)) }
+// readExisting stands in for the write of a read-only file.
+func (f file) readExisting(path string, o runtimes.Instance) (runtimes.Live, error) {
+	live, err := f.read(path, o)
+	if err == nil && live.Presence == runtimes.Absent {
+		err = fmt.Errorf("%s does not exist, and a read-only File is never made; make it, or remove reckon/read-only", path)
+	}
+	if err != nil {
+		return runtimes.Live{}, runtimes.Refused(err)
+	}
+	return live, nil
+}
 
-func importFile(o runtimes.Instance) (runtimes.Imported, error) {
+// checkMayWrite looks at path once more, since it may have changed after the plan.
+func (f file) checkMayWrite(path string, c runtimes.Change) error {
+	live, err := f.read(path, c.New)
+	if err != nil || live.Presence == runtimes.Absent {
+		return err
+	}
+	if live.Presence == runtimes.Foreign {
+		return errors.New(live.Detail)
+	}
+	if owner, taken := f.otherOwner(path, *cmp.Or(c.Old, &c.New)); taken {
+		return fmt.Errorf("%s belongs to the stack %s; pass --adopt to take it over", path, owner)
+	}
+	if c.Old != nil || holdsContent(live, c.New) {
+		return nil
+	}
+	// A link that this run has made can lead a create to a file of this stack.
+	switch key, shared := f.paths.otherResourceAt(path); {
+	case shared && key == c.New.Key:
+		return nil
+	case shared:
+		return fmt.Errorf("%s has turned out to be the same file as %s; apply again to record that as a rename", path, key)
+	}
+	return fmt.Errorf("%s exists and was not written by this stack; pass --adopt to overwrite it", path)
+}
+
+func (f file) remove(old runtimes.Instance) error {
+	path := recordedPath(old)
+	if owner, taken := f.otherOwner(path, old); taken {
+		return fmt.Errorf("%w: the stack %s has taken %s over", runtimes.ErrNotOurs, owner, path)
+	}
+	if key, shared := f.paths.release(path); shared {
+		f.env.Warn(old.Key, fmt.Sprintf("%s is left in place, since the path of %s leads to the same file", path, key))
+		return nil
+	}
+	return removeFile(path)
+}
+
+// importFile takes in the file whose path is o.ID.
+func (f file) importFile(o runtimes.Instance) (runtimes.Imported, error) {
 	path := absolute(o.Config, o.ID)
-	o.Inputs = resource.Body{"path": o.ID}
-	live, err := look(path, o)
+	info, err := os.Lstat(path)
 	if err != nil {
 		return runtimes.Imported{}, err
 	}
-	info, err := os.Lstat(path)
-	content, _ := live.Outputs["content"].(string)
-	switch {
-	case err != nil:
+	o.Inputs = resource.Body{"path": o.ID}
+	live, err := f.read(path, o)
+	if err != nil {
 		return runtimes.Imported{}, err
-	case live.Presence == runtimes.Foreign:
+	}
+	if live.Presence == runtimes.Foreign {
 		return runtimes.Imported{}, errors.New(live.Detail)
-	case info.Size() > maxContent || !utf8.ValidString(content):
+	}
+	text, _ := resource.Reveal(live.Outputs["content"]).(string)
+	if info.Size() > maxContent || !utf8.ValidString(text) {
 		return runtimes.Imported{}, fmt.Errorf("%s is not UTF-8 text of at most %d bytes, so a Spec cannot hold it", path, maxContent)
 	}
-	return runtimes.Imported{Live: live, Inputs: resource.Body{"kind": o.Type, "path": o.ID, "content": content, "mode": live.Outputs["mode"]}}, nil
+	// If the stack has the file under another path, the engine then says so.
+	live.Identity = f.paths.recordedAs(path)
+	inputs := resource.Body{"kind": o.Type, "path": o.ID, "content": live.Outputs["content"], "mode": live.Outputs["mode"]}
+	return runtimes.Imported{Live: live, Inputs: inputs}, nil
 }

@@ -2,13 +2,17 @@
 // files, commands, and the groups and values that exist only in the journal.
 //
 // A file is written under a temporary name, synced and renamed, so it is never
-// seen half written. A command leaves no trace that reckon could look for, so one
+// seen half written. It is known by the file itself, and not by the spelling of its
+// path, and it carries a stamp that says which stack wrote it.
+//
+// A command leaves no trace that reckon could look for, so one
 // whose end was not seen is in doubt, unless it is repeatable or has a check.
 // Either way, no answer is given while its process is still alive.
 package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -16,10 +20,20 @@ import (
 	"github.com/reckon/reckon/runtimes"
 )
 
+// The types of local resources.
+const (
+	fileType    = "File"
+	commandType = "Command"
+	groupType   = "Group"
+	valueType   = "Value"
+)
+
 // New returns the factory of the local runtime.
 func New() runtimes.Factory {
 	return func(env runtimes.Env) (runtimes.Runtime, error) {
-		return router{"File": file{env}, "Command": command{env}, "Group": group{}, "Value": value{}}, nil
+		files := file{env: env, paths: newStackPaths()}
+		kinds := map[string]kind{fileType: files, commandType: command{env}, groupType: group{}, valueType: value{}}
+		return router{env: env, files: files, kinds: kinds}, nil
 	}
 }
 
@@ -34,16 +48,20 @@ type kind interface {
 }
 
 // router hands each call to the kind that the resource's type names.
-type router map[string]kind
+type router struct {
+	env   runtimes.Env
+	files file
+	kinds map[string]kind
+}
 
 func (r router) kind(name string) (kind, error) {
-	if k, ok := r[name]; ok {
+	if k, ok := r.kinds[name]; ok {
 		return k, nil
 	}
 	if name == "" {
-		return nil, fmt.Errorf("it has no kind; set attributes.kind to one of %s", listOf(r))
+		return nil, fmt.Errorf("it has no kind; set attributes.kind to one of %s", listOf(r.kinds))
 	}
-	return nil, fmt.Errorf("there is no local kind %q%s", name, nearest(name, r))
+	return nil, fmt.Errorf("there is no local kind %q%s", name, nearest(name, r.kinds))
 }
 
 // Prepare implements [runtimes.Preparer].
@@ -54,7 +72,7 @@ func (r router) Prepare(_ context.Context, drafts []*runtimes.Draft) error {
 		}
 		k, err := r.kind(d.Type)
 		if err == nil {
-			err = k.prepare(d)
+			err = errors.Join(checkRules(r.env, d), k.prepare(d))
 		}
 		d.Problem = err
 	}
@@ -63,10 +81,22 @@ func (r router) Prepare(_ context.Context, drafts []*runtimes.Draft) error {
 
 // Identify implements [runtimes.Identifier]. A file's identity is its absolute path.
 func (r router) Identify(wanted runtimes.Instance) string {
-	if _, ok := r[wanted.Type].(file); ok {
+	if wanted.Type != fileType {
+		return ""
+	}
+	if wanted.Rules.ReadOnly {
 		return wantedPath(wanted)
 	}
-	return ""
+	return r.files.identify(wanted)
+}
+
+// Recall implements [runtimes.Recaller].
+func (r router) Recall(objects []resource.Object) {
+	for _, o := range objects {
+		if o.Type == fileType && o.Identity != "" {
+			r.files.paths.recall(o.Identity, o.Key)
+		}
+	}
 }
 
 // Observe implements [runtimes.Runtime].
@@ -116,10 +146,10 @@ func (r router) Delete(_ context.Context, old runtimes.Instance) error {
 
 // Import implements [runtimes.Importer]. A file's id is its path.
 func (r router) Import(_ context.Context, o runtimes.Instance) (runtimes.Imported, error) {
-	if _, ok := r[o.Type].(file); !ok {
+	if o.Type != fileType {
 		return runtimes.Imported{}, fmt.Errorf("of the local kinds only File can be imported, not %q", o.Type)
 	}
-	return importFile(o)
+	return r.files.importFile(o)
 }
 
 // absolute resolves a path against the folder of the Spec, or without one against

@@ -101,7 +101,7 @@ func (r *runtime) prepare(ctx context.Context, p *provider, process *plugin.Proc
 	}
 	r.secrets.Learn(d.Inputs)
 	_, err = k.configuration(ctx, withUnknowns(d.Inputs))
-	return errors.Join(err, k.checkRules(d.Rules))
+	return errors.Join(err, k.checkRules(d.Rules), checkRulesApply(r.env, d))
 }
 
 func (k kind) checkRules(rules resource.Rules) error {
