@@ -51,6 +51,7 @@ var commands = []struct {
 	{cobra.Group{ID: manageGroup, Title: "Manage:"}, []func(*app) *cobra.Command{
 		newInitCommand,
 		newConfigCommand,
+		newUpdateCommand,
 		newStacksCommand,
 		newKeysCommand,
 		newProvidersCommand,

@@ -42,6 +42,12 @@ type Env struct {
 	// Previous returns the stack's latest input, with keys as ids and references
 	// written out as text.
 	Previous func() ([]Resource, error)
+
+	// Unchanged lists the sources that go on with the revision that they have.
+	Unchanged []string
+	// Contrast asks for a second load, in which whatever does not follow from the
+	// input comes out differently: see [Input.Unsteady].
+	Contrast bool
 }
 
 // Input is a stack's desired state.
@@ -55,6 +61,12 @@ type Input struct {
 	Warnings []Problem
 	// Notes is text to show after a successful run.
 	Notes string
+
+	// Unsteady lists the sources that a second load may give differently, because
+	// they draw on chance, on the clock or on their own live objects. While such a
+	// source is unchanged, each value that differs between two loads stays as the
+	// journal has it.
+	Unsteady []string
 }
 
 // Resource is one thing that should exist.

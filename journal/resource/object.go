@@ -137,6 +137,15 @@ const (
 	Test     Occasion = "test"
 )
 
+// Chart says which chart a source was rendered from.
+type Chart struct {
+	Name       string `msgpack:"name" json:"name"`
+	Version    string `msgpack:"version" json:"version"`
+	AppVersion string `msgpack:"appVersion,omitempty" json:"appVersion,omitempty"`
+	// Digest is that of the archive that was fetched, or else of the chart's files.
+	Digest string `msgpack:"digest,omitempty" json:"digest,omitempty"`
+}
+
 // Release is where one source of a stack stands in its own history.
 type Release struct {
 	Revision int      `msgpack:"revision"`

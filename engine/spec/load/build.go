@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/engine/spec/internal/reference"
 	"github.com/reckon/reckon/engine/spec/internal/specfile"
+	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/engine/spec/transform"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -24,7 +25,9 @@ type builder struct {
 	cluster      *chart.Cluster
 	store        *reference.Store
 	transformers []transform.Transformer
-	opened       map[string]any
+	previous     previous
+	// unserved holds the kinds that charts looked up in vain, and where.
+	unserved map[manifest.Head]spec.Pos
 
 	objects            []*manifest.Object
 	origins            map[*manifest.Object]*origin
@@ -36,7 +39,8 @@ type builder struct {
 
 func build(ctx context.Context, f *files, env spec.Env) (*spec.Input, error) {
 	b := &builder{
-		files: f, env: env, opened: map[string]any{}, origins: map[*manifest.Object]*origin{},
+		files: f, env: env, previous: previous{open: env.Previous},
+		unserved: map[manifest.Head]spec.Pos{}, origins: map[*manifest.Object]*origin{},
 		cluster: &chart.Cluster{Config: f.Cluster, KubeVersion: f.KubeVersion, APIVersions: f.APIVersions},
 		input:   spec.Input{Bindings: map[string]string{}, Releases: map[string]resource.Release{}},
 	}
@@ -50,6 +54,7 @@ func build(ctx context.Context, f *files, env spec.Env) (*spec.Input, error) {
 	if len(b.objects) > document.MaxObjects {
 		return nil, tooMany
 	}
+	b.checkLookups()
 	b.readAnnotations()
 	if len(b.objects) > 0 { // these alone must not make an empty input look full
 		b.addNamespaces()
@@ -58,7 +63,7 @@ func build(ctx context.Context, f *files, env spec.Env) (*spec.Input, error) {
 	for _, o := range b.objects {
 		b.resolve(o)
 	}
-	if err := b.renew(ctx); err != nil {
+	if err := cmp.Or(b.renew(ctx), b.previous.err); err != nil {
 		return nil, err
 	}
 	if b.problems != nil {
@@ -68,14 +73,21 @@ func build(ctx context.Context, f *files, env spec.Env) (*spec.Input, error) {
 		o.Seal()
 		b.input.Resources = append(b.input.Resources, o.Resource)
 	}
-	b.input.Resources, b.input.Warnings = append(b.input.Resources, b.lookups.Resources...), inOrder(b.warnings)
+	b.input.Resources = append(b.input.Resources, b.lookups.Resources...)
+	b.input.Warnings = inOrder(b.warnings)
+	if len(b.Sources) > 0 {
+		if err := b.addUnchosen(); err != nil {
+			return nil, err
+		}
+	}
 	return &b.input, nil
 }
 
 var tooMany = spec.Problems{{Message: "the input has more than the limit of 50,000 resources; split the stack"}}
 
 func (b *builder) report(problems, warnings spec.Problems) {
-	b.problems, b.warnings = append(b.problems, problems...), append(b.warnings, warnings...)
+	b.problems = append(b.problems, problems...)
+	b.warnings = append(b.warnings, warnings...)
 }
 
 func inOrder(problems spec.Problems) spec.Problems {
@@ -83,14 +95,6 @@ func inOrder(problems spec.Problems) spec.Problems {
 		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(problems)
-}
-
-// setting is a [reference.Settings] that opens secret settings too.
-func (b *builder) setting(key string) (_ any, _ bool, err error) {
-	if b.opened[key] == nil {
-		b.opened[key], err = b.settings.Get(key, b.Identity)
-	}
-	return b.opened[key], true, err
 }
 
 func (b *builder) readProject() error {
@@ -109,6 +113,9 @@ func (b *builder) readProject() error {
 		if err != nil {
 			return err
 		}
+		if patch.Merge != nil {
+			compiled = b.warnOfDrops(compiled)
+		}
 		b.transformers = append(b.transformers, compiled)
 	}
 	b.transformers = append(b.transformers, b.Transformers...)
@@ -121,6 +128,11 @@ func (b *builder) readAnnotations() {
 		Occasion: func(source string) resource.Occasion {
 			release, _ := b.env.Release(source)
 			return cmp.Or(b.input.Releases[source].Occasion, release.Occasion)
+		},
+		Unchanged: func(source string) bool { return b.env.Unchanged == nil || b.unchanged(source) },
+		WasOrdinary: func(h manifest.Head) bool {
+			r, ok := b.previous.find(h.In(b.Namespace))
+			return ok && r.Rules.Hook == nil
 		},
 	})
 	b.report(result.Problems, result.Warnings)
@@ -141,7 +153,8 @@ func (b *builder) readAnnotations() {
 // before them.
 func (b *builder) orderSource(o *manifest.Object, p *part) {
 	const group = "source "
-	if slices.ContainsFunc(b.parts, func(other *part) bool { return slices.Contains(other.DependsOn, p.Name) }) {
+	needed := slices.ContainsFunc(b.project.Sources, func(other project.Source) bool { return slices.Contains(other.DependsOn, p.Name) })
+	if needed {
 		o.Rules.Groups = append(slices.Clip(o.Rules.Groups), group+p.Name)
 	}
 	for _, name := range p.DependsOn {
@@ -163,14 +176,15 @@ func (b *builder) addNamespaces() {
 }
 
 func (b *builder) addOutputs() {
-	if len(b.project.Outputs) == 0 {
+	// Outputs may refer to any source, so they change only when all are read.
+	if len(b.project.Outputs) == 0 || len(b.Sources) > 0 {
 		return
 	}
 	b.add(&manifest.Object{Resource: spec.Resource{
 		ID: OutputsID, Runtime: spec.Local, Type: "Value", Pos: b.project.Pos("outputs"),
 		Inputs: resource.Body{"kind": "Value", "value": b.project.Outputs},
 		// In a source of its own, it may refer to any stage of any other.
-		Rules: resource.Rules{Source: OutputsID},
+		Rules: resource.Rules{Source: spec.OutputsSource},
 	}}, &origin{store: b.store, inSpec: true})
 }
 
@@ -202,9 +216,10 @@ func (b *builder) resolve(o *manifest.Object) {
 
 func (b *builder) renew(ctx context.Context) error {
 	objects, problems, err := kapp.Renew(b.objects, kapp.History{
-		Now: b.env.Now, Namespace: b.Namespace, Previous: b.env.Previous,
+		Now: b.env.Now, Namespace: b.Namespace, Previous: b.previous.all,
 		Live: func(h manifest.Head) []resource.Body { return b.cluster.List(ctx, h, annotation.KappPrefix+"app") },
 	})
-	b.objects, b.problems = objects, append(b.problems, problems...)
+	b.objects = objects
+	b.problems = append(b.problems, problems...)
 	return err
 }

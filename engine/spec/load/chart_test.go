@@ -99,7 +99,7 @@ func TestChartFaultsNameTheirCause(t *testing.T) {
 	o.Release = "Not_A_Name"
 	refused(t, o, "--release")
 	must(t, os.RemoveAll("web/charts"))
-	refused(t, paths("web"), "its dependency cache is missing from charts/; run helm dependency build")
+	refused(t, paths("web"), "its dependency cache: it is missing from charts/, and Chart.yaml gives it no repository")
 }
 
 func TestAChartComesFromAnArchiveARepositoryOrARegistry(t *testing.T) {

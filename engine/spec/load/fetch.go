@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/engine/spec/internal/chart"
 	"github.com/reckon/reckon/engine/spec/internal/document"
+	"github.com/reckon/reckon/engine/spec/internal/sops"
 )
 
 const (
@@ -23,16 +25,6 @@ const (
 
 func isURL(name string) bool {
 	return strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://")
-}
-
-// withoutPassword returns a name that is fit to show. A query may hold a token.
-func withoutPassword(name string) string {
-	u, err := url.Parse(name)
-	if err != nil || !strings.Contains(name, "://") {
-		return name
-	}
-	u.User, u.RawQuery = nil, ""
-	return u.String()
 }
 
 // cause leaves out the name that an error repeats.
@@ -46,8 +38,9 @@ func cause(err error) error {
 	return err
 }
 
+// parse reads and parses a file, a URL or standard input.
 func (f *files) parse(ctx context.Context, name string) document.File {
-	label := withoutPassword(name)
+	label := chart.Printable(name)
 	if name == stdinName {
 		label = stdinLabel
 	}
@@ -55,26 +48,45 @@ func (f *files) parse(ctx context.Context, name string) document.File {
 	if err != nil {
 		return document.File{Problems: spec.Problems{{Pos: spec.Pos{File: label}, Message: err.Error()}}}
 	}
-	file := document.Parse(label, data)
+	file := parseDecrypted(ctx, label, data)
 	if len(data) == 0 && name != stdinName {
 		file.Warnings.Addf(spec.Pos{File: label}, "", "the file is empty; check whatever wrote it, or put a comment in it")
 	}
 	return file
 }
 
+// parseDecrypted parses a file. If SOPS encrypted it, each value that was encrypted
+// comes back as a [resource.Secret].
+func parseDecrypted(ctx context.Context, label string, data []byte) document.File {
+	file := document.Parse(label, data)
+	if file.Problems != nil || !sops.AnyEncrypted(file.Documents) {
+		return file
+	}
+	var err error
+	if _, file.Documents, err = sops.Decrypt(ctx, data, file.Documents); err != nil {
+		file.Problems.Addf(spec.Pos{File: label}, "", "%v", err)
+	}
+	return file
+}
+
 // fetch reads a file, a URL or standard input.
-func (f *files) fetch(ctx context.Context, name string) (data []byte, err error) {
-	switch {
-	case name == stdinName:
-		if f.Stdin == nil {
-			return nil, errors.New("it can be read only once; put one of the inputs in a file")
-		}
-		stdin := f.Stdin
-		f.Stdin = nil
-		return document.ReadAll(stdin)
-	case isURL(name):
+func (f *files) fetch(ctx context.Context, name string) ([]byte, error) {
+	if name != stdinName {
+		return readAddress(ctx, name)
+	}
+	if f.Stdin == nil {
+		return nil, errors.New("it can be read only once; put one of the inputs in a file")
+	}
+	stdin := f.Stdin
+	f.Stdin = nil
+	return document.ReadAll(stdin)
+}
+
+// readAddress reads a file or a URL.
+func readAddress(ctx context.Context, name string) (data []byte, err error) {
+	if isURL(name) {
 		data, err = download(ctx, name)
-	default:
+	} else {
 		data, err = readFile(name)
 	}
 	return data, cause(err)

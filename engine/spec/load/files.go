@@ -3,18 +3,17 @@ package load
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/internal/annotation"
 	"github.com/reckon/reckon/engine/spec/internal/chart"
 	"github.com/reckon/reckon/engine/spec/internal/document"
-	"github.com/reckon/reckon/engine/spec/internal/manifest"
-	"github.com/reckon/reckon/engine/spec/internal/reference"
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/engine/spec/transform"
 	"github.com/reckon/reckon/journal/resource"
@@ -25,8 +24,13 @@ type files struct {
 	Options
 	project  *project.File
 	settings project.Settings
-	parts    []*part
-	patches  []transform.Patch
+	// opened holds the secret settings that have been decrypted, by key.
+	opened  sync.Map
+	fetcher chart.Fetcher
+	parts   []*part
+	patches []transform.Patch
+	// chartsOnly has the charts fetched, and no other file read.
+	chartsOnly bool
 
 	// problems are reported together with those of the later passes.
 	problems, warnings spec.Problems
@@ -39,14 +43,22 @@ type part struct {
 	project.Source
 	pos       spec.Pos
 	documents []parsed
-	charts    []*openChart
-	values    resource.Body
+	// unsteady holds the kustomizations that come out differently each time.
+	unsteady []*kustomization
+	charts   []*openChart
+	values   resource.Body
+	// postRenderer is Source.PostRenderer, ready to be run.
+	postRenderer chart.PostRenderer
 }
 
-// parsed is a document, and the absolute folder that its paths start from.
+// parsed is a document of the input.
 type parsed struct {
 	document.Node
+	// dir is the absolute folder that its paths start from.
 	dir string
+	// secrets holds what was decrypted to make it, with each secret value marked.
+	secrets []resource.Body
+	sum     []byte
 }
 
 type openChart struct {
@@ -56,45 +68,60 @@ type openChart struct {
 	pos    spec.Pos
 }
 
-func readFiles(ctx context.Context, options Options) *files {
+func (p *part) allDocuments() []parsed {
+	documents := slices.Clip(p.documents)
+	for _, k := range p.unsteady {
+		documents = append(documents, k.documents...)
+	}
+	return documents
+}
+
+func newFiles(options Options) *files {
 	f := &files{Options: options, project: cmp.Or(options.Project, &project.File{})}
-	f.Namespace, f.settings = cmp.Or(f.Namespace, "default"), f.project.For(f.Stack)
-	if f.unreadable = f.checkOptions(); f.unreadable != nil {
+	f.Namespace = cmp.Or(f.Namespace, "default")
+	f.Sources = slices.Compact(slices.Sorted(slices.Values(f.Sources)))
+	f.fetcher.PlainHTTP = f.PlainHTTP
+	f.settings, f.unreadable = f.project.For(f.Stack).With(f.Config)
+	f.unreadable = cmp.Or(f.unreadable, f.checkOptions())
+	return f
+}
+
+func readFiles(ctx context.Context, options Options) *files {
+	f := newFiles(options)
+	if f.unreadable != nil {
 		return f
 	}
-	if len(f.Paths) > 0 || f.Chart != "" {
-		p := &part{Source: project.Source{
-			Chart: f.Chart, Repo: f.Repo, Version: f.ChartVersion, Release: cmp.Or(f.Release, path.Base(f.Stack)),
-		}}
-		f.readPart(ctx, p, f.Paths)
-		if len(f.project.Sources) > 0 { // its outputs are about those sources
-			lessOutputs := *f.project
-			lessOutputs.Outputs, f.project = nil, &lessOutputs
-		}
+	if f.namesInput() {
+		f.readCommandLine(ctx)
 	} else {
-		for i, s := range f.project.Sources {
-			f.readSource(ctx, s, f.project.Pos("sources", strconv.Itoa(i)))
-		}
+		f.readPinned(ctx)
 	}
-	given := slices.Concat(f.Values, f.Set, f.SetString, f.SetJSON, f.SetFile, f.SetLiteral)
-	if len(given) > 0 && f.problems == nil && !slices.ContainsFunc(f.parts, func(p *part) bool { return len(p.charts) > 0 }) {
-		f.problems.Addf(spec.Pos{}, "", "values were given, and the input has no chart to take them; remove --values and --set, or point -f at a chart")
-	}
+	f.checkChartFlags()
+	f.checkConfig()
+
 	f.patches = slices.Clone(f.project.Patches)
 	for _, name := range f.PatchFiles {
 		f.readPatches(ctx, name)
 	}
-	f.unreadable = ctx.Err()
+	f.unreadable = cmp.Or(f.unreadable, ctx.Err(), f.sumDocuments())
 	return f
 }
 
+// namesInput reports whether the options take the place of the project's sources.
+func (f *files) namesInput() bool { return len(f.Paths) > 0 || f.Chart != "" }
+
 func (f *files) checkOptions() error {
 	var problems spec.Problems
-	if len(f.Paths) == 0 && f.Chart == "" && len(f.project.Sources) == 0 {
+	if !f.namesInput() && len(f.project.Sources) == 0 {
 		problems.Addf(spec.Pos{}, "", "there is no input; name a file or a folder with -f, or list sources in %s", project.FileName)
+	} else if !f.namesInput() {
+		problems = f.checkChosen(f.project.SourceNames())
 	}
 	if f.Repo != "" && f.Chart == "" {
 		problems.Addf(spec.Pos{}, "", "--repo needs --chart, the name of a chart in it")
+	}
+	if len(f.PostRendererArgs) > 0 && f.PostRenderer == "" {
+		problems.Addf(spec.Pos{}, "", "--post-renderer-args needs --post-renderer")
 	}
 	if err := annotation.CheckUpdateStrategy(f.UpdateStrategy); err != nil {
 		problems.Addf(spec.Pos{}, "", "--update-strategy: %v", err)
@@ -107,6 +134,32 @@ func (f *files) checkOptions() error {
 	return problems.Err()
 }
 
+// checkChosen refuses a chosen source that is not among names.
+func (f *files) checkChosen(names []string) (problems spec.Problems) {
+	for _, name := range f.Sources {
+		if !slices.Contains(names, name) {
+			problems.Addf(spec.Pos{}, "", "--source: the input has no source %q; %s", name, document.Suggest(name, names))
+		}
+	}
+	return problems
+}
+
+func (f *files) chosen(source string) bool {
+	return len(f.Sources) == 0 || spec.Within(source, f.Sources)
+}
+
+// checkConfig warns of a setting that is given for this run and that the project
+// does not have, since that is how a misspelt one looks.
+func (f *files) checkConfig() {
+	written := f.project.For(f.Stack)
+	for _, key := range slices.Sorted(maps.Keys(f.Config)) {
+		_, err := written.Get(key, nil)
+		if near := document.Nearest(key, written.Keys()); err != nil && near != "" {
+			f.warnings.Addf(spec.Pos{}, "", "--config: the stack has no setting %q, so this is a new one; did you mean %q?", key, near)
+		}
+	}
+}
+
 // plainSetting is a [reference.Settings] that leaves secret settings for later.
 func (f *files) plainSetting(key string) (any, bool, error) {
 	if _, secret := f.settings.Secrets[key]; secret {
@@ -116,31 +169,50 @@ func (f *files) plainSetting(key string) (any, bool, error) {
 	return value, true, err
 }
 
-func (f *files) readSource(ctx context.Context, s project.Source, pos spec.Pos) {
-	s.ValuesFiles = slices.Clone(s.ValuesFiles)
-	fields := []*string{&s.Path, &s.Chart, &s.Repo, &s.Version, &s.Release, &s.Namespace}
-	for i := range s.ValuesFiles {
-		fields = append(fields, &s.ValuesFiles[i])
+// setting is a [reference.Settings] that opens secret settings too.
+func (f *files) setting(key string) (any, bool, error) {
+	if value, ok := f.opened.Load(key); ok {
+		return value, true, nil
 	}
-	for _, field := range fields {
-		filled, err := reference.Fill(*field, f.plainSetting)
-		if err != nil {
-			f.problems.Addf(pos, s.Name, "%v", err)
-			return
+	value, err := f.settings.Get(key, f.Identity)
+	if err == nil {
+		f.opened.Store(key, value)
+	}
+	return value, true, err
+}
+
+// readCommandLine reads what -f and --chart name. Each chart is a source, which
+// goes by the chart's name.
+func (f *files) readCommandLine(ctx context.Context) {
+	p := &part{Source: project.Source{
+		Chart: f.Chart, Repo: f.Repo, Version: f.ChartVersion, Release: cmp.Or(f.Release, path.Base(f.Stack)),
+	}}
+	f.readPart(ctx, p, f.Paths)
+	if len(f.project.Sources) > 0 { // its outputs are about those sources
+		lessOutputs := *f.project
+		lessOutputs.Outputs = nil
+		f.project = &lessOutputs
+	}
+	if len(f.Sources) == 0 || f.problems != nil {
+		return
+	}
+
+	var names []string
+	for _, c := range p.charts {
+		names = append(names, c.source)
+	}
+	f.unreadable = f.checkChosen(names).Err()
+	p.charts = slices.DeleteFunc(p.charts, func(c *openChart) bool { return !f.chosen(c.source) })
+	p.documents = nil
+	p.unsteady = nil
+}
+
+// readSources reads the project's sources, as far as they are chosen and enabled.
+func (f *files) readSources(ctx context.Context) {
+	for i, s := range f.project.Sources {
+		if f.chosen(s.Name) {
+			f.readSource(ctx, s, f.project.Pos("sources", strconv.Itoa(i)))
 		}
-		*field = fmt.Sprint(filled)
-	}
-	for i, name := range s.ValuesFiles {
-		s.ValuesFiles[i] = f.project.Path(name)
-	}
-	s.Release = cmp.Or(s.Release, s.Name)
-	var paths []string
-	if s.Path != "" {
-		paths = []string{f.project.Path(s.Path)}
-	}
-	p, before := &part{Source: s, pos: pos}, len(f.problems)
-	if f.readPart(ctx, p, paths); len(f.problems) == before && len(p.charts) == 0 && (s.Values != nil || s.ValuesFiles != nil) {
-		f.problems.Addf(pos, s.Name, "the source has values, and no chart to take them; remove them")
 	}
 }
 
@@ -149,24 +221,29 @@ func (f *files) readPart(ctx context.Context, p *part, paths []string) {
 	if p.Chart != "" {
 		f.openChart(p, chart.Location{Ref: p.Chart, Repo: p.Repo}, true)
 	}
+
 	w := walker{files: f, part: p, seen: map[string]bool{}}
-	for _, name := range slices.Concat(p.ValuesFiles, f.Values, f.PatchFiles) {
+	for _, name := range slices.Concat(p.valuesFiles(), f.Values, f.SecretValues, f.PatchFiles) {
 		w.seen[canonical(name)] = true // these are no manifests, even in a folder of them
 	}
 	for _, name := range paths {
 		w.visit(ctx, name)
 	}
+	if f.chartsOnly {
+		return
+	}
 	w.parse(ctx)
 	if len(p.charts) > 0 {
 		f.readValues(ctx, p)
+		f.findPostRenderer(p)
 	}
 }
 
 // openChart adds a chart to p. whole says that the chart is all of a named source.
 func (f *files) openChart(p *part, at chart.Location, whole bool) {
-	at.Version, at.PlainHTTP = p.Version, f.PlainHTTP
-	pos := spec.Pos{File: withoutPassword(at.Ref)}
-	c, err := chart.Open(at, pos.File)
+	at.Version = p.Version
+	pos := spec.Pos{File: chart.Printable(at.Ref)}
+	c, err := f.fetcher.Open(at, pos.File)
 	if err != nil {
 		f.problems.Addf(pos, "", "%v", err)
 		return
@@ -175,57 +252,18 @@ func (f *files) openChart(p *part, at chart.Location, whole bool) {
 	if whole && p.Name != "" {
 		source = p.Name
 	}
-	if i := slices.IndexFunc(p.charts, func(other *openChart) bool { return other.source == source }); i >= 0 {
-		f.problems.Addf(pos, "", "the chart %s is also at %s; to deploy it twice, make each a source in %s", c.Name, p.charts[i].pos, project.FileName)
-		return
+	for _, other := range p.charts {
+		if other.source == source {
+			f.problems.Addf(pos, "", "the chart %s is also at %s; to deploy it twice, make each a source in %s", c.Name, other.pos, project.FileName)
+			return
+		}
 	}
 	p.charts = append(p.charts, &openChart{c, source, pos})
 }
 
-func (f *files) readValues(ctx context.Context, p *part) {
-	merge := func(names []string) {
-		for _, name := range names {
-			for _, doc := range f.documents(ctx, name) {
-				if manifest.Map(doc.Value) == nil {
-					f.problems = append(f.problems, doc.Mismatch("a map of values"))
-				}
-				p.values = chart.Merge(p.values, manifest.Map(doc.Value))
-			}
-		}
-	}
-	merge(p.ValuesFiles)
-	p.values = chart.Merge(p.values, p.Values)
-	merge(f.Values)
-	sets := chart.Sets{JSON: f.SetJSON, Typed: f.Set, String: f.SetString, File: f.SetFile, Literal: f.SetLiteral}
-	var err error
-	if p.values, err = sets.Apply(p.values, func(name string) ([]byte, error) { return f.fetch(ctx, name) }); err != nil {
-		f.problems.Addf(spec.Pos{}, "", "%v", err)
-	}
-}
-
-func (f *files) readPatches(ctx context.Context, name string) {
-	for _, doc := range f.documents(ctx, name) {
-		nodes := doc.Items()
-		if _, isList := doc.Value.([]any); !isList {
-			nodes = []document.Node{doc}
-		}
-		for _, n := range nodes {
-			var patch transform.Patch
-			if problems := n.Decode(&patch); problems != nil {
-				f.problems = append(f.problems, problems...)
-			} else if _, err := patch.Compile(); err != nil {
-				f.problems.Addf(n.Pos(), "", "%v", err)
-			} else {
-				f.patches = append(f.patches, patch)
-			}
-		}
-	}
-}
-
-func (f *files) documents(ctx context.Context, name string) []document.Node {
-	file := f.parse(ctx, name)
-	f.problems, f.warnings = append(f.problems, file.Problems...), append(f.warnings, file.Warnings...)
-	return file.Documents
+func (f *files) report(problems, warnings spec.Problems) {
+	f.problems = append(f.problems, problems...)
+	f.warnings = append(f.warnings, warnings...)
 }
 
 // canonical is the same for every name of one file.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/engine/spec"
@@ -12,6 +13,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/document"
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/engine/spec/internal/reference"
+	"github.com/reckon/reckon/engine/spec/internal/sops"
 	"github.com/reckon/reckon/engine/spec/internal/specfile"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -27,23 +29,17 @@ type origin struct {
 
 // gather makes the objects of one part.
 func (b *builder) gather(ctx context.Context, p *part) {
-	for _, doc := range p.documents {
-		filled, err := reference.Fill(doc.Value, b.plainSetting)
-		if err != nil {
-			b.problems.Addf(doc.Pos(), "", "%v", err)
-			continue
+	documents := slices.Clip(p.documents)
+	for _, k := range p.unsteady {
+		b.input.Unsteady = append(b.input.Unsteady, p.Name)
+		if b.env.Contrast {
+			k = b.kustomize(ctx, k.file, true)
+			b.report(k.problems, nil)
 		}
-		n, from := doc.With(filled), &origin{part: p, dir: doc.dir, store: b.store}
-		if !specfile.Is(n) {
-			b.admit(manifest.Objects(n), from, p.Name)
-			continue
-		}
-		s := specfile.Read(n, doc.dir)
-		b.report(s.Problems, s.Warnings)
-		if from.inSpec = true; s.Store != nil {
-			from.store = &reference.Store{Provider: s.Store, Dir: doc.dir}
-		}
-		b.admit(s.Objects, from, p.Name)
+		documents = append(documents, k.documents...)
+	}
+	for _, doc := range documents {
+		b.gatherDocument(p, doc)
 	}
 	for _, c := range p.charts {
 		if err := b.render(ctx, p, c); err != nil {
@@ -52,29 +48,83 @@ func (b *builder) gather(ctx context.Context, p *part) {
 	}
 }
 
+func (b *builder) gatherDocument(p *part, doc parsed) {
+	filled, err := reference.Fill(doc.Value, b.plainSetting)
+	if err != nil {
+		b.problems.Addf(doc.Pos(), "", "%v", err)
+		return
+	}
+	n := doc.With(filled)
+	from := &origin{part: p, dir: doc.dir, store: b.store, inSpec: specfile.Is(n)}
+
+	var objects []*manifest.Object
+	if from.inSpec {
+		s := specfile.Read(n, doc.dir)
+		b.report(s.Problems, s.Warnings)
+		if s.Store != nil {
+			from.store = &reference.Store{Provider: resource.Conceal(s.Store, asideOf(doc.secrets)...), Dir: doc.dir}
+		}
+		objects = s.Objects
+	} else {
+		objects = manifest.Objects(n)
+	}
+	if doc.secrets != nil {
+		for _, o := range objects {
+			concealDecrypted(o, doc.secrets)
+		}
+	}
+	b.admit(objects, from, p.Name)
+}
+
+// concealDecrypted marks what o holds of the secrets in decrypted documents.
+func concealDecrypted(o *manifest.Object, decrypted []resource.Body) {
+	var sources []resource.Body
+	for _, doc := range decrypted {
+		sources = append(sources, manifest.Map(o.Node.In(doc)))
+	}
+	o.Conceal(sources...)
+	// These are gathered from several places. Those that name the target stay readable.
+	for key, value := range resource.Conceal(o.Config, asideOf(decrypted)...) {
+		if manifest.Map(value) != nil || key == "kubeconfigContent" {
+			o.Config = manifest.Set(o.Config, value, key)
+		}
+	}
+}
+
+// asideOf returns documents as sources whose secrets count by their text alone.
+func asideOf(documents []resource.Body) (sources []resource.Body) {
+	for _, doc := range documents {
+		sources = append(sources, resource.Body{"(another object)": doc})
+	}
+	return sources
+}
+
 func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 	values, err := reference.Fill(p.values, b.setting)
 	if err != nil {
 		return err
 	}
-	r := chart.Release{Name: p.Release, Namespace: cmp.Or(p.Namespace, b.Namespace), Values: manifest.Map(values), Cluster: b.cluster}
-	var known bool
-	if r.Release, known = b.env.Release(c.source); !known {
-		revision, err := b.cluster.HelmRevision(ctx, r.Name, r.Namespace)
-		if err != nil {
-			return err
-		}
-		if revision > 0 {
-			r.Release = resource.Release{Revision: revision + 1, Occasion: resource.Upgrade}
-			b.input.Releases[c.source] = r.Release
-			b.warnings.Addf(c.pos, "", "Helm has the release %s at revision %d, so this is an upgrade of it, which needs --adopt. "+
-				"Afterwards, never run helm uninstall, which would still delete everything; retire Helm's record with: kubectl delete secret -n %s -l owner=helm,name=%[1]s",
-				r.Name, revision, r.Namespace)
-		}
+	r := chart.Release{
+		Name: p.Release, Namespace: cmp.Or(p.Namespace, b.Namespace), Values: manifest.Map(values), Cluster: b.cluster, PostRenderer: p.postRenderer,
 	}
-	out, err := c.Render(r)
+	if r.Release, err = b.releaseOf(ctx, c, r); err != nil {
+		return err
+	}
+	if b.unchanged(c.source) {
+		r.Own = func(live resource.Body) bool { return b.previous.madeBy(c.source, live) }
+		r.Contrast = b.env.Contrast
+	}
+	b.cluster.Unserved = nil
+	out, err := c.Render(ctx, r)
 	if err != nil {
 		return err
+	}
+
+	for _, h := range b.cluster.Unserved {
+		b.unserved[h] = c.pos
+	}
+	if out.Unsteady {
+		b.input.Unsteady = append(b.input.Unsteady, c.source)
 	}
 	b.report(out.Problems, out.Warnings)
 	b.admit(out.Objects, &origin{part: p, dir: absolute("."), store: b.store}, c.source)
@@ -82,6 +132,40 @@ func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 	b.input.Bindings[path.Join("release", p.Name)] = r.Name
 	b.bindNamespace(p)
 	return nil
+}
+
+func (b *builder) unchanged(source string) bool { return slices.Contains(b.env.Unchanged, source) }
+
+// releaseOf returns where a chart stands. One that is new to the stack goes on from
+// Helm's own record of it, if there is one.
+func (b *builder) releaseOf(ctx context.Context, c *openChart, r chart.Release) (resource.Release, error) {
+	release, known := b.env.Release(c.source)
+	if known {
+		return release, nil
+	}
+	revision, err := b.cluster.HelmRevision(ctx, r.Name, r.Namespace)
+	if err != nil || revision == 0 {
+		return release, err
+	}
+	release = resource.Release{Revision: revision + 1, Occasion: resource.Upgrade}
+	b.input.Releases[c.source] = release
+	b.warnings.Addf(c.pos, "", "Helm has the release %s at revision %d, so this is an upgrade of it, which needs --adopt. "+
+		"Afterwards, never run helm uninstall, which would still delete everything; retire Helm's record with: kubectl delete secret -n %s -l owner=helm,name=%[1]s",
+		r.Name, revision, r.Namespace)
+	return release, nil
+}
+
+// checkLookups refuses a lookup of a kind that the cluster does not serve, as Helm
+// does, unless the input is about to define it.
+func (b *builder) checkLookups() {
+	for wanted, pos := range b.unserved {
+		defines := func(o *manifest.Object) bool {
+			return o.Head().GroupKind() == manifest.CRD && manifest.Text(o.Inputs, "spec", "group") == wanted.Group()
+		}
+		if !slices.ContainsFunc(b.objects, defines) {
+			b.problems.Addf(pos, "", "a template looks up %s in %s, which the cluster does not serve; check its spelling, or add its CustomResourceDefinition to the input", wanted.Kind, wanted.APIVersion)
+		}
+	}
 }
 
 func (b *builder) bindNamespace(p *part) {
@@ -95,11 +179,16 @@ func (b *builder) bindNamespace(p *part) {
 // admit checks and transforms objects, and adds what comes of them to the input.
 func (b *builder) admit(objects []*manifest.Object, from *origin, source string) {
 	for _, o := range objects {
-		if o.Rules.Source = source; o.Runtime != spec.Kubernetes {
+		o.Rules.Source = source
+		if o.Runtime != spec.Kubernetes {
 			b.add(o, from)
 			continue
 		}
 		if b.kapp.Take(o) || !b.check(o, o.Node) {
+			continue
+		}
+		if sops.Encrypted(o.Inputs) {
+			b.problems.Addf(o.Pos, o.Head().ID(), "it is encrypted with SOPS, and only a whole file is decrypted; make it a file of the input, or move its secrets to a values file")
 			continue
 		}
 		bodies, err := b.transform(o.Inputs)
@@ -108,11 +197,13 @@ func (b *builder) admit(objects []*manifest.Object, from *origin, source string)
 		}
 		for i, body := range bodies {
 			next := *o
-			if next.Inputs = body; len(b.transformers) > 0 && !b.check(o, document.At(o.Pos, body)) {
+			next.Inputs = body
+			if len(b.transformers) > 0 && !b.check(o, document.At(o.Pos, resource.Reveal(body))) {
 				continue
 			}
 			if h := next.Head(); h.Namespace == "" && !h.ClusterScoped() {
-				if b.bindNamespace(from.part); from.part.Namespace != "" {
+				b.bindNamespace(from.part)
+				if from.part.Namespace != "" {
 					next.Inputs = manifest.Set(body, from.part.Namespace, "metadata", "namespace")
 				}
 			}
@@ -162,5 +253,6 @@ func (b *builder) transform(body resource.Body) ([]resource.Body, error) {
 }
 
 func (b *builder) add(o *manifest.Object, from *origin) {
-	b.objects, b.origins[o] = append(b.objects, o), from
+	b.objects = append(b.objects, o)
+	b.origins[o] = from
 }

@@ -1,20 +1,19 @@
 // Package load turns manifests, Specs, Helm charts and kustomizations into one
 // desired state.
 //
-// A source reads its files once, when it is first asked for anything, so its
-// fingerprint and its input always describe the same bytes. Loading then passes
-// over the objects in this order: render charts, fill in plain settings, check,
-// transform, read annotations, fill in secret settings, rewrite references, give
-// versioned objects their names, seal. Each pass reports all that it finds wrong.
+// A source reads, fetches and decrypts its files once, when it is first asked for
+// anything, so its fingerprint and its input always describe the same bytes. The only
+// file of the project that it writes is reckon.lock.
+//
+// Loading then passes over the objects in this order: render charts, fill in plain
+// settings, check, transform, read annotations, fill in secret settings, rewrite
+// references, give versioned objects their names, seal. Each pass reports all that
+// it finds wrong.
 package load
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"io"
-	"runtime"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -23,7 +22,6 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/specfile"
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/engine/spec/transform"
-	"github.com/reckon/reckon/internal/parallel"
 )
 
 // OutputsID is the id of the resource that holds a project's outputs, under "value".
@@ -41,6 +39,11 @@ type Options struct {
 	Project *project.File
 	// Identity opens the project's secret settings.
 	Identity project.Identity
+	// Sources names the only sources to read: those of Project, or with Paths the
+	// charts among them. A run of such an input leaves the others as they are.
+	Sources []string
+	// Config overrides the project's plain settings.
+	Config map[string]any
 
 	// Namespace is that of the objects that name none. It must be the one that the
 	// Kubernetes runtime is given. The default is "default".
@@ -64,6 +67,11 @@ type Options struct {
 	Release string
 	// Values names values files. The others are as Helm's flags of those names.
 	Values, Set, SetString, SetJSON, SetFile, SetLiteral []string
+	// SecretValues names values files in which every value is secret.
+	SecretValues []string
+	// PostRenderer is a program that reads a chart's manifests, and prints those to deploy.
+	PostRenderer     string
+	PostRendererArgs []string
 
 	// PatchFiles name files that hold a list of [transform.Patch].
 	PatchFiles []string
@@ -84,45 +92,12 @@ type source struct {
 	files   *files
 }
 
-// New returns a source for the engine. It reads nothing yet.
+// New returns a source for the engine, which is a [spec.Outliner]. It reads nothing yet.
 func New(options Options) spec.Source { return &source{options: options} }
 
 func (s *source) read(ctx context.Context) *files {
 	s.once.Do(func() { s.files = readFiles(ctx, s.options) })
 	return s.files
-}
-
-// Fingerprint covers content and choices, and no path or comment, so that another
-// checkout of the same input continues the same rollout.
-func (s *source) Fingerprint(ctx context.Context) ([]byte, error) {
-	f, o := s.read(ctx), s.options
-	if f.unreadable != nil {
-		return nil, f.unreadable
-	}
-	parts := []any{
-		f.settings.Config, f.settings.Secrets, f.patches, f.project.Labels, f.project.Annotations, f.project.Outputs,
-		o.IgnoreFields, o.UpdateStrategy,
-	}
-	for _, p := range f.parts {
-		parts = append(parts, p.Name, p.Release, p.Namespace, p.CreateNamespace, p.DependsOn, p.values)
-		for _, doc := range p.documents {
-			parts = append(parts, doc.Value)
-		}
-		for _, c := range p.charts {
-			for _, file := range c.Files {
-				parts = append(parts, file.Name, sha256.Sum256(file.Data))
-			}
-		}
-	}
-	sums := make([]byte, len(parts)*sha256.Size)
-	errs := parallel.Each(len(parts), runtime.GOMAXPROCS(0), func(i int) error {
-		h := sha256.New()
-		err := json.NewEncoder(h).Encode(parts[i])
-		copy(sums[i*sha256.Size:], h.Sum(nil))
-		return err
-	})
-	sum := sha256.Sum256(sums)
-	return sum[:], cmp.Or(errs...)
 }
 
 // Load implements [spec.Source].

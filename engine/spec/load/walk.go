@@ -8,15 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/internal/chart"
 	"github.com/reckon/reckon/engine/spec/internal/document"
+	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/internal/parallel"
+	"github.com/reckon/reckon/journal/resource"
 )
 
 const chartFile = "Chart.yaml"
@@ -43,16 +41,19 @@ func (w *walker) visit(ctx context.Context, name string) {
 	case name == stdinName || isURL(name) || err != nil: // reading it says what is wrong
 		w.names = append(w.names, name)
 	case info.IsDir():
-		before, again := w.found, w.seen[canonical(name)]
-		if w.folder(ctx, name, true); w.found == before && !again {
+		before := w.found
+		again := w.seen[canonical(name)]
+		w.folder(ctx, name, true)
+		if w.found == before && !again {
 			w.problems.Addf(spec.Pos{File: name}, "", "the folder holds no .yaml, .yml or .json file; add one, or leave the folder out")
 		}
-	case base == chartFile || slices.Contains(konfig.RecognizedKustomizationFileNames(), base):
+	case base == chartFile || isKustomization(base):
 		w.folder(ctx, filepath.Dir(name), true)
 	case base == project.FileName:
 		w.problems.Addf(spec.Pos{File: name}, "", "this is a project file, not an input; name it with --project, or run reckon in its folder with no -f")
 	default:
-		w.seen[canonical(name)], w.names = true, append(w.names, name)
+		w.seen[canonical(name)] = true
+		w.names = append(w.names, name)
 	}
 }
 
@@ -74,9 +75,9 @@ func (w *walker) folder(ctx context.Context, dir string, top bool) {
 		}
 	}
 	for _, e := range entries {
-		if slices.Contains(konfig.RecognizedKustomizationFileNames(), e.Name()) {
+		if isKustomization(e.Name()) {
 			w.found++
-			w.kustomize(filepath.Join(dir, e.Name()))
+			w.kustomize(ctx, filepath.Join(dir, e.Name()))
 			return
 		}
 	}
@@ -90,48 +91,41 @@ func (w *walker) folder(ctx context.Context, dir string, top bool) {
 		case isDir && !strings.HasPrefix(e.Name(), "."):
 			w.folder(ctx, name, false)
 		case !isDir && isManifest(e.Name()):
-			if w.found++; !w.seen[target] {
-				w.seen[target], w.names = true, append(w.names, name)
+			w.found++
+			if !w.seen[target] {
+				w.seen[target] = true
+				w.names = append(w.names, name)
 			}
 		}
 	}
 }
 
-// isManifest passes over what macOS and editors leave beside a file.
+// isManifest passes over what macOS and editors leave beside a file, and over the
+// files that configure reckon and SOPS.
 func isManifest(name string) bool {
 	litter := strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#")
-	return !litter && name != project.FileName && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+	configures := name == project.FileName || name == ".sops.yaml"
+	return !litter && !configures && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-func (w *walker) kustomize(file string) {
-	pos, dir := spec.Pos{File: file}, filepath.Dir(file)
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
-	if err != nil {
-		w.problems.Addf(pos, "", "%v", err)
-		return
-	}
-	for _, r := range built.Resources() {
-		text, err := r.AsYAML()
-		if err != nil {
-			w.problems.Addf(pos, r.GetName(), "%v", err)
-			continue
-		}
-		result := document.Parse(file, text)
-		w.problems = append(w.problems, result.Problems...)
-		for _, doc := range result.Documents {
-			w.part.documents = append(w.part.documents, parsed{document.At(pos, doc.Value), absolute(dir)})
-		}
+func (w *walker) kustomize(ctx context.Context, file string) {
+	k := w.files.kustomize(ctx, file, false)
+	w.report(k.problems, k.warnings)
+	if k.unsteady {
+		w.part.unsteady = append(w.part.unsteady, k)
+	} else {
+		w.part.documents = append(w.part.documents, k.documents...)
 	}
 }
 
 func (w *walker) parse(ctx context.Context) {
 	if slices.Contains(w.names, stdinName) {
 		w.names = slices.DeleteFunc(w.names, func(name string) bool { return name == stdinName })
-		docs := w.documents(ctx, stdinName)
-		if len(docs) == 0 && w.problems == nil { // the command before the pipe may have failed
+		file := w.files.parse(ctx, stdinName)
+		w.add(file, ".")
+		if len(file.Documents) == 0 && w.problems == nil { // the command before the pipe may have failed
 			w.problems.Addf(spec.Pos{File: stdinLabel}, "", "it is empty, and an empty input never prunes a stack; check the command that feeds it")
 		}
-		w.add(docs, ".")
 	}
 	results := make([]document.File, len(w.names))
 	parallel.Each(len(w.names), runtime.GOMAXPROCS(0), func(i int) error {
@@ -139,18 +133,24 @@ func (w *walker) parse(ctx context.Context) {
 		return nil
 	})
 	for i, file := range results {
-		w.problems, w.warnings = append(w.problems, file.Problems...), append(w.warnings, file.Warnings...)
 		if isURL(w.names[i]) {
-			w.add(file.Documents, ".")
+			w.add(file, ".")
 		} else {
-			w.add(file.Documents, filepath.Dir(w.names[i]))
+			w.add(file, filepath.Dir(w.names[i]))
 		}
 	}
 }
 
-func (w *walker) add(docs []document.Node, dir string) {
+func (w *walker) add(file document.File, dir string) {
+	w.report(file.Problems, file.Warnings)
 	dir = absolute(dir)
-	for _, doc := range docs {
-		w.part.documents = append(w.part.documents, parsed{doc, dir})
+	for _, doc := range file.Documents {
+		next := parsed{Node: doc, dir: dir}
+		if resource.Contains[resource.Secret](doc.Value) {
+			// The first passes have to read it, so its secrets are marked again after them.
+			next.Node = doc.With(resource.Reveal(doc.Value))
+			next.secrets = []resource.Body{manifest.Map(doc.Value)}
+		}
+		w.part.documents = append(w.part.documents, next)
 	}
 }

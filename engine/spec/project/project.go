@@ -50,21 +50,6 @@ type File struct {
 // SecretStore names the store that ref:// references are looked up in.
 type SecretStore = specfile.SecretStore
 
-// Source is one part of a project's input. It has Path or Chart.
-type Source struct {
-	Name            string         `json:"name" jsonschema_description:"How dependsOn names this source."`
-	Path            string         `json:"path,omitempty" jsonschema_description:"Whatever -f takes: a file, a folder, a chart, a kustomization or a URL."`
-	Chart           string         `json:"chart,omitempty" jsonschema_description:"A chart in repo, in a repository that Helm knows, or at an oci:// address."`
-	Repo            string         `json:"repo,omitempty" jsonschema_description:"The URL of a chart repository."`
-	Version         string         `json:"version,omitempty" jsonschema_description:"The chart's version, or a range."`
-	Release         string         `json:"release,omitempty" jsonschema_description:"The release name; by default the source's name."`
-	Namespace       string         `json:"namespace,omitempty" jsonschema_description:"The namespace of this source's objects that name none."`
-	CreateNamespace bool           `json:"createNamespace,omitempty" jsonschema_description:"Make that namespace if it is missing."`
-	ValuesFiles     []string       `json:"valuesFiles,omitempty" jsonschema_description:"A chart's values files, weakest first."`
-	Values          map[string]any `json:"values,omitempty" jsonschema_description:"A chart's values, which override the files."`
-	DependsOn       []string       `json:"dependsOn,omitempty" jsonschema_description:"Sources that are ready before this one, and deleted after it."`
-}
-
 // Open reads a project file. Faults in it are returned as [spec.Problems].
 func Open(name string) (*File, error) {
 	file, err := os.Open(name) //nolint:gosec // the user names the file
@@ -102,11 +87,14 @@ func parse(name string, data []byte) (*File, error) {
 
 // Pos returns the place of a value, given the map keys and list indexes that lead to it.
 func (f *File) Pos(path ...string) spec.Pos {
-	if f.path == "" { // it was built in Go
+	if !f.OnDisk() {
 		return spec.Pos{File: FileName}
 	}
 	return f.node.Get(path...).Pos()
 }
+
+// OnDisk reports whether the project was read from a file, and not built in Go.
+func (f *File) OnDisk() bool { return f.path != "" }
 
 // Path returns a path that was written in the file as the process can open it.
 func (f *File) Path(written string) string {
@@ -123,54 +111,6 @@ func (f *File) Stack(named string) string {
 		return named
 	}
 	return f.Project + "/" + named
-}
-
-func (f *File) checkSources() (problems spec.Problems) {
-	needs := map[string][]string{}
-	nodes := f.node.Get("sources").Items()
-	for i, s := range f.Sources {
-		_, twice := needs[s.Name]
-		switch pos := nodes[i].Pos(); {
-		case s.Name == "":
-			problems.Addf(pos, "", "the source has no name; give it one")
-		case twice:
-			problems.Addf(pos, s.Name, "another source has this name; rename one")
-		case (s.Path == "") == (s.Chart == ""):
-			problems.Addf(pos, s.Name, `a source needs one of "path" and "chart"`)
-		case s.Repo != "" && s.Chart == "":
-			problems.Addf(pos, s.Name, `"repo" needs "chart", the name of a chart in it`)
-		}
-		needs[s.Name] = s.DependsOn
-	}
-	for i, s := range f.Sources {
-		pos := nodes[i].Get("dependsOn").Pos()
-		for _, name := range s.DependsOn {
-			if _, ok := needs[name]; !ok {
-				problems.Addf(pos, s.Name, "depends on %q, which is not a source; %s", name, document.Suggest(name, slices.Collect(maps.Keys(needs))))
-			}
-		}
-		if cycle := findCycle(needs, []string{s.Name}, map[string]bool{}); cycle != nil {
-			problems.Addf(pos, s.Name, "is in a dependency cycle: %s; remove one of these dependencies", strings.Join(cycle, " -> "))
-			break
-		}
-	}
-	return problems
-}
-
-// findCycle returns a way from the end of trail back to its start.
-func findCycle(needs map[string][]string, trail []string, seen map[string]bool) []string {
-	for _, next := range needs[trail[len(trail)-1]] {
-		if next == trail[0] {
-			return append(trail, next)
-		}
-		if !seen[next] {
-			seen[next] = true
-			if cycle := findCycle(needs, append(trail, next), seen); cycle != nil {
-				return cycle
-			}
-		}
-	}
-	return nil
 }
 
 func (f *File) checkRest() (problems spec.Problems) {

@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"filippo.io/age"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/reckon/reckon/engine/spec/internal/document"
+	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -25,6 +27,8 @@ type Settings struct {
 	Config     map[string]any    `json:"config,omitempty" jsonschema_description:"Values that any input reads as ${reckon:config.KEY}."`
 	Secrets    map[string]string `json:"secrets,omitempty" jsonschema_description:"More such values, encrypted by reckon config set --secret."`
 	Recipients []string          `json:"recipients,omitempty" jsonschema_description:"The age public keys that new secrets are encrypted for."`
+
+	Values map[string]map[string]any `json:"values,omitempty" jsonschema_description:"Chart values by the name of a source. They override the source's own."`
 }
 
 // For returns the settings of a stack. Those of the file's top level are weakest,
@@ -66,6 +70,29 @@ func (s *Settings) override(by Settings) {
 	if by.Recipients != nil {
 		s.Recipients = by.Recipients
 	}
+	for source, values := range by.Values {
+		if s.Values == nil {
+			s.Values = map[string]map[string]any{}
+		}
+		s.Values[source] = loader.MergeMaps(s.Values[source], values)
+	}
+}
+
+// With returns the settings with some plain ones changed. A key may lead into a
+// setting that is a map, as "db.port" does.
+func (s Settings) With(config map[string]any) (Settings, error) {
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		if _, secret := s.Secrets[key]; secret {
+			return s, fmt.Errorf("%q is a secret setting, and what is given for one run is recorded in clear; change it with: reckon config set --secret %s", key, key)
+		}
+		segments := strings.Split(key, ".")
+		_, standsAlone := s.Config[key]
+		if standsAlone || manifest.Map(s.Config, segments[0]) == nil {
+			segments = []string{key}
+		}
+		s.Config = manifest.Set(s.Config, config[key], segments...)
+	}
+	return s, nil
 }
 
 // Keys lists the keys of the plain and the secret settings, in order.

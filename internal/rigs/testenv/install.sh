@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs what the tests run, unless it is there already. The Makefile calls it.
 #
-#   install.sh tools     the pinned programs, from conda-forge into $RECKON_TEST_TOOLS
+#   install.sh tools     the pinned programs, into $RECKON_TEST_TOOLS
 #   install.sh browser   Chromium, from the system's packages
 set -eu
 
@@ -23,6 +23,9 @@ terraform-provider-vault=5.9.0
 vault=2.0.1
 '
 
+# conda-forge has no sops, so it is built from its Go module.
+sops_version=v3.13.3
+
 fail() {
 	printf '%s\n' "$@" >&2
 	exit 1
@@ -36,7 +39,7 @@ pins_installed() {
 	done
 }
 
-tools() {
+from_conda_forge() {
 	pins_installed && return
 	has micromamba || fail \
 		'The test programs come from conda-forge, and micromamba, which installs them, is not on PATH.' \
@@ -47,6 +50,17 @@ tools() {
 	echo "Installing the test programs in $RECKON_TEST_TOOLS"
 	# shellcheck disable=SC2086 # a word for each pin
 	micromamba $verb --yes --quiet --prefix "$RECKON_TEST_TOOLS" --override-channels --channel conda-forge $pins
+}
+
+build_sops() {
+	go version -m "$RECKON_TEST_TOOLS/bin/sops" 2>/dev/null | grep -q "getsops/sops/v3.$sops_version" && return
+	echo "Building sops $sops_version, which takes a few minutes"
+	GOBIN="$RECKON_TEST_TOOLS/bin" go install "github.com/getsops/sops/v3/cmd/sops@$sops_version"
+}
+
+tools() {
+	from_conda_forge
+	build_sops
 }
 
 browser() {

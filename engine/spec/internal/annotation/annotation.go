@@ -1,9 +1,10 @@
-// Package annotation turns the annotations of reckon, Helm, Nelm and kapp into
-// [resource.Rules]. It does no I/O.
+// Package annotation turns the annotations of reckon, Helm, Argo CD, Nelm and kapp
+// into [resource.Rules]. It does no I/O.
 //
 // Each tool is a table with a row for each annotation. The tables are read in the
-// order Helm, Nelm, kapp, reckon, and a later row overrides an earlier one. A key
-// in a tool's domain that has no row gets a warning, or an error if it is ours.
+// order Helm, Argo CD, Nelm, kapp, reckon, and a later row overrides an earlier one,
+// except that Argo CD's rows for hooks give way to Helm's. A key in a tool's domain
+// that has no row gets a warning, or an error if it is ours.
 package annotation
 
 import (
@@ -28,6 +29,10 @@ type Options struct {
 	Namespace string
 	// Occasion says why a source is being rolled out.
 	Occasion func(source string) resource.Occasion
+	// WasOrdinary reports whether the stack's latest input has an object, and not as
+	// a hook. Unchanged reports whether a source's input is as it was. Both may be nil.
+	WasOrdinary func(h manifest.Head) bool
+	Unchanged   func(source string) bool
 	// UpdateStrategy is for objects that state none. It is one of kapp's words.
 	UpdateStrategy string
 	// ApplyIgnored and WaitIgnored override the annotations that would have an
@@ -69,7 +74,7 @@ func ignored(why string) func(*subject, string, string) error {
 	return func(*subject, string, string) error { return notHonoured(why) }
 }
 
-var rows = slices.Concat(helmRows, nelmRows, kappRows, ownRows)
+var rows = slices.Concat(helmRows, argoRows, nelmRows, kappRows, ownRows)
 
 func (r row) match(key string) (wildcard string, ok bool) {
 	prefix, suffix, wild := strings.Cut(r.key, "*")
@@ -83,7 +88,8 @@ func (r row) match(key string) (wildcard string, ok bool) {
 
 func claimed(key string) bool {
 	domain, _, _ := strings.Cut(key, "/")
-	return domain+"/" == Prefix || domain+"/" == KappPrefix || domain == "helm.sh" || domain == "werf.io" || strings.HasSuffix(domain, ".werf.io")
+	known := []string{Prefix, KappPrefix, argoPrefix, "helm.sh/", "werf.io/"}
+	return slices.Contains(known, domain+"/") || strings.HasSuffix(domain, ".werf.io")
 }
 
 // Apply reads the annotations of every object. It changes the objects.
@@ -211,6 +217,16 @@ func raise(value string, flags map[string]*bool) error {
 		*flag = true
 	}
 	return nil
+}
+
+// raiseKnown is like raise, but a word that it does not know is only a warning.
+func raiseKnown(value string, flags map[string]*bool) (warning error) {
+	for _, word := range list(value) {
+		if err := raise(word, flags); err != nil {
+			warning = notHonoured(err.Error())
+		}
+	}
+	return warning
 }
 
 func parseBool(value string) (bool, error) {

@@ -81,7 +81,7 @@ func TestEachAnnotationBecomesItsRule(t *testing.T) {
 
 func TestABadValueIsAnErrorAndAnUnknownForeignKeyAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		"helm.sh/hook=pre-instal":                      `did you mean "pre-install"`,
+		"werf.io/deploy-on=pre-instal":                 `did you mean "pre-install"`,
 		"reckon/protec=true":                           `did you mean "reckon/protect"`,
 		"reckon/timeout=5":                             "not a duration",
 		"werf.io/log-regex=(":                          "missing closing",
@@ -98,6 +98,15 @@ func TestABadValueIsAnErrorAndAnUnknownForeignKeyAWarning(t *testing.T) {
 	for _, key := range []string{"werf.io/brand-new", "kapp.k14s.io/owned-for-deletion", "helm.sh/other", "werf.io/ignore-readiness-probe-fails-for-web"} {
 		if result := apply(object("v1:Pod:p", key+"=")); result.Problems != nil || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0].Message, key) {
 			t.Errorf("%s: got %+v", key, result)
+		}
+	}
+}
+
+func TestAHookWithAnUnknownEventIsLeftOutWithAWarning(t *testing.T) {
+	for _, events := range []string{"test-failure", "pre-instal", "pre-install,test-failure"} {
+		result := apply(object("v1:Pod:p", "helm.sh/hook="+events))
+		if result.Problems != nil || len(result.Objects) != 0 || !strings.Contains(result.Warnings.Error(), "left out") {
+			t.Errorf("%s: got %+v", events, result)
 		}
 	}
 }
@@ -170,6 +179,7 @@ func TestEveryAnnotationIsInTheManual(t *testing.T) {
 	}
 	for _, r := range rows {
 		short := strings.TrimPrefix(strings.TrimPrefix(r.key, KappPrefix), "werf.io/")
+		short = strings.TrimPrefix(short, argoPrefix)
 		if !strings.Contains(manual, "`"+short+"`") {
 			t.Errorf("%s has no row", r.key)
 		}

@@ -167,7 +167,7 @@ func connect(subjects []*subject, namespace string, result *Result) {
 				result.Objects = append(result.Objects, &manifest.Object{Node: s.Node, Resource: spec.Resource{
 					ID: h.ID(), Runtime: spec.Kubernetes, Inputs: h.Body(), Config: s.Config, Pos: s.Pos,
 					// It stands in a source of its own, so that no stage waits for it.
-					Rules: resource.Rules{ReadOnly: true, Source: "external"},
+					Rules: resource.Rules{ReadOnly: true, Source: spec.ExternalSource},
 				}})
 			}
 			s.DependsOn = append(slices.Clip(s.DependsOn), spec.Dependency{ID: ids[h]})

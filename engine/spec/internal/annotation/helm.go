@@ -14,11 +14,12 @@ import (
 // HelmHook is the annotation that makes an object a hook.
 const HelmHook = "helm.sh/hook"
 
-// lifecycle is what Helm's and Nelm's annotations say of when an object exists.
+// lifecycle is what other tools' annotations say of when an object exists.
 type lifecycle struct {
 	// moments is nil for an object that is there on every occasion.
 	moments []resource.Moment
-	isHook  bool
+	// isHook and isArgoHook say which tool's annotation made it a hook.
+	isHook, isArgoHook bool
 	// owned says that a hook may not take the place of someone else's object.
 	owned                                      bool
 	recreate, deleteOnSuccess, deleteOnFailure bool
@@ -31,7 +32,11 @@ var helmRows = []row{
 		}
 		s.isHook = true
 		s.moments, err = parseMoments(value, false)
-		return err
+		if err != nil {
+			s.moments = []resource.Moment{}
+			return notHonoured("the object is left out, as Helm leaves it out, because " + err.Error())
+		}
+		return nil
 	}},
 	{"helm.sh/hook-weight", func(s *subject, value, _ string) (err error) {
 		if !s.isHook {
@@ -46,14 +51,9 @@ var helmRows = []row{
 		if !s.isHook {
 			return nil
 		}
-		flags := map[string]*bool{"before-hook-creation": &s.recreate, "hook-succeeded": &s.deleteOnSuccess, "hook-failed": &s.deleteOnFailure}
-		var unknown error
-		for _, word := range list(strings.ToLower(value)) {
-			if err := raise(word, flags); err != nil {
-				unknown = notHonoured(err.Error())
-			}
-		}
-		return unknown
+		return raiseKnown(strings.ToLower(value), map[string]*bool{
+			"before-hook-creation": &s.recreate, "hook-succeeded": &s.deleteOnSuccess, "hook-failed": &s.deleteOnFailure,
+		})
 	}},
 	{"helm.sh/hook-output-log-policy", func(s *subject, value, _ string) error {
 		s.logs().Follow = strings.Contains(value, "hook-succeeded")
@@ -124,7 +124,7 @@ func (s *subject) transient() bool {
 
 func (s *subject) makeHook() {
 	if s.moments == nil {
-		s.moments = []resource.Moment{{Occasion: resource.Install}, {Occasion: resource.Upgrade}, {Occasion: resource.Rollback}}
+		s.moments = onEverySync(resource.Main)
 	}
 	s.Rules.Adopt = s.Rules.Adopt || s.isHook && !s.owned
 	if s.head.GroupKind() == manifest.CRD { // a hook is deleted before it runs again, and that would take its objects along

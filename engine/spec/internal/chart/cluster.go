@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -20,7 +19,6 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
-	"github.com/reckon/reckon/journal/resource"
 )
 
 // Cluster is what rendering may read of a cluster. It connects when it is first
@@ -31,6 +29,9 @@ type Cluster struct {
 	// KubeVersion and APIVersions stand in for a cluster's when there is none.
 	KubeVersion string
 	APIVersions []string
+	// Unserved lists the kinds that templates have looked up in vain, since the
+	// cluster does not serve their API.
+	Unserved []manifest.Head
 
 	discovery discovery.CachedDiscoveryInterface
 	mapper    meta.RESTMapper
@@ -139,74 +140,4 @@ func (c *Cluster) HelmRevision(ctx context.Context, name, namespace string) (lat
 		return 0, nil
 	}
 	return latest, nil
-}
-
-// List returns the objects of h's kind and namespace that match a label selector,
-// or nothing if it cannot look.
-func (c *Cluster) List(ctx context.Context, h manifest.Head, selector string) (bodies []resource.Body) {
-	if c.Config == nil {
-		return nil
-	}
-	client, _, err := c.GetClientFor(h.APIVersion, h.Kind)
-	if err != nil {
-		return nil
-	}
-	list, err := client.Namespace(h.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-	if err != nil {
-		return nil
-	}
-	for _, item := range list.Items {
-		bodies = append(bodies, item.Object)
-	}
-	return bodies
-}
-
-// GetClientFor serves a template's lookup.
-func (c *Cluster) GetClientFor(apiVersion, kind string) (_ dynamic.NamespaceableResourceInterface, namespaced bool, _ error) {
-	if err := c.connect(); err != nil {
-		return nil, false, err
-	}
-	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
-	mapping, err := c.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
-	if err != nil {
-		return nil, false, err
-	}
-	client := c.dynamic.Resource(mapping.Resource)
-	if apiVersion == "v1" && kind == "Secret" {
-		client = secretReader{client, client, c}
-	}
-	return client, mapping.Scope.Name() == meta.RESTScopeNameNamespace, nil
-}
-
-// secretReader notes the Secrets that pass through it.
-type secretReader struct {
-	dynamic.ResourceInterface
-	all     dynamic.NamespaceableResourceInterface
-	cluster *Cluster
-}
-
-func (r secretReader) Namespace(name string) dynamic.ResourceInterface {
-	return secretReader{r.all.Namespace(name), r.all, r.cluster}
-}
-
-func (r secretReader) note(secret unstructured.Unstructured) {
-	r.cluster.secrets = append(r.cluster.secrets, resource.NewSecret(secret.Object["data"]))
-}
-
-func (r secretReader) Get(ctx context.Context, name string, options metav1.GetOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	secret, err := r.ResourceInterface.Get(ctx, name, options, subresources...)
-	if err == nil {
-		r.note(*secret)
-	}
-	return secret, err
-}
-
-func (r secretReader) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	list, err := r.ResourceInterface.List(ctx, options)
-	if err == nil {
-		for _, secret := range list.Items {
-			r.note(secret)
-		}
-	}
-	return list, err
 }

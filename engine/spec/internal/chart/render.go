@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,8 +25,17 @@ type Release struct {
 	Name, Namespace string
 	resource.Release
 	// Values may hold secrets.
-	Values  resource.Body
-	Cluster *Cluster
+	Values       resource.Body
+	Cluster      *Cluster
+	PostRenderer PostRenderer
+
+	// Own is set for a revision that has been rendered before. It reports whether a
+	// live object is one that the release made, and that nobody has changed since.
+	Own func(live resource.Body) bool
+	// Contrast renders such a revision with another time on the clock, and as if its
+	// own objects did not exist.
+	Contrast bool
+	hideOwn  bool
 }
 
 // Output is a rendered chart.
@@ -33,23 +43,44 @@ type Output struct {
 	Objects            []*manifest.Object
 	Notes              string
 	Problems, Warnings spec.Problems
+	// Unsteady says that the templates drew on chance, on the clock, or on the
+	// release's own objects.
+	Unsteady bool
+
+	// templates holds the name of the template that gave each object.
+	templates map[*manifest.Object]string
 }
 
 // Render renders the chart. Whatever depends on a secret value is marked as such.
-func (c *Chart) Render(r Release) (Output, error) {
+func (c *Chart) Render(ctx context.Context, r Release) (Output, error) {
 	var redactor resource.Redactor
 	redactor.Learn(r.Values)
-	out, err := c.render(r, resource.RevealBody(r.Values))
+	values := resource.RevealBody(r.Values)
+
+	r.hideOwn = r.Contrast
+	out, err := c.render(ctx, r, values)
+	if err != nil && r.Own != nil {
+		// A chart may refuse to install over its own objects, or to upgrade without them.
+		r.hideOwn = !r.hideOwn
+		if again, failure := c.render(ctx, r, values); failure == nil {
+			out, err = again, nil
+		}
+	}
 	redactor.Learn(r.Cluster.secrets)
 	if err != nil {
 		return Output{}, errors.New(redactor.Redact(err.Error()))
 	}
+
 	if resource.Contains[resource.Secret](r.Values) {
-		other, _ := c.render(r, disguise(r.Values)) // if it fails, everything differs
+		other, failure := c.render(ctx, r, disguise(r.Values))
+		if failure != nil {
+			other = Output{} // then everything differs
+		}
 		out.markDiffering(other)
 	}
 	for _, o := range out.Objects {
-		if (len(r.Cluster.secrets) > 0 || o.Twin != nil) && o.Head().GroupKind() != "Secret" {
+		mayHoldSecret := len(r.Cluster.secrets) > 0 || o.Twin != nil
+		if mayHoldSecret && o.Head().GroupKind() != "Secret" {
 			o.SecretPaths = append(o.SecretPaths, pathsHolding(o.Inputs, &redactor)...)
 		}
 	}
@@ -60,7 +91,7 @@ func (c *Chart) Render(r Release) (Output, error) {
 	return out, nil
 }
 
-func (c *Chart) render(r Release, values resource.Body) (out Output, err error) {
+func (c *Chart) render(ctx context.Context, r Release, values resource.Body) (out Output, err error) {
 	if err := chartutil.ValidateReleaseName(r.Name); err != nil {
 		return out, fmt.Errorf("%q cannot name a release, which takes up to 53 lower-case letters, digits, dots and dashes; give another with --release", r.Name)
 	}
@@ -72,49 +103,58 @@ func (c *Chart) render(r Release, values resource.Body) (out Output, err error) 
 	if err := chartutil.ProcessDependencies(ch, values); err != nil {
 		return out, err
 	}
+
 	capabilities, err := r.Cluster.capabilities()
 	if err != nil {
 		return out, err
 	}
-	if wanted, have := ch.Metadata.KubeVersion, capabilities.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, have.String()) {
-		return out, fmt.Errorf("the chart needs Kubernetes %s, and this is %s", wanted, have.Version)
+	wanted := ch.Metadata.KubeVersion
+	if wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
+		return out, fmt.Errorf("the chart needs Kubernetes %s, and this is %s", wanted, capabilities.KubeVersion.Version)
 	}
 	for _, crd := range ch.CRDObjects() {
 		for _, o := range out.add(c.file(crd.Filename), string(crd.File.Data)) {
-			o.Rules.Early, o.Rules.Retain, o.Rules.Adopt = true, true, true
+			o.Rules.Early = true
+			o.Rules.Retain = true
+			o.Rules.Adopt = true
 			// Helm installs these before it looks at what the cluster can do.
 			capabilities.APIVersions = slices.Concat(capabilities.APIVersions, served(o))
 		}
 	}
-	top, err := commonutil.ToRenderValues(ch, values, common.ReleaseOptions{
-		Name: r.Name, Namespace: r.Namespace, Revision: r.Revision, IsInstall: r.Occasion == resource.Install, IsUpgrade: r.Occasion != resource.Install,
-	}, capabilities)
+
+	installing := r.Occasion == resource.Install
+	release := common.ReleaseOptions{Name: r.Name, Namespace: r.Namespace, Revision: r.Revision, IsInstall: installing, IsUpgrade: !installing}
+	top, err := commonutil.ToRenderValues(ch, values, release, capabilities)
 	if err != nil {
 		return out, errors.New(strings.TrimSpace(err.Error()))
 	}
-	var files map[string]string
-	if r.Cluster.Config == nil {
-		files, err = engine.Render(ch, top)
-	} else {
-		files, err = engine.RenderWithClientProvider(ch, top, r.Cluster)
-	}
+	helm := engine.Engine{CustomTemplateFuncs: r.functions(ctx, &out.Unsteady)}
+	files, err := helm.RenderWithContext(ctx, ch, top)
 	if err != nil {
 		return out, err
 	}
+
 	out.Notes = strings.TrimSpace(files[path.Join(ch.Name(), "templates", "NOTES.txt")])
+	out.templates = map[*manifest.Object]string{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !strings.HasSuffix(name, "NOTES.txt") && !strings.HasPrefix(path.Base(name), "_") {
-			for _, o := range out.add(c.file(name)+" (rendered)", strings.TrimLeft(files[name], " \t")) {
-				o.Rendered = true
-			}
+		if strings.HasSuffix(name, "NOTES.txt") || strings.HasPrefix(path.Base(name), "_") {
+			continue
+		}
+		for _, o := range out.add(c.file(name)+" (rendered)", strings.TrimLeft(files[name], " \t")) {
+			o.Rendered = true
+			out.templates[o] = name
 		}
 	}
-	return out, nil
+	if len(r.PostRenderer.Command) > 0 && out.Problems == nil {
+		err = out.postRender(ctx, r.PostRenderer, c.label)
+	}
+	return out, err
 }
 
 func (out *Output) add(name, text string) (added []*manifest.Object) {
 	file := document.Parse(name, []byte(text))
-	out.Problems, out.Warnings = append(out.Problems, file.Problems...), append(out.Warnings, file.Warnings...)
+	out.Problems = append(out.Problems, file.Problems...)
+	out.Warnings = append(out.Warnings, file.Warnings...)
 	for _, doc := range file.Documents {
 		added = append(added, manifest.Objects(doc)...)
 	}

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,30 +20,56 @@ func disguise(values resource.Body) resource.Body {
 		if _, ok := leaf.(resource.Secret); !ok {
 			return nil, false
 		}
-		text, _ := resource.Reveal(leaf).(string)
-		return strings.Map(func(r rune) rune {
-			for _, class := range []string{"0123456789", "abcdef", "ghijklmnopqrstuvwxyz", "ABCDEF", "GHIJKLMNOPQRSTUVWXYZ", "\n"} {
-				if i := strings.IndexRune(class, r); i >= 0 {
-					return rune(class[(i+1)%len(class)])
-				}
-			}
-			return 'x'
-		}, text), true
+		return resource.Rewrite(resource.Reveal(leaf), func(value any) (any, bool) { return another(value), true })
 	})
 	return manifest.Map(out)
 }
 
+// another returns a value of the same type, and as far as it can of the same form, so
+// that a schema or a template which accepts the one accepts the other.
+func another(value any) any {
+	switch t := value.(type) {
+	case string:
+		return strings.Map(nextInClass, t)
+	case bool:
+		return !t
+	case int64:
+		return t + 1
+	case float64:
+		return t + 1
+	case json.Number:
+		return json.Number("1" + strings.TrimPrefix(string(t), "-"))
+	}
+	return value
+}
+
+// nextInClass keeps a digit a digit, and so on for hexadecimal and other letters.
+func nextInClass(r rune) rune {
+	for _, class := range []string{"0123456789", "abcdef", "ghijklmnopqrstuvwxyz", "ABCDEF", "GHIJKLMNOPQRSTUVWXYZ", "\n"} {
+		if i := strings.IndexRune(class, r); i >= 0 {
+			return rune(class[(i+1)%len(class)])
+		}
+	}
+	return 'x'
+}
+
 func (out *Output) markDiffering(other Output) {
-	twins := map[manifest.Head]resource.Body{}
+	// A hook may have the name of another object, so each name has a queue of twins.
+	twins := map[manifest.Head][]resource.Body{}
 	for _, o := range other.Objects {
-		twins[o.Head()] = o.Inputs
+		twins[o.Head()] = append(twins[o.Head()], o.Inputs)
 	}
 	for _, o := range out.Objects {
-		twin := twins[o.Head()]
+		var twin resource.Body
+		if queue := twins[o.Head()]; len(queue) > 0 {
+			twin = queue[0]
+			twins[o.Head()] = queue[1:]
+		}
 		if resource.Equal(o.Inputs, twin) {
 			continue
 		}
-		o.Twin, o.Sensitive = twin, twin == nil
+		o.Twin = twin
+		o.Sensitive = twin == nil
 		for _, field := range []string{"labels", "annotations"} {
 			for key, value := range manifest.Map(o.Inputs, "metadata", field) {
 				if !resource.Equal(value, manifest.Get(twin, "metadata", field, key)) {

@@ -18,11 +18,19 @@ const exactFloat = 1 << 53
 // Merge lays values from a file over base. Their numbers become floats, as they
 // do in Helm and as charts test for, unless that would round them.
 func Merge(base, over resource.Body) resource.Body {
-	floats, _ := resource.Rewrite(over, func(leaf any) (any, bool) {
-		n, ok := leaf.(int64)
-		return float64(n), ok && -exactFloat <= n && n <= exactFloat
-	})
+	floats, _ := resource.Rewrite(over, asFloat)
 	return loader.MergeMaps(base, floats.(resource.Body)) //nolint:forcetypeassert // a map stays one
+}
+
+func asFloat(leaf any) (any, bool) {
+	n, whole := resource.Reveal(leaf).(int64)
+	if !whole || n < -exactFloat || n > exactFloat {
+		return nil, false
+	}
+	if _, secret := leaf.(resource.Secret); secret {
+		return resource.NewSecret(float64(n)), true
+	}
+	return float64(n), true
 }
 
 // Sets holds the values of Helm's --set flags, each a list of key=value pairs.

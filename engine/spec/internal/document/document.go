@@ -7,7 +7,6 @@ package document
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -69,14 +68,20 @@ func Parse(name string, data []byte) (f File) {
 	if at := bytes.Index(text, []byte("\uFFFD")); at >= 0 && !utf8.Valid(data) {
 		f.Warnings.Addf(spec.Pos{File: name, Line: lineAt(text, at)}, "", "bytes that are not UTF-8 were read as U+FFFD, as kubectl reads them; save the file as UTF-8")
 	}
-	var jsonProblems spec.Problems
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		if f.Documents, jsonProblems = parseJSON(name, text); jsonProblems == nil {
+	var fault *jsonFault
+	if jsonOpening.Match(text) {
+		f.Documents, fault = parseJSON(name, text)
+		if fault == nil {
+			return f
+		}
+		if fault.certain {
+			f.Problems = fault.problems
 			return f
 		}
 	}
-	if f.Documents, f.Problems = parseYAML(name, text); f.Problems != nil && jsonProblems != nil {
-		f.Problems = jsonProblems
+	f.Documents, f.Problems = parseYAML(name, text)
+	if f.Problems != nil && fault != nil {
+		f.Problems = fault.problems
 	}
 	return f
 }
@@ -87,32 +92,6 @@ func lineAt(text []byte, offset int) int {
 
 func tooMany(name string) spec.Problems {
 	return spec.Problems{{Pos: spec.Pos{File: name}, Message: fmt.Sprintf("it holds more than the limit of %d documents; split the stack", MaxObjects)}}
-}
-
-func parseJSON(name string, text []byte) (docs []Node, problems spec.Problems) {
-	dec, room := json.NewDecoder(bytes.NewReader(text)), newBudget()
-	dec.UseNumber()
-	for line := 1; len(docs) <= MaxObjects; {
-		start := dec.InputOffset()
-		var v any
-		err := dec.Decode(&v)
-		if errors.Is(err, io.EOF) {
-			return docs, nil
-		}
-		if err == nil {
-			v, err = room.convert(v, 0)
-		}
-		if err != nil {
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				line = lineAt(text, int(syntax.Offset))
-			}
-			problems.Addf(spec.Pos{File: name, Line: line}, "", "invalid JSON: %v", err)
-			return nil, problems
-		}
-		from := &origin{file: name, line: line, text: text[start:dec.InputOffset()]}
-		docs, line = appendUnlessEmpty(docs, v, from), line+bytes.Count(from.text, []byte("\n"))
-	}
-	return nil, tooMany(name)
 }
 
 func appendUnlessEmpty(docs []Node, v any, from *origin) []Node {

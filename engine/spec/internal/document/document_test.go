@@ -120,3 +120,25 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestACommentInJSONIsNamedWithItsLine(t *testing.T) {
+	for text, line := range map[string]string{
+		"// a note\n{\"a\": 1}":                    "1",
+		"\n/* a\nnote */ {\"a\": 1}":               "2",
+		"{\n  // a note\n  \"a\": 1\n}":            "2",
+		"{\r\n  \"a\": 1 // a note\r\n}":           "2",
+		"{\n\n  /* a note */ \"a\": 1\n}":          "3",
+		"{\"a\": 1}\n{\"b\": 2}\n// a note\n":      "3",
+		"{\"a\": 1}\n# a note\n{\"b\": 2}\n{}\n{}": "2",
+	} {
+		problems := Parse("f", []byte(text)).Problems
+		if len(problems) != 1 || !strings.HasPrefix(problems.Error(), "f:"+line+": invalid JSON: this line has a comment") {
+			t.Errorf("%q gave %v", text, problems)
+		}
+	}
+	for _, text := range []string{"{\n# a note\n\"a\": 1}", `{"a": //host/path}`, `{"a": "// text"}`, "//: a key"} {
+		if file := Parse("f", []byte(text)); file.Problems != nil || len(file.Documents) != 1 {
+			t.Errorf("%q gave %v", text, file.Problems)
+		}
+	}
+}

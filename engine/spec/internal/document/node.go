@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/journal/resource"
 )
 
 // Node is a value and the place where it was written.
@@ -48,6 +49,12 @@ func (n Node) Get(keys ...string) Node {
 	}
 	n.path = slices.Concat(n.path, keys)
 	return n
+}
+
+// In returns what another form of n's document has in the place of n.
+func (n Node) In(document any) any {
+	value, _ := resource.Lookup(document, n.path)
+	return value
 }
 
 // Items returns the elements of a list.

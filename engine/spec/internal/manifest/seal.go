@@ -30,6 +30,23 @@ func (o *Object) Seal() {
 	o.Inputs = KeepIdentity(sealed, o.Runtime)
 }
 
+// Conceal makes secret whatever stands where one of sources has a secret, or contains
+// one. Later passes read a manifest's metadata, so that is left for [Object.Seal].
+func (o *Object) Conceal(sources ...resource.Body) {
+	concealed := KeepIdentity(resource.Conceal(o.Inputs, sources...), o.Runtime)
+	if o.Runtime == spec.Kubernetes && o.Inputs["metadata"] != nil {
+		for _, field := range []string{"labels", "annotations"} {
+			for key, value := range Map(concealed, "metadata", field) {
+				if resource.Contains[resource.Secret](value) {
+					o.SecretPaths = append(o.SecretPaths, resource.Path{"metadata", field, key})
+				}
+			}
+		}
+		concealed = Set(concealed, o.Inputs["metadata"], "metadata")
+	}
+	o.Inputs = concealed
+}
+
 // KeepIdentity takes the secret marks off the fields that say what b is.
 func KeepIdentity(b resource.Body, runtime string) resource.Body {
 	identity := map[string][]resource.Path{

@@ -18,7 +18,7 @@ const (
 	secretRef  = "ref://"
 	// lookupSource keeps lookups out of every source's stages, so that the
 	// earliest hook may use one.
-	lookupSource = "external"
+	lookupSource = spec.ExternalSource
 )
 
 // Store is a secret store, and the absolute folder that its paths start from.
