@@ -41,7 +41,7 @@ func (r Result) err() error {
 	case journal.Succeeded:
 		return nil
 	case journal.InDoubt:
-		return fmt.Errorf("run %d %w; 'reckon status' says how to answer", r.Run, ErrInDoubt)
+		return fmt.Errorf("run %d %w", r.Run, ErrInDoubt)
 	case journal.Cancelled:
 		return fmt.Errorf("run %d %w; the same command will finish it", r.Run, ErrCancelled)
 	default:

@@ -17,7 +17,7 @@ import (
 // it. It contacts no target, so it works when the target has vanished.
 func (s *Stack) PlanForget(_ context.Context, options Options) (*Plan, error) {
 	if len(options.Targets) == 0 {
-		return nil, errors.New("name what to forget, or forget everything with --all")
+		return nil, errors.New("nothing is named to forget; give targets, or plan to forget everything")
 	}
 	return s.plan(options, func(sess *session) (*Plan, error) {
 		selection, err := sess.selection(journal.ForgetRun, nil)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -18,7 +17,7 @@ import (
 
 // ErrEmptyInput refuses an input with no resources, which is more often a wrong
 // path or a failed generator than a wish to delete everything.
-var ErrEmptyInput = errors.New("the input has no resources; check what was given with -f, or use 'reckon destroy' to remove everything")
+var ErrEmptyInput = errors.New("the input has no resources")
 
 // Render loads source as the next run would, and does nothing else.
 func (s *Stack) Render(ctx context.Context, source spec.Source) (*spec.Input, error) {
@@ -125,7 +124,7 @@ func (s *session) bind(rollout *planner.Rollout, bindings map[string]string) err
 		was, is := merged[name], bindings[name]
 		changed := was != "" && was != is
 		if changed && !s.options.Move && !isEmpty(state) {
-			return fmt.Errorf("stack %s was deployed with the %s %q, not %q; use that one, or pass --move to change it", s.stack.config.Name, name, was, is)
+			return &BindingError{Stack: s.stack.config.Name, Name: name, Recorded: was, Wanted: is}
 		}
 		merged[name] = is
 	}

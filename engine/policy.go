@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/reckon/reckon/engine/internal/executor"
@@ -30,7 +29,7 @@ func (s *Stack) RequirePolicy(ctx context.Context, pack *policy.Pack, actor jour
 // RemovePolicy records that the stack no longer requires the named pack.
 func (s *Stack) RemovePolicy(ctx context.Context, name string, actor journal.Actor) (Result, error) {
 	if _, ok := s.state.Settings()[policy.SettingName(name)]; !ok {
-		return Result{}, fmt.Errorf("stack %s requires no policy pack %q; 'reckon policy list' shows those that it does", s.config.Name, name)
+		return Result{}, &NoPolicyError{Stack: s.config.Name, Pack: name}
 	}
 	return s.set(ctx, policy.SettingName(name), nil, actor)
 }

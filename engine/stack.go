@@ -123,7 +123,7 @@ func (s *Stack) keys() (journal.Keys, error) {
 		return keys, nil
 	}
 	if s.config.Identity == nil {
-		return journal.Keys{}, fmt.Errorf("stack %s is new, and needs a key to seal its secrets for; make one with 'reckon keys new'", s.config.Name)
+		return journal.Keys{}, fmt.Errorf("stack %s is new, and %w", s.config.Name, ErrNoIdentity)
 	}
 	return wrap(s.ring, []string{s.config.Identity.Recipient().String()})
 }

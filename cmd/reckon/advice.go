@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/engine/workspace"
 )
 
@@ -27,8 +29,20 @@ func advice(err error) string {
 		return fmt.Sprintf("; the next run, or 'reckon relay -s %s', sends the rest", err.Stack)
 	case *workspace.EphemeralStateError:
 		return "; keep that folder, or set --state to a nats:// URL"
+	case *engine.BindingError:
+		return "; use that one, or pass --move to change it"
+	case *engine.NoPolicyError:
+		return "; 'reckon policy list' shows those that it does"
+	case *store.LockedError:
+		return ", or wait for it with --lock-timeout"
 	}
 	switch err {
+	case engine.ErrEmptyInput:
+		return "; check what was given with -f, or use 'reckon destroy' to remove everything"
+	case engine.ErrInDoubt:
+		return "; 'reckon status' says how to answer"
+	case engine.ErrNoIdentity:
+		return "; make one with 'reckon keys new'"
 	case workspace.ErrEventsAtRisk:
 		return "; name their server with --nats, or pass --no-relay if they go nowhere"
 	case workspace.ErrNoEventServer:

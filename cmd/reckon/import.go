@@ -80,7 +80,7 @@ With -o json, the Spec is the field "spec" of a dry run.`,
 		cmd.MarkFlagsMutuallyExclusive("from-tfstate", name)
 	}
 	f.addConsent(cmd)
-	cmd.Annotations = nil // standard output is the Spec's, so there is no Markdown
+	cmd.Annotations = nil // Standard output carries the Spec, so -o markdown is not offered.
 	return cmd
 }
 

@@ -118,7 +118,8 @@ func projectName(given []string) (string, error) {
 // writeNew writes the files, unless one of them exists.
 func writeNew(files []newFile) (names []string, err error) {
 	for _, file := range files {
-		if _, err := os.Lstat(file.name); !errors.Is(err, fs.ErrNotExist) {
+		_, err := os.Lstat(file.name)
+		if !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%s is here already, and init replaces no file; edit it, or move it away", file.name)
 		}
 	}

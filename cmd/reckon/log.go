@@ -107,7 +107,8 @@ func (p *past) anyKey(ctx context.Context, pattern string) (resource.Key, error)
 		return "", err
 	}
 	among := keysIn(s)
-	if _, none := keys.Match(pattern, among); none != nil {
+	_, noMatch := keys.Match(pattern, among)
+	if noMatch != nil {
 		former, err := p.Keys(ctx)
 		if err != nil {
 			return "", err

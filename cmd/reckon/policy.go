@@ -148,7 +148,7 @@ func (a *app) printRequiredPack(ctx context.Context, name string) error {
 	}
 	packs = slices.DeleteFunc(packs, func(p *policy.Pack) bool { return p.Name != name })
 	if len(packs) == 0 {
-		return fmt.Errorf("stack %s requires no policy pack %q; 'reckon policy list' shows those that it does", a.stack, name)
+		return &engine.NoPolicyError{Stack: a.stack, Pack: name}
 	}
 	return a.printPacks(packs)
 }

@@ -50,13 +50,14 @@ func (a *app) warnOfProjectAbove() {
 	}
 	meant := file.Stack(a.stack)
 	settings := file.For(meant)
+	namesTarget := settings.Context != "" || settings.Namespace != ""
 	var effect string
 	switch {
 	case a.stack == "" && meant != "":
 		effect = fmt.Sprintf("its default stack, %s, is not used", meant)
 	case meant != a.stack:
 		effect = fmt.Sprintf("this is the stack %s and not its %s", a.stack, meant)
-	case a.stack != "" && (settings.Context != "" || settings.Namespace != ""):
+	case a.stack != "" && namesTarget:
 		effect = fmt.Sprintf("the context and namespace that it gives stack %s are not used", a.stack)
 	default:
 		return
@@ -74,7 +75,8 @@ func findProjectAbove() (path string, file *project.File) {
 	path = project.FileName
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		path = filepath.Join("..", path)
-		if file, err := project.Open(path); err == nil {
+		file, err := project.Open(path)
+		if err == nil {
 			return path, file
 		}
 	}

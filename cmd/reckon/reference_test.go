@@ -68,7 +68,9 @@ func parse(args []string) (command string, err error) {
 	if err := cmd.ParseFlags(rest); err != nil {
 		return "", err
 	}
-	if args = cmd.Flags().Args(); !strings.Contains(strings.Join(args, ""), "$") { // only a shell knows their values
+	args = cmd.Flags().Args()
+	needsShell := strings.Contains(strings.Join(args, ""), "$")
+	if !needsShell {
 		err = cmd.ValidateArgs(args)
 	}
 	return cmd.CommandPath(), errors.Join(err, cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), checkFormat(cmd, cmd.Flag("output").Value.String()))

@@ -117,7 +117,8 @@ func usageError(cmd *cobra.Command, err error) error {
 
 // explainArguments adds the usage to each complaint about arguments.
 func explainArguments(cmd *cobra.Command) {
-	if check := cmd.Args; check != nil {
+	check := cmd.Args
+	if check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			err := check(cmd, args)
 			if err == nil {

@@ -55,7 +55,8 @@ that long, and still holding something. With -o name it prints only names.`,
 var daysOrWeeks = regexp.MustCompile(`^(\d{1,4})([dw])$`)
 
 func parseIdleTime(text string) (time.Duration, error) {
-	if m := daysOrWeeks.FindStringSubmatch(text); m != nil {
+	m := daysOrWeeks.FindStringSubmatch(text)
+	if m != nil {
 		days, _ := strconv.Atoi(m[1])
 		if m[2] == "w" {
 			days *= 7

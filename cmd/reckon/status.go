@@ -126,7 +126,8 @@ func (doc statusDocument) facts() [][]string {
 	if doc.Holder != nil {
 		add("Held by", doc.Holder.String())
 	}
-	if run := doc.LastRun; run.Number != 0 {
+	run := doc.LastRun
+	if run.Number != 0 {
 		add("Last run", fmt.Sprintf("%d, %s, %s, %s", run.Number, run.Command, run.Result, run.Started.Local().Format(time.DateTime)))
 		add("Operator", run.Actor.Operator)
 		add("Revision", run.Actor.Revision)

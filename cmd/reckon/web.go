@@ -121,7 +121,8 @@ func (a *app) servePage(ctx context.Context, f *webFlags, nats natsserver.Option
 	if err := ready(scheme+"://"+listener.Addr().String(), ws.String()); err != nil {
 		return err
 	}
-	if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	err = serve(listener)
+	if !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the web page: %w", err)
 	}
 	return nil

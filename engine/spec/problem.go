@@ -12,6 +12,22 @@ type Problem struct {
 	Resource string `json:"resource,omitempty"`
 	// Message gives the cause and the way out.
 	Message string `json:"message"`
+
+	// cause is behind a pointer so that problems can be compared, whatever its type.
+	cause *error
+}
+
+// ProblemOf returns err as a problem, through which [errors.As] still finds it.
+func ProblemOf(pos Pos, resource string, err error) Problem {
+	return Problem{Pos: pos, Resource: resource, Message: err.Error(), cause: &err}
+}
+
+// Unwrap returns the error that was given to [ProblemOf], or nil.
+func (p Problem) Unwrap() error {
+	if p.cause == nil {
+		return nil
+	}
+	return *p.cause
 }
 
 func (p Problem) Error() string {
@@ -38,6 +54,15 @@ func (ps Problems) Err() error {
 		return nil
 	}
 	return ps
+}
+
+// Unwrap returns each problem.
+func (ps Problems) Unwrap() []error {
+	errs := make([]error, len(ps))
+	for i, p := range ps {
+		errs[i] = p
+	}
+	return errs
 }
 
 // maxListed bounds the problems in an error's text. The value holds them all.

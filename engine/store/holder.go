@@ -48,5 +48,5 @@ type LockedError struct {
 }
 
 func (e *LockedError) Error() string {
-	return fmt.Sprintf("stack %s is held by %s; try again when that run ends, or wait for it with --lock-timeout", e.Stack, e.Holder)
+	return fmt.Sprintf("stack %s is held by %s; try again when that run ends", e.Stack, e.Holder)
 }

@@ -36,8 +36,12 @@ func (r *Reporter) RedactError(err error) error {
 // RedactProblems returns a masked copy of problems.
 func (r *Reporter) RedactProblems(problems spec.Problems) spec.Problems {
 	problems = slices.Clone(problems)
-	for i := range problems {
-		problems[i].Message = r.Redact(problems[i].Message)
+	for i, problem := range problems {
+		masked := r.Redact(problem.Message)
+		if masked != problem.Message {
+			// The new problem has no cause, through which the secret could be reached.
+			problems[i] = spec.Problem{Pos: problem.Pos, Resource: problem.Resource, Message: masked}
+		}
 	}
 	return problems
 }

@@ -1,0 +1,32 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The errors here, like every other that a program would act on, name no flag and
+// no command. The command line adds those words, in cmd/reckon/advice.go.
+
+// ErrNoIdentity refuses the first run of a stack whose [Config] has no Identity.
+var ErrNoIdentity = errors.New("needs a key to seal its secrets for")
+
+// BindingError refuses an input with another namespace or release name than the
+// stack's objects were made with. [Options.Move] accepts it.
+type BindingError struct {
+	Stack string
+	// Name says what differs, such as "namespace".
+	Name             string
+	Recorded, Wanted string
+}
+
+func (e *BindingError) Error() string {
+	return fmt.Sprintf("stack %s was deployed with the %s %q, not %q", e.Stack, e.Name, e.Recorded, e.Wanted)
+}
+
+// NoPolicyError says that a stack does not require the policy pack that was named.
+type NoPolicyError struct{ Stack, Pack string }
+
+func (e *NoPolicyError) Error() string {
+	return fmt.Sprintf("stack %s requires no policy pack %q", e.Stack, e.Pack)
+}
