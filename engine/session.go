@@ -40,7 +40,8 @@ func (s *Stack) newSession(options Options) (*session, error) {
 	sess := &session{stack: s, options: options}
 	sess.codec = bodies.NewCodec(s.id, s.ring, redactor)
 	sess.reporter = report.New(redactor, sess.send)
-	sess.gateway = gateway.New(s.config.Runtimes, sess.runtimeEnv(), sess.codec, sess.reporter)
+	sess.gateway = gateway.New(s.config.Runtimes, sess.runtimeEnv(redactor), sess.codec, sess.reporter)
+	sess.gateway.Recorded = s.recordedObjects
 	sess.gateway.RetryFor = min(options.retryFor(), planningRetry)
 	s.session = sess
 	return sess, nil
@@ -48,7 +49,16 @@ func (s *Stack) newSession(options Options) (*session, error) {
 
 func (s *session) close() error { return s.reporter.RedactError(s.gateway.Close()) }
 
-func (s *session) runtimeEnv() runtimes.Env {
+// recordedObjects returns the stack's objects, and those that it has begun to make.
+func (s *Stack) recordedObjects() []resource.Object {
+	objects := s.state.Objects()
+	for _, op := range s.state.Pending() {
+		objects = append(objects, op.Object)
+	}
+	return objects
+}
+
+func (s *session) runtimeEnv(secrets *resource.Redactor) runtimes.Env {
 	config := s.stack.config
 	return runtimes.Env{
 		Stack:     config.Name,
@@ -61,6 +71,7 @@ func (s *session) runtimeEnv() runtimes.Env {
 		Waiting:   s.reporter.Waiting,
 		Warn:      s.reporter.Warn,
 		Log:       s.reporter.Logger(config.Logger),
+		Secrets:   secrets,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/journal/resource"
 )
 
 // savedStep is enough of a step to tell whether a later plan has the same.
@@ -37,6 +38,10 @@ func (p *Plan) savedSteps() map[string]savedStep {
 			if it.Want == nil {
 				name += fmt.Sprintf(" (object %d)", r.Object.OID)
 			}
+		}
+		// A shortened diff does not show all that has changed in the target.
+		if slices.ContainsFunc(it.Diff, func(c resource.FieldChange) bool { return c.Shortened }) {
+			facts = append(facts, it.Observed.OutputsDigest.String())
 		}
 		diff, _ := json.Marshal(it.Diff)
 		steps[name] = savedStep{Action: it.Action, Target: target, Seen: p.session.stack.ring.MAC(fmt.Appendf(diff, "%q", facts))}

@@ -36,6 +36,9 @@ type Gateway struct {
 	// RetryFor is how long a call is repeated while its errors are transient. It may
 	// be changed while no call is in flight.
 	RetryFor time.Duration
+	// Recorded lists the stack's objects, for a runtime that is a [runtimes.Recaller].
+	// It is called when that runtime is opened, and may be nil.
+	Recorded func() []resource.Object
 
 	factories map[string]runtimes.Factory
 	env       runtimes.Env
@@ -82,6 +85,9 @@ func (g *Gateway) open(name string) (runtimes.Runtime, error) {
 	var runtime runtimes.Runtime
 	err := g.protect(name, func() (err error) {
 		runtime, err = factory(g.env)
+		if err == nil {
+			g.remind(name, runtime)
+		}
 		return err
 	})
 	if err != nil {
@@ -89,6 +95,15 @@ func (g *Gateway) open(name string) (runtimes.Runtime, error) {
 	}
 	g.opened[name] = runtime
 	return runtime, nil
+}
+
+// remind gives a runtime its recorded objects, if it asks for them.
+func (g *Gateway) remind(name string, runtime runtimes.Runtime) {
+	recaller, ok := runtime.(runtimes.Recaller)
+	if !ok || g.Recorded == nil {
+		return
+	}
+	recaller.Recall(slices.DeleteFunc(g.Recorded(), func(o resource.Object) bool { return o.Runtime != name }))
 }
 
 // Check returns the error of a runtime that cannot be opened.
