@@ -4,6 +4,7 @@ export CGO_ENABLED := 0
 
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+RACE_PACKAGES ?= ./engine/... ./journal/... ./snapshot/... ./events/... ./runtimes/local ./internal/nats...
 
 # The same default as internal/rigs/testenv: reckon/tools in the user's cache folder.
 ifeq ($(shell uname -s),Darwin)
@@ -13,7 +14,7 @@ RECKON_TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reckon/tools
 endif
 export RECKON_TEST_TOOLS
 
-.PHONY: build tools browser test lint demo soak bench dist help
+.PHONY: build tools browser test race lint api demo soak bench dist help
 
 build: ## Build bin/reckon
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/reckon
@@ -26,6 +27,12 @@ browser: ## Install Chromium from the system's packages, for the web page's test
 
 test: tools browser ## Run every test; a missing program is a failure
 	RECKON_TEST_REQUIRE=1 go test -timeout 30m ./...
+
+race: tools browser ## Run the tests of the engine, journal, stores and events under the race detector; needs a C compiler
+	CGO_ENABLED=1 RECKON_TEST_REQUIRE=1 go test -race -timeout 60m $(RACE_PACKAGES)
+
+api: ## Fail if the exported API has changed in a way that breaks a user of the release
+	go run ./internal/rigs/apicheck internal/rigs/apicheck/testdata/released.zip
 
 lint: tools ## Run go vet and golangci-lint
 	go vet ./...
