@@ -23,6 +23,9 @@ const (
 	idleLimit = time.Minute
 	// checkEvery is how often a subscriber makes sure that the stream is the same one.
 	checkEvery = 2 * time.Second
+	// idleCheck is how long a subscriber that stops at the end waits for an event before
+	// it asks whether any is left.
+	idleCheck = time.Second
 	// pullSize is how many events are asked for at once, unless the server allows fewer.
 	pullSize = 500
 )

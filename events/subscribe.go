@@ -25,7 +25,8 @@ var ErrUnreadable = errors.New("not a reckon event")
 func Subscribe(ctx context.Context, conn *nats.Conn, s Subscription) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		r := &reader{conn: conn, Subscription: s, yield: yield}
-		if err := r.run(ctx); err != nil && ctx.Err() == nil {
+		err := r.run(ctx)
+		if err != nil && ctx.Err() == nil {
 			yield(Event{}, err)
 		}
 	}
@@ -41,6 +42,8 @@ type reader struct {
 	created time.Time
 	// handled is the stream sequence of the last message that the loop finished.
 	handled uint64
+	// latest tells of the last message that was received. It is nil before the first.
+	latest *jetstream.MsgMetadata
 	// caughtUp is set once no stored event has been left waiting.
 	caughtUp bool
 }
@@ -74,18 +77,36 @@ func (r *reader) run(ctx context.Context) error {
 		return err
 	}
 	info := consumer.CachedInfo()
-	if r.caughtUp = info.NumPending == 0 && info.NumAckPending == 0; r.caughtUp && r.StopAtEnd {
+	r.caughtUp = info.NumPending == 0 && info.NumAckPending == 0
+	if r.isAtEnd() {
 		return nil
 	}
+	return r.read(ctx, js, consumer, passing)
+}
+
+// isAtEnd reports whether the subscription has given all that it was to give.
+func (r *reader) isAtEnd() bool { return r.StopAtEnd && r.caughtUp }
+
+// read yields stored and passing events until the subscription ends.
+func (r *reader) read(ctx context.Context, js jetstream.JetStream, consumer jetstream.Consumer, passing <-chan *nats.Msg) error {
 	stored, stop, err := r.pull(ctx, js, consumer)
 	if err != nil {
 		return err
 	}
 	defer stop()
 	for {
+		// The last event says that it is the last. If it has been purged, only asking tells.
+		var idle <-chan time.Time
+		if r.StopAtEnd {
+			idle = time.After(idleCheck)
+		}
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-idle:
+			if r.nothingIsLeft(ctx, consumer) {
+				return nil
+			}
 		case msg := <-passing:
 			if !r.pass(msg) {
 				return nil
@@ -96,15 +117,36 @@ func (r *reader) run(ctx context.Context) error {
 			}
 			if !r.drain(passing) || !r.handle(d.msg) {
 				stop()
-				r.settle(d.msg.Nak)
+				r.acknowledge(d.msg.Nak)
 				return nil
 			}
-			r.settle(d.msg.Ack)
-			if r.caughtUp && r.StopAtEnd || ctx.Err() != nil {
+			r.acknowledge(d.msg.Ack)
+			if r.isAtEnd() || ctx.Err() != nil {
 				return nil
 			}
 		}
 	}
+}
+
+// nothingIsLeft reports whether the server has no more to give, and all that it has given
+// has arrived. If it cannot tell, it says no.
+func (r *reader) nothingIsLeft(ctx context.Context, consumer jetstream.Consumer) bool {
+	ctx, cancel := context.WithTimeout(ctx, checkEvery)
+	defer cancel()
+	info, err := consumer.Info(ctx)
+	if err != nil || info.NumPending > 0 || info.NumAckPending > 0 {
+		return false
+	}
+	if r.Durable != "" {
+		return true
+	}
+	// Nothing is acknowledged here, so deliveries are counted. The count starts again
+	// with the new consumer that each reconnection brings.
+	var received uint64
+	if r.latest != nil && r.latest.Consumer == info.Name {
+		received = r.latest.Sequence.Consumer
+	}
+	return received == info.Delivered.Consumer
 }
 
 // drain gives the passing events that arrived ahead of a stored one.
@@ -117,29 +159,47 @@ func (r *reader) drain(passing <-chan *nats.Msg) (more bool) {
 	return true
 }
 
+// pass gives a passing event. It is dropped while older stored events are still to come.
 func (r *reader) pass(msg *nats.Msg) (more bool) {
+	if !r.caughtUp {
+		return true
+	}
 	var e Event
-	return !r.caughtUp || json.Unmarshal(msg.Data, &e) != nil || !r.Wants(e) || r.yield(e, nil)
+	if err := json.Unmarshal(msg.Data, &e); err != nil {
+		return true
+	}
+	return r.give(e)
 }
 
+// give yields e if the subscription wants it, and reports whether the loop goes on.
+func (r *reader) give(e Event) (more bool) {
+	if !r.Wants(e) {
+		return true
+	}
+	return r.yield(e, nil)
+}
+
+// handle gives a stored event.
 func (r *reader) handle(msg jetstream.Msg) (more bool) {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return r.yield(Event{}, fmt.Errorf("a message on %q is %w: %w", msg.Subject(), ErrUnreadable, err))
 	}
+	r.latest = meta
 	r.caughtUp = r.caughtUp || meta.NumPending == 0
 	if meta.Sequence.Stream <= r.handled {
 		return true // The server missed its acknowledgement.
 	}
 	r.handled = meta.Sequence.Stream
 	if r.Durable != "" {
-		defer hold(msg)()
+		release := hold(msg)
+		defer release()
 	}
 	var e Event
 	if err := e.UnmarshalJSON(msg.Data()); err != nil {
 		return r.yield(Event{}, fmt.Errorf("message %d of the stream is %w: %w", meta.Sequence.Stream, ErrUnreadable, err))
 	}
-	return !r.Wants(e) || r.yield(e, nil)
+	return r.give(e)
 }
 
 // hold keeps the server from giving msg to anyone else until it is released.
@@ -158,9 +218,9 @@ func hold(msg jetstream.Msg) (release func()) {
 	return func() { close(released) }
 }
 
-// settle answers for a message of a durable subscription. If the answer is lost
+// acknowledge answers for a message of a durable subscription. If the answer is lost
 // the message comes again, so its error is of no use.
-func (r *reader) settle(answer func() error) {
+func (r *reader) acknowledge(answer func() error) {
 	if r.Durable != "" {
 		_ = answer()
 	}

@@ -197,3 +197,43 @@ func TestADurableThatAnotherClientMadeIsResumed(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestStopAtEndEndsWhenTheRestIsPurged(t *testing.T) {
+	for _, durable := range []string{"", "audit"} {
+		t.Run("durable="+durable, func(t *testing.T) {
+			h := newHub(t)
+			h.run("a")
+			js, err := jetstream.New(h.conn)
+			if err != nil {
+				t.Fatal(err)
+			}
+			stream, err := js.Stream(h.ctx, events.Stream)
+			if err != nil {
+				t.Fatal(err)
+			}
+			first, err := stream.GetMsg(h.ctx, 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			// These are more than a subscriber asks for at once.
+			for range 1500 {
+				if _, err := js.Publish(h.ctx, first.Subject, first.Data); err != nil {
+					t.Fatal(err)
+				}
+			}
+			purged := false
+			for _, err := range events.Subscribe(h.ctx, h.conn, events.Subscription{StopAtEnd: true, Durable: durable}) {
+				if err == nil && !purged {
+					err = stream.Purge(h.ctx)
+					purged = true
+				}
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			if h.ctx.Err() != nil {
+				t.Error("the subscription waited for events that were gone")
+			}
+		})
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/internal/natsretry"
 	"github.com/reckon/reckon/journal/natslog"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -44,8 +45,7 @@ func openNATS(o Options) (backend, error) {
 			o.Warn(fmt.Errorf("lost the connection to the state at %s (%w); trying again", server, cause))
 		}
 	}
-	// A server that vanishes without a word must be given up well within a lease.
-	conn, err := natsconn.Connect(server, nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.DisconnectErrHandler(warnOfLoss))
+	conn, err := natsconn.Connect(server, natsretry.WatchLink, nats.DisconnectErrHandler(warnOfLoss))
 	if err != nil {
 		return nil, err
 	}

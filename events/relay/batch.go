@@ -20,9 +20,11 @@ import (
 type batch struct {
 	messages []*nats.Msg
 	bytes    int
-	last     journal.Position
+	// last is the entry of the last event.
+	last journal.Position
 }
 
+// add adds an event, shortened to limit bytes if need be.
 func (b *batch) add(e events.Event, limit int) error {
 	data, err := encode(e, limit)
 	if err != nil {
@@ -31,7 +33,8 @@ func (b *batch) add(e events.Event, limit int) error {
 	b.messages = append(b.messages, &nats.Msg{Subject: e.Subject(), Data: data, Header: nats.Header{
 		"Content-Type": {"application/cloudevents+json"}, jetstream.MsgIDHeader: {e.ID()},
 	}})
-	b.bytes, b.last = b.bytes+len(data), journal.Position{Seq: e.Seq, Hash: e.Hash}
+	b.bytes += len(data)
+	b.last = journal.Position{Seq: e.Seq, Hash: e.Hash}
 	return nil
 }
 
@@ -41,7 +44,9 @@ func (s *sender) commit(ctx context.Context, b *batch) error {
 	if n == 0 {
 		return nil
 	}
-	first, last := b.messages[0], b.messages[n-1]
+	first := b.messages[0]
+	last := b.messages[n-1]
+	// The server takes the batch only if nothing has been added since the cursor was read.
 	first.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(s.at.tail, 10))
 	first.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, s.subjects())
 	if n > 1 {
@@ -70,7 +75,8 @@ func (s *sender) commit(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	s.at, s.sent = cursor{entry: b.last, own: stored, tail: stored}, s.sent+n
+	s.at = cursor{entry: b.last, own: stored, tail: stored}
+	s.sent += n
 	*b = batch{}
 	return nil
 }
@@ -78,9 +84,11 @@ func (s *sender) commit(ctx context.Context, b *batch) error {
 // The server's codes for a batch that it does not store. Only the last message is
 // answered, so a batch that passed a limit earlier on is called incomplete.
 const (
-	batchIncomplete  jetstream.ErrorCode = 10176
-	batchTooLarge    jetstream.ErrorCode = 10199
-	duplicateInBatch jetstream.ErrorCode = 10201
+	batchIncomplete jetstream.ErrorCode = 10176
+	batchTooLarge   jetstream.ErrorCode = 10199
+	// headerUnsupported comes from a stream whose leader is older than the server that was dialled.
+	headerUnsupported jetstream.ErrorCode = 10177
+	duplicateInBatch  jetstream.ErrorCode = 10201
 )
 
 // acknowledged returns the stream sequence at which a batch of n events ended.
@@ -101,7 +109,7 @@ func acknowledged(reply []byte, n int) (uint64, error) {
 	switch ack.Error.ErrorCode {
 	case jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant, duplicateInBatch:
 		return 0, fmt.Errorf("%w: %s", errOvertaken, ack.Error.Description)
-	case batchIncomplete, batchTooLarge:
+	case batchIncomplete, batchTooLarge, headerUnsupported:
 		if n > 1 {
 			return 0, errBatchDropped
 		}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
 
 	"github.com/reckon/reckon/events"
+	"github.com/reckon/reckon/internal/natsstream"
 )
 
 // limits are the most that a stream takes in one batch, and in one message.
@@ -22,11 +24,24 @@ func CreateStream(ctx context.Context, conn *nats.Conn) error {
 	return err
 }
 
-// prepare never changes a stream that exists: its settings are its operator's.
+const (
+	oldestServer = "v2.12.0-0"
+	// oldestWithBatches is the first server that takes a message id in an atomic batch.
+	// An older one is sent an event at a time.
+	oldestWithBatches = "v2.12.1"
+)
+
+// isOlder reports whether a server's version is known to come before another.
+func isOlder(version, than string) bool {
+	return semver.IsValid("v"+version) && semver.Compare("v"+version, than) < 0
+}
+
+// prepare makes sure that there is a stream, and returns what it takes. It never changes
+// one that exists, whose settings are its operator's.
 func prepare(ctx context.Context, conn *nats.Conn) (limits, error) {
-	var major, minor int
-	if _, err := fmt.Sscanf(conn.ConnectedServerVersion(), "%d.%d", &major, &minor); err == nil && major == 2 && minor < 12 {
-		return limits{}, fmt.Errorf("the NATS server is version %s, and events need 2.12 or later", conn.ConnectedServerVersion())
+	version := conn.ConnectedServerVersion()
+	if isOlder(version, oldestServer) {
+		return limits{}, fmt.Errorf("the NATS server is version %s, and events need 2.12 or later", version)
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -42,7 +57,7 @@ func prepare(ctx context.Context, conn *nats.Conn) (limits, error) {
 		return limits{}, fmt.Errorf("the stream %s deletes events once they are read, so they would be sent again; give it the retention policy \"limits\"", events.Stream)
 	}
 	l := limits{events: 1, bytes: int(conn.MaxPayload())}
-	if config.AllowAtomicPublish {
+	if config.AllowAtomicPublish && !isOlder(version, oldestWithBatches) {
 		l.events = batchEvents
 	}
 	if config.MaxMsgSize > 0 {
@@ -66,8 +81,18 @@ func openStream(ctx context.Context, conn *nats.Conn) (jetstream.Stream, error) 
 	return stream, nil
 }
 
-// notClustered is the code with which a single server refuses replicas.
-const notClustered jetstream.ErrorCode = 10074
+// The codes with which a server refuses replicas for good.
+const (
+	// notClustered comes from a leaf node, which gives its own name as its cluster's.
+	notClustered jetstream.ErrorCode = 10074
+	// noTier comes from an account that has no limits for that number of replicas.
+	noTier jetstream.ErrorCode = 10120
+)
+
+func refusesReplicas(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == notClustered || refusal.ErrorCode == noTier)
+}
 
 func createStream(ctx context.Context, conn *nats.Conn) (jetstream.Stream, error) {
 	js, err := jetstream.New(conn)
@@ -81,10 +106,14 @@ func createStream(ctx context.Context, conn *nats.Conn) (jetstream.Stream, error
 	if conn.ConnectedClusterName() != "" {
 		config.Replicas = 3
 	}
-	stream, err := js.CreateStream(ctx, config)
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == notClustered {
-		config.Replicas = 1 // a leaf node gives its own name as its cluster's
-		stream, err = js.CreateStream(ctx, config)
+	create := func(maxBytes int64) (jetstream.Stream, error) {
+		config.MaxBytes = maxBytes
+		return js.CreateStream(ctx, config)
+	}
+	stream, err := natsstream.Create(ctx, js, natsstream.Events, config.Replicas, create)
+	if refusesReplicas(err) {
+		config.Replicas = 1
+		stream, err = natsstream.Create(ctx, js, natsstream.Events, config.Replicas, create)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("create the stream %s with %d replica(s): %w; for other settings, make it beforehand", events.Stream, config.Replicas, err)

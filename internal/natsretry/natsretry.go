@@ -1,11 +1,12 @@
 // Package natsretry repeats a JetStream request through a server's restart or a
-// cluster's election. The request must be safe to make twice.
+// cluster's election, and waits for it on a slow link. The request must be safe to make twice.
 package natsretry
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -30,20 +31,21 @@ var ErrUnanswered = fmt.Errorf("NATS has not answered for %s; check the server a
 
 // Do makes a request until the server gives an answer that will not change.
 func Do[T any](ctx context.Context, conn *nats.Conn, request func(context.Context) (T, error)) (T, error) {
-	start, timeout := time.Now(), firstTimeout
+	start := time.Now()
+	timeout := firstTimeout
 	for {
-		earlier := conn.LastError()
-		attempt, cancel := context.WithTimeout(ctx, min(timeout, patience-time.Since(start)))
-		result, err := request(attempt)
-		cancel()
-		last := conn.LastError()
+		// Some failures are told to the connection, and not to the request.
+		connErrBefore := conn.LastError()
+		result, err := attempt(ctx, conn, min(timeout, patience-time.Since(start)), request)
+		connErr := conn.LastError()
+		newlyForbidden := errors.Is(connErr, nats.ErrPermissionViolation) && !errors.Is(connErr, connErrBefore)
 		switch {
-		case errors.Is(err, nats.ErrConnectionClosed) && last != nil:
-			return result, fmt.Errorf("%w: %w", err, last) // such as credentials that have expired
-		case err == nil || !transient(err):
+		case errors.Is(err, nats.ErrConnectionClosed) && connErr != nil:
+			return result, fmt.Errorf("%w: %w", err, connErr) // such as credentials that have expired
+		case err == nil || !isTransient(err):
 			return result, err
-		case errors.Is(last, nats.ErrPermissionViolation) && !errors.Is(last, earlier):
-			return result, last // a server tells of it apart from the request, which times out
+		case newlyForbidden:
+			return result, connErr // the request itself only timed out
 		case errors.Is(err, context.DeadlineExceeded):
 			timeout += time.Second // the link may only be slow
 		}
@@ -54,6 +56,17 @@ func Do[T any](ctx context.Context, conn *nats.Conn, request func(context.Contex
 			return result, gaveUp(err)
 		}
 	}
+}
+
+// attempt makes a request once. Its timeout does not run out while data is arriving.
+func attempt[T any](ctx context.Context, conn *nats.Conn, timeout time.Duration, request func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := UntilStalled(ctx, conn, timeout)
+	defer cancel()
+	result, err := request(ctx)
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		err = context.DeadlineExceeded
+	}
+	return result, err
 }
 
 // gaveUp keeps the server's last words, if it had any.
@@ -71,13 +84,19 @@ const (
 	codeOffline     jetstream.ErrorCode = 10118
 )
 
-func transient(err error) bool {
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return api.Code == 429 || api.Code == 503 && api.ErrorCode == 0 ||
-			slices.Contains([]jetstream.ErrorCode{codeUnavailable, codeNotLeader, codeOffline}, api.ErrorCode)
-	}
-	return slices.ContainsFunc([]error{
+var (
+	transientCodes  = []jetstream.ErrorCode{codeUnavailable, codeNotLeader, codeOffline}
+	transientErrors = []error{
 		ErrUnsettled, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
 		nats.ErrConnectionReconnecting, nats.ErrReconnectBufExceeded, nats.ErrDisconnected,
-	}, func(kind error) bool { return errors.Is(err, kind) })
+	}
+)
+
+func isTransient(err error) bool {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		overloaded := api.Code == http.StatusTooManyRequests
+		unavailable := api.Code == http.StatusServiceUnavailable && api.ErrorCode == 0
+		return overloaded || unavailable || slices.Contains(transientCodes, api.ErrorCode)
+	}
+	return slices.ContainsFunc(transientErrors, func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -67,6 +67,8 @@ func (l *lease) release(ctx context.Context) error {
 	return err
 }
 
+// store puts a lease message for writer, or an empty one if that is "", unless another
+// writer has the lease.
 func (l *lease) store(ctx context.Context, writer string, body []byte) (other *jetstream.RawStreamMsg, err error) {
 	for {
 		sequence, err := natsretry.Do(ctx, l.js.Conn(), func(ctx context.Context) (uint64, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/internal/natsretry"
+	"github.com/reckon/reckon/internal/natsstream"
 	"github.com/reckon/reckon/internal/pause"
 	"github.com/reckon/reckon/journal"
 )
@@ -47,6 +48,8 @@ type Log struct {
 
 	write sync.Mutex
 	head  record // It is the last record that was stored.
+	// window keeps each message small enough to cross the link before it would be sent again.
+	window natsretry.Window
 }
 
 // Open takes the named journal's lease and fences off any earlier writer. It
@@ -57,12 +60,12 @@ func Open(ctx context.Context, js jetstream.JetStream, name string, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	r.stream, err = ensure(ctx, js, journalConfig(), o.Replicas)
+	r.stream, err = ensure(ctx, js, journalConfig(), natsstream.Journal, o.Replicas)
 	if err != nil {
 		return nil, err
 	}
 	l := &Log{Reader: r, journal: subject{js, r.stream, journalPrefix + name}, writer: rand.Text()}
-	leases, err := ensure(ctx, js, leaseConfig(), l.Replicas())
+	leases, err := ensure(ctx, js, leaseConfig(), natsstream.Leases, l.Replicas())
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +81,9 @@ func Open(ctx context.Context, js jetstream.JetStream, name string, o Options) (
 	return l, nil
 }
 
-// claim reads the tail before it takes the lease. So if it is paused between
-// them, and the lease passes on, it cannot fence off the next writer.
+// claim takes the lease, and stores an empty record to fence off the writer before. It
+// reads the tail first: if this process is then paused and the lease passes on, its
+// record is refused, and does not fence off the next writer.
 func (l *Log) claim(ctx context.Context, o Options) error {
 	for {
 		_, tail, err := l.tail(ctx)
@@ -132,6 +136,7 @@ func (l *Log) Replicas() int { return l.journal.stream.CachedInfo().Config.Repli
 func (l *Log) store(ctx context.Context, r record) (err error) {
 	r.writer = l.writer
 	header := r.header()
+	began := time.Now()
 	r.sequence, err = natsretry.Do(ctx, l.js.Conn(), func(attempt context.Context) (uint64, error) {
 		sequence, err := l.journal.put(attempt, l.head.sequence, header, r.body)
 		if !overtaken(err) {
@@ -139,10 +144,13 @@ func (l *Log) store(ctx context.Context, r record) (err error) {
 		}
 		return l.readBack(ctx, header.Get(hashHeader))
 	})
-	if err == nil {
-		l.head, _ = l.note(r, nil)
+	if err != nil {
+		return explainFull(err)
 	}
-	return err
+	l.window.Sent(len(r.body), time.Since(began))
+	l.remember(r)
+	l.head = r
+	return nil
 }
 
 // readBack returns the sequence of the message after the head, if an earlier attempt
@@ -152,16 +160,22 @@ func (l *Log) readBack(ctx context.Context, hash string) (uint64, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case next != nil && next.Header.Get(writerHeader) == l.writer && next.Header.Get(hashHeader) == hash:
+	case next == nil:
+		return 0, l.whyNothingFollows(ctx)
+	case next.Header.Get(writerHeader) == l.writer && next.Header.Get(hashHeader) == hash:
 		return next.Sequence, nil
-	case next != nil:
-		return 0, journal.ErrFenced
 	}
+	return 0, journal.ErrFenced
+}
+
+// whyNothingFollows explains a message that was refused although none follows the head.
+// Either one is about to, or the head itself is gone.
+func (l *Log) whyNothingFollows(ctx context.Context) error {
 	_, tail, err := l.tail(ctx)
 	if err == nil && tail.sequence < l.head.sequence {
-		return 0, fmt.Errorf("the stream %s has lost messages that it had acknowledged; see that its servers sync each write", journalStream)
+		return fmt.Errorf("the stream %s has lost messages that it had acknowledged; see that its servers sync each write", journalStream)
 	}
-	return 0, cmp.Or(err, natsretry.ErrUnsettled)
+	return cmp.Or(err, natsretry.ErrUnsettled)
 }
 
 // change makes a change under the lease. Its failure ends the hold, because a
@@ -172,7 +186,8 @@ func (l *Log) change(ctx context.Context, do func(context.Context) error) error 
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(l.held, func() { cancel(context.Cause(l.held)) })()
+	stopWatching := context.AfterFunc(l.held, func() { cancel(context.Cause(l.held)) })
+	defer stopWatching()
 	err := do(ctx)
 	if err == nil {
 		return nil
@@ -189,24 +204,14 @@ func (l *Log) change(ctx context.Context, do func(context.Context) error) error 
 func (l *Log) Append(ctx context.Context, frames []journal.Frame) error {
 	l.write.Lock()
 	defer l.write.Unlock()
-	if len(frames) > 0 && l.head.last != 0 && frames[0].Seq != l.head.last+1 {
+	outOfTurn := len(frames) > 0 && l.head.last != 0 && frames[0].Seq != l.head.last+1
+	if outOfTurn {
 		return journal.ErrFenced
 	}
-	limit := l.bodyLimit()
 	return l.change(ctx, func(ctx context.Context) error {
 		for len(frames) > 0 {
-			batch, n := pack(frames, limit)
-			var start uint64
-			for ; len(batch) > limit; batch = batch[limit:] {
-				if err := l.store(ctx, record{first: l.head.first, last: l.head.last, start: start, body: batch[:limit]}); err != nil {
-					return err
-				}
-				start = cmp.Or(start, l.head.sequence)
-			}
-			first := frames[0].Seq
-			last := frames[n-1].Seq
-			err := l.store(ctx, record{first: cmp.Or(l.head.first, first), last: last, count: last - first + 1, start: start, body: batch})
-			if err != nil {
+			batch, n := pack(frames, l.bodyLimit())
+			if err := l.storeBatch(ctx, batch, frames[0].Seq, frames[n-1].Seq); err != nil {
 				return err
 			}
 			frames = frames[n:]
@@ -215,15 +220,31 @@ func (l *Log) Append(ctx context.Context, frames []journal.Frame) error {
 	})
 }
 
-// bodyLimit allows for a message being read back in base64, in a reply that a leaf
-// node holds to the same limit.
+// storeBatch stores the packed entries from first to last, in parts if they are too large
+// for one message. Only the final part moves the journal's bounds.
+func (l *Log) storeBatch(ctx context.Context, batch []byte, first, last uint64) error {
+	// start is the stream sequence of the first part, once that is stored.
+	var start uint64
+	for limit := l.bodyLimit(); len(batch) > limit; limit = l.bodyLimit() {
+		part := record{first: l.head.first, last: l.head.last, start: start, body: batch[:limit]}
+		if err := l.store(ctx, part); err != nil {
+			return err
+		}
+		start = cmp.Or(start, l.head.sequence)
+		batch = batch[limit:]
+	}
+	return l.store(ctx, record{first: cmp.Or(l.head.first, first), last: last, count: last - first + 1, start: start, body: batch})
+}
+
+// bodyLimit returns the most that the next message may hold. It allows for the message
+// being read back in base64, in a reply that a leaf node holds to the same limit.
 func (l *Log) bodyLimit() int {
 	limit := int(l.js.Conn().MaxPayload()) / 4 * 3
 	size := int(l.journal.stream.CachedInfo().Config.MaxMsgSize)
 	if size > 0 {
 		limit = min(limit, size)
 	}
-	return min(max(limit-headerRoom, 1), maxBody)
+	return min(max(limit-headerRoom, 1), maxBody, l.window.Size())
 }
 
 // Trim implements [journal.Log].

@@ -205,7 +205,7 @@ func (f faulty) PublishMsg(ctx context.Context, msg *nats.Msg, opts ...jetstream
 
 func TestALostMessageOrAnswerStoresTheBatchOnce(t *testing.T) {
 	js, all := serve(t), logtest.Frames(1, 4, 10)
-	all[2] = logtest.Frames(3, 3, maxBody)[0]
+	all[2] = logtest.Frames(3, 3, 20<<10)[0] // which a new writer sends in two parts
 	var calls atomic.Int32
 	l := mustOpen(t, faulty{js, func() (bool, error) {
 		switch calls.Add(1) % 3 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -21,7 +22,8 @@ type Reader struct {
 
 	mu     sync.Mutex
 	stream jetstream.Stream // nil until it is found
-	// seen holds recent records without their bodies, to narrow a search.
+	// seen is a ring of recent records without their bodies, to narrow a search. The
+	// latest is at next.
 	seen [256]record
 	next int
 }
@@ -43,15 +45,16 @@ func (r *Reader) tail(ctx context.Context) (s subject, tail record, err error) {
 	if s.stream == nil {
 		return s, tail, err
 	}
-	tail, err = r.note(parse(s.last(ctx)))
+	tail, err = parse(s.last(ctx))
 	if err != nil {
-		err = fmt.Errorf("read the journal in NATS: %w", err)
+		return s, tail, fmt.Errorf("read the journal in NATS: %w", err)
 	}
-	return s, tail, err
+	r.remember(tail)
+	return s, tail, nil
 }
 
-// note remembers a record that was read, and passes its arguments on.
-func (r *Reader) note(rec record, err error) (record, error) {
+// remember keeps where a record is, for later searches.
+func (r *Reader) remember(rec record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if rec.sequence != 0 && rec.sequence != r.seen[r.next].sequence {
@@ -59,7 +62,6 @@ func (r *Reader) note(rec record, err error) (record, error) {
 		r.seen[r.next] = rec
 		r.seen[r.next].body = nil
 	}
-	return rec, err
 }
 
 // Bounds implements [journal.Log].
@@ -71,7 +73,8 @@ func (r *Reader) Bounds(ctx context.Context) (first, last uint64, err error) {
 // Read implements [journal.Log].
 func (r *Reader) Read(ctx context.Context, after uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
-		if err := r.read(ctx, after, func(f journal.Frame) bool { return yield(f, nil) }); err != nil {
+		err := r.read(ctx, after, func(f journal.Frame) bool { return yield(f, nil) })
+		if err != nil {
 			yield(journal.Frame{}, err)
 		}
 	}
@@ -98,7 +101,7 @@ func (r *Reader) read(ctx context.Context, after uint64, yield func(journal.Fram
 			batch = append(batch, rec.body...)
 		}
 		if rec.count == 0 {
-			continue
+			continue // The batch is not complete yet.
 		}
 		for _, f := range unpack(batch, rec) {
 			if f.Seq == want {
@@ -109,7 +112,7 @@ func (r *Reader) read(ctx context.Context, after uint64, yield func(journal.Fram
 			}
 		}
 		if want <= rec.last {
-			break
+			break // The batch should have held the entry, and did not.
 		}
 	}
 	if want > tail.last {
@@ -131,15 +134,17 @@ func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record)
 	best := tail
 	r.mu.Lock()
 	for _, rec := range r.seen {
-		if rec.sequence > 0 && rec.last < seq {
+		switch {
+		case rec.sequence == 0: // an unused place in the ring
+		case rec.last < seq:
 			low = max(low, rec.sequence+1)
-		} else if rec.sequence > 0 && rec.sequence < best.sequence {
+		case rec.sequence < best.sequence:
 			best = rec
 		}
 	}
 	r.mu.Unlock()
 	high := best.sequence
-	for probes := 0; low < high && best.last-best.count >= seq; probes++ {
+	for probes := 0; low < high && best.startsAfter(seq); probes++ {
 		probe := low + (high-low)/2
 		switch {
 		case probes == 0 && (seq == tail.first || low > 1):
@@ -147,7 +152,8 @@ func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record)
 		case probes == 0:
 			probe = high - 1 // the end of the journal, behind a claim
 		}
-		rec, err := r.note(parse(s.from(ctx, probe)))
+		rec, err := parse(s.from(ctx, probe))
+		r.remember(rec)
 		switch {
 		case err != nil:
 			return 0, err
@@ -163,46 +169,77 @@ func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record)
 	return cmp.Or(best.start, best.sequence), nil
 }
 
-// So many messages, and about so many bytes, are asked for at once. More would time
-// out on a slow link, where asking again only adds to the queue.
-const maxAhead, maxAheadBytes = 32, 1 << 20
+const (
+	// At most so many messages, and about so many bytes, are asked for at once.
+	maxAhead      = 32
+	maxAheadBytes = 1 << 20
+	// slowRound is how long the answers may take before fewer are asked for. A server
+	// drops a client that it cannot write to for long.
+	slowRound = time.Second
+)
 
 // records yields the journal's records from a sequence up to tail. It asks for the
-// next record from several sequences at once, and for more of them as long as no two
-// give the same, as they do where other journals' messages lie between.
+// next record from several sequences at once. Where other journals' messages lie between,
+// several of those give the same record, so it asks for twice as many as were of use.
 func (r *Reader) records(ctx context.Context, s subject, sequence uint64, tail record) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
-		ahead := uint64(1)
-		largest := 1
+		ahead := 1
 		for sequence < tail.sequence {
-			ahead = min(ahead, maxAhead, uint64(max(maxAheadBytes/largest, 1)), tail.sequence-sequence)
-			recs := make([]record, ahead)
-			errs := make([]error, ahead)
-			var requests sync.WaitGroup
-			for i := range ahead {
-				requests.Go(func() { recs[i], errs[i] = parse(s.from(ctx, sequence+i)) })
-			}
-			requests.Wait()
-			ahead = 0
-			largest = 1
-			for i, rec := range recs {
-				if errs[i] != nil || rec.sequence == 0 {
-					yield(rec, cmp.Or(errs[i], errors.New("the journal was removed while it was being read")))
-					return
-				}
-				largest = max(largest, len(rec.body))
-				if rec.sequence < sequence {
-					continue
-				}
+			began := time.Now()
+			recs, err := readAhead(ctx, s, sequence, min(uint64(ahead), tail.sequence-sequence))
+			ahead = nextAhead(recs, time.Since(began))
+			for _, rec := range recs {
 				sequence = rec.sequence + 1
-				ahead += 2
-				if rec.sequence < tail.sequence && !yield(r.note(rec, nil)) {
+				r.remember(rec)
+				if rec.sequence < tail.sequence && !yield(rec, nil) {
 					return
 				}
+			}
+			if err != nil {
+				yield(record{}, err)
+				return
 			}
 		}
 		yield(tail, nil)
 	}
+}
+
+// readAhead asks for the next record from each of n sequences, and returns the distinct
+// ones in order, as far as the first error.
+func readAhead(ctx context.Context, s subject, sequence, n uint64) ([]record, error) {
+	answers := make([]record, n)
+	errs := make([]error, n)
+	var requests sync.WaitGroup
+	for i := range n {
+		requests.Go(func() { answers[i], errs[i] = parse(s.from(ctx, sequence+i)) })
+	}
+	requests.Wait()
+
+	var distinct []record
+	for i, rec := range answers {
+		switch {
+		case errs[i] != nil:
+			return distinct, errs[i]
+		case rec.sequence == 0:
+			return distinct, errors.New("the journal was removed while it was being read")
+		case rec.sequence >= sequence:
+			distinct = append(distinct, rec)
+			sequence = rec.sequence + 1
+		}
+	}
+	return distinct, nil
+}
+
+// nextAhead returns how many records to ask for, given those that the last round gave.
+func nextAhead(recs []record, took time.Duration) int {
+	if took > slowRound {
+		return max(len(recs)/2, 1)
+	}
+	largest := 1
+	for _, rec := range recs {
+		largest = max(largest, len(rec.body))
+	}
+	return max(min(2*len(recs), maxAhead, maxAheadBytes/largest), 1)
 }
 
 // Append returns [journal.ErrReadOnly].

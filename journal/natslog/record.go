@@ -41,13 +41,18 @@ const (
 // record is one message of a journal.
 type record struct {
 	// sequence is its number in the stream, which other journals share.
-	sequence     uint64
+	sequence uint64
+	// The other fields are its headers and its body, as described above.
 	writer       string
 	first, last  uint64
 	count, start uint64
 	body         []byte
 }
 
+// startsAfter reports whether the entry seq was stored before r's batch.
+func (r record) startsAfter(seq uint64) bool { return r.last-r.count >= seq }
+
+// numbers returns the numeric fields by the names of their headers.
 func (r *record) numbers() map[string]*uint64 {
 	return map[string]*uint64{"Reckon-First": &r.first, "Reckon-Last": &r.last, "Reckon-Count": &r.count, "Reckon-Start": &r.start}
 }
@@ -67,7 +72,8 @@ func parse(msg *jetstream.RawStreamMsg, err error) (record, error) {
 	if msg == nil {
 		return record{}, err
 	}
-	switch found := msg.Header.Get(formatHeader); found {
+	found := msg.Header.Get(formatHeader)
+	switch found {
 	case format:
 	case "":
 		return record{}, fmt.Errorf("message %d of the stream %s was not written by reckon", msg.Sequence, journalStream)

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/internal/natsretry"
+	"github.com/reckon/reckon/internal/natsstream"
 )
 
 // The streams, and what their subjects start with.
@@ -91,37 +92,59 @@ func find(ctx context.Context, js jetstream.JetStream, name string) (jetstream.S
 }
 
 // ensure returns the stream, made if need be. Zero replicas leave it as it is.
-func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig, replicas int) (jetstream.Stream, error) {
+func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig, share natsstream.Share, replicas int) (jetstream.Stream, error) {
 	stream, err := find(ctx, js, want.Name)
 	if err != nil {
 		return nil, err
 	}
-	config := want
-	set := js.CreateStream
-	if stream != nil {
-		config = stream.CachedInfo().Config
-		set = js.UpdateStream
-		why := unfit(config, want)
-		if why != "" {
-			return nil, fmt.Errorf("the stream %s is not safe to use: %s; change that setting on the server", want.Name, why)
+	if stream == nil {
+		stream, err = create(ctx, js, want, share, cmp.Or(replicas, 1))
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return ensure(ctx, js, want, share, replicas) // another run made it just now
 		}
-		if replicas == 0 || replicas == config.Replicas {
-			return stream, nil
-		}
+		return stream, err
 	}
-	config.Replicas = cmp.Or(replicas, 1)
-	stream, err = natsretry.Do(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) { return set(ctx, config) })
-	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-		return ensure(ctx, js, want, replicas) // another run made it just now
+	config := stream.CachedInfo().Config
+	if why := unfit(config, want); why != "" {
+		return nil, fmt.Errorf("the stream %s is not safe to use: %s; change that setting on the server", want.Name, why)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("set up the stream %s with %d replica(s): %w", want.Name, config.Replicas, err)
+	if replicas == 0 || replicas == config.Replicas {
+		return stream, nil
 	}
-	return stream, nil
+	config.Replicas = replicas
+	stream, err = natsretry.Do(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) { return js.UpdateStream(ctx, config) })
+	return stream, setUpError(config, err)
+}
+
+func create(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, share natsstream.Share, replicas int) (jetstream.Stream, error) {
+	config.Replicas = replicas
+	stream, err := natsstream.Create(ctx, js, share, replicas, func(maxBytes int64) (jetstream.Stream, error) {
+		config.MaxBytes = maxBytes
+		return natsretry.Do(ctx, js.Conn(), func(ctx context.Context) (jetstream.Stream, error) { return js.CreateStream(ctx, config) })
+	})
+	return stream, setUpError(config, err)
+}
+
+func setUpError(config jetstream.StreamConfig, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("set up the stream %s with %d replica(s): %w", config.Name, config.Replicas, err)
+}
+
+// explainFull adds the way out to the error of a journal stream that has no more room.
+func explainFull(err error) error {
+	const codeStoreFailed jetstream.ErrorCode = 10077
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	if ok && refusal.ErrorCode == codeStoreFailed && strings.Contains(refusal.Description, "maximum bytes") {
+		return fmt.Errorf("the stream %s is full: %w; raise its max_bytes on the server", journalStream, err)
+	}
+	return err
 }
 
 func checkName(name string) error {
-	if name == "" || strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(".*>", c) }) {
+	breaksToken := func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(".*>", c) }
+	if name == "" || strings.ContainsFunc(name, breaksToken) {
 		return fmt.Errorf("%q cannot name a journal: it is not one token of a subject", name)
 	}
 	return nil
