@@ -99,7 +99,7 @@ func pathsHolding(v any, redactor *resource.Redactor, at ...string) (paths []res
 			paths = append(paths, pathsHolding(child, redactor, append(slices.Clip(at), strconv.Itoa(i))...)...)
 		}
 	case string:
-		if redactor.Redact(t) != t {
+		if redactor.Holds(t) {
 			paths = append(paths, at)
 		}
 	}
