@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
@@ -43,6 +44,7 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, 
 		return runtimes.Live{Late: true}, w.failure(w.nameHolder(ctx, err))
 	}
 	r.vouchFor(object.Meta(reply))
+	r.written.Store(object.UID(reply), fields.LastWrite(reply))
 	if w.ref.Kind == object.CRD && c.Old != nil {
 		w.cluster.redefined.Store(w.Name, time.Now())
 		w.cluster.Define(reply)
@@ -51,6 +53,7 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, 
 }
 
 func (w *write) create(ctx context.Context) (object.Object, error) {
+	w.awaitServers(ctx)
 	reply, err := w.send(ctx, false)
 	// What stands in the way is checked before the precondition, so it can also make the apply invalid.
 	if !apierrors.IsConflict(err) && !apierrors.IsInvalid(err) && !apierrors.IsAlreadyExists(err) {
@@ -72,11 +75,6 @@ func (w *write) create(ctx context.Context) (object.Object, error) {
 	w.old = &runtimes.Instance{ID: object.UID(live), Inputs: w.new.Inputs, Outputs: live}
 	w.live = live
 	return w.send(ctx, false)
-}
-
-// inEveryNamespace reports whether the cluster makes such an object by itself.
-func inEveryNamespace(ref object.Ref) bool {
-	return ref.Kind == object.ServiceAccount && ref.Name == "default" || ref.Kind == object.ConfigMap && ref.Name == "kube-root-ca.crt"
 }
 
 // failure marks the error of a write for the engine.

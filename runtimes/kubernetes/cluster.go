@@ -81,7 +81,8 @@ func (r *runtime) connect(ctx context.Context, config resource.Body) (*cluster, 
 	if !c.reached.Load() && time.Now().After(c.failedUntil) {
 		c.failure = r.contact(ctx, c, t)
 		c.failedUntil = time.Now().Add(50 * time.Millisecond)
-		if c.reached.Store(c.failure == nil); c.failure != nil && c.Client != nil {
+		c.reached.Store(c.failure == nil)
+		if c.failure != nil && c.Client != nil {
 			c.Close()
 		}
 	}
@@ -102,9 +103,11 @@ func (r *runtime) contact(ctx context.Context, c *cluster, t target) error {
 	if err != nil {
 		return fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	first, cancel := context.WithTimeout(ctx, contactTimeout)
-	defer cancel()
-	switch system, err := c.GetMeta(first, api.Item{Collection: api.Collection{Resource: api.Namespaces}, Name: "kube-system"}); {
+	c.OnSilence(func(silence time.Duration) {
+		r.env.Output("cluster", fmt.Sprintf("the API server at %s has not answered for %s; still waiting", config.Host, silence))
+	})
+	system, err := c.GetMeta(api.Within(ctx, contactTimeout), api.Item{Collection: api.Collection{Resource: api.Namespaces}, Name: "kube-system"})
+	switch {
 	case system != nil:
 		c.location = string(system.GetUID())
 	case err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
@@ -112,7 +115,8 @@ func (r *runtime) contact(ctx context.Context, c *cluster, t target) error {
 	default:
 		return c.unreachable(err)
 	}
-	if c.user = sync.OnceValue(c.WhoAmI); r.env.Exclusive {
+	c.user = sync.OnceValue(c.WhoAmI)
+	if r.env.Exclusive {
 		go c.user() // a run will ask, and need not wait for it then
 	}
 	if err := c.Discover(ctx); err != nil {
@@ -129,6 +133,9 @@ type writing struct{}
 func (c *cluster) unreachable(err error) error {
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
 		return fmt.Errorf("the cluster at %s does not accept the kubeconfig's credentials (%w); log in again, or check the context", c.Server, err)
+	}
+	if credentials, ok := errors.AsType[*api.CredentialError](err); ok {
+		return classify(fmt.Errorf("logging in to the cluster at %s failed: %w; see whether 'kubectl version' works", c.Server, credentials))
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("the cluster at %s cannot be reached: %w; check the kubeconfig, its context and the network", c.Server, request.Err)

@@ -65,3 +65,17 @@ func TestAnObjectIsDeletedAlthoughItsVersionWasWithdrawnDuringTheRun(t *testing.
 	s.must(err)
 	s.equal(s.live(current, "kind"), nil)
 }
+
+func TestWhatAControllerPutsIntoEveryNamespaceDoesNotHoldItBack(t *testing.T) {
+	s := newStack(t)
+	s.apply(s.object(`{apiVersion: v1, kind: Namespace, metadata: {name: NS-inner}}`))
+	s.create("/api/v1/namespaces/NS-inner/configmaps", "pilot-discovery", configMap("istio-ca-root-cert", ""))
+	s.create("/api/v1/namespaces/NS-inner/configmaps", "a-controller", configMap("corporate-ca", ""))
+	key := "configmap/" + s.namespace + "-inner/corporate-ca"
+	s.fails(s.nothing, "also delete "+key+", which", "--delete-with-namespace "+key)
+	for _, pattern := range []string{key, "ConfigMap/corporate-*"} {
+		s.kube.DeleteWithNamespace = []string{pattern}
+		_, err := s.run(false, s.nothing)
+		s.must(err)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reckon/reckon/internal/shell"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
@@ -49,8 +50,12 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 			return classify(fmt.Errorf("see what %s holds: %w", o.Key, err))
 		}
 		if len(foreign) > 0 {
+			way := "delete or move that first"
+			if ref.Kind == object.Namespace {
+				way += ", accept its loss with --delete-with-namespace " + shell.Join(foreign[0])
+			}
 			refusals = append(refusals, fmt.Errorf("deleting %[1]s would also delete %[2]s, which the stack does not own; "+
-				"delete or move that first, or leave the %[3]s in place with 'reckon forget %[1]s'", o.Key, listed(foreign), o.Type))
+				"%[3]s, or leave the %[4]s in place with 'reckon forget %[1]s'", o.Key, listed(foreign), way, o.Type))
 		}
 	}
 	return errors.Join(refusals...)
@@ -92,7 +97,7 @@ func (r *runtime) wouldBeMissed(ref object.Ref, meta metav1.Object, going depart
 		ofDoomedSet := slices.ContainsFunc(going.sets, func(set object.Object) bool { return madeFor(set, meta) })
 		return !ofDoomedSet && !r.leftByStack(meta)
 	}
-	return !inEveryNamespace(ref) && !madeByController(meta)
+	return !madeByController(meta)
 }
 
 // confirmClusters looks at the objects whose cluster is in question, which it still is
@@ -175,7 +180,8 @@ func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going de
 		}
 		for _, meta := range l.found {
 			ref := l.refOf(a.ref.Cluster, meta)
-			if r.wouldBeMissed(ref, meta, going) {
+			goesAlong := namespace != "" && r.isFixture(ref)
+			if !goesAlong && r.wouldBeMissed(ref, meta, going) {
 				keys = append(keys, string(ref.Key()))
 			}
 		}

@@ -62,7 +62,8 @@ func (r *runtime) answer(l *look) runtimes.Live {
 	if l.body != nil {
 		// An object that was ready stays so in the journal while its Pods come and go.
 		now := judged(l.address, l.Instance, l.body).Status
-		if !same || l.Rules.ReadOnly || now == resource.Tainted || l.Why == runtimes.Touched {
+		cameThrough := l.Status == resource.Unready && now == resource.Ready
+		if !same || l.Rules.ReadOnly || cameThrough || now == resource.Tainted || l.Why == runtimes.Touched {
 			live.Status = now
 		}
 	}

@@ -9,12 +9,17 @@ import (
 )
 
 // inferNeeds orders each object after its Namespace, the definition of its kind, the
-// objects that it names, and the role bindings of the account that it runs as.
+// objects that it names, and the role bindings of the account that it runs as. A webhook
+// or an APIService also comes after the workloads behind its Service.
 func inferNeeds(entries []*entry, defs definitions) {
 	byRef := make(map[object.Ref]*entry, len(entries))
 	grants := map[object.Ref][]*entry{}
+	var workloads []*entry
 	for _, e := range entries {
 		byRef[e.ref] = e
+		if slices.Contains(serverKinds, e.ref.Kind) {
+			workloads = append(workloads, e)
+		}
 		if e.ref.Kind == object.RoleBinding || e.ref.Kind == object.ClusterRoleBinding {
 			for _, account := range object.Grantees(e.ref, e.Inputs) {
 				grants[account] = append(grants[account], e)
@@ -36,6 +41,11 @@ func inferNeeds(entries []*entry, defs definitions) {
 		need(def, false)
 		for _, used := range object.Uses(e.ref, e.Inputs) {
 			need(byRef[used], true)
+			if service := byRef[used]; service != nil && used.Kind == object.Service && e.ref.Kind != object.StatefulSet {
+				for _, server := range serversAmong(workloads, service) {
+					need(server, true)
+				}
+			}
 		}
 		if pod := object.PodSpec(e.Inputs); pod != nil {
 			name := cmp.Or(object.String(pod, "serviceAccountName"), object.String(pod, "serviceAccount"), "default")
@@ -45,4 +55,12 @@ func inferNeeds(entries []*entry, defs definitions) {
 			}
 		}
 	}
+}
+
+// serversAmong returns the workloads whose Pods a Service selects.
+func serversAmong(workloads []*entry, service *entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(workloads), func(e *entry) bool {
+		beside := e.ref.Cluster == service.ref.Cluster && e.ref.Namespace == service.ref.Namespace
+		return !beside || !serves(e.Inputs, service.Inputs)
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
@@ -143,6 +144,10 @@ func (r *runtime) checkLocations(looks []*look) error {
 func (l *look) needsBody() bool {
 	// A Job or a Pod can fail for good while its spec stays as it is.
 	if l.Why != runtimes.Recorded || l.Rules.ReadOnly || l.Outputs == nil || l.ref.Kind == object.Job || l.ref.Kind == object.Pod {
+		return true
+	}
+	// Only its status shows whether a rollout that nobody waited for is through.
+	if l.Status == resource.Unready {
 		return true
 	}
 	return l.meta != nil && (string(l.meta.GetUID()) != l.ID || object.Version(l.ref.Kind, l.meta, l.Inputs) != l.Version)

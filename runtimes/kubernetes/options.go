@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // It registers auth-provider: oidc, and explains the providers that have been retired.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -27,6 +28,9 @@ type Options struct {
 	Namespace string
 	// ForceConflicts takes any field that another field manager holds.
 	ForceConflicts bool
+	// DeleteWithNamespace names objects of others that do not keep a Namespace from being
+	// deleted. Each is a key or a kind and a name, such as "configmap/ca-*".
+	DeleteWithNamespace []string
 }
 
 // RESTConfig reads the kubeconfig. It contacts no cluster.
@@ -105,8 +109,17 @@ func (t target) restConfig() (*rest.Config, error) {
 	case err != nil:
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
+	if t.content != "" {
+		config.AuthConfigPersister = unsaved{}
+	}
 	return config, nil
 }
+
+// unsaved drops the refreshed tokens of a kubeconfig that has no file. They would
+// otherwise be written into the user's own.
+type unsaved struct{}
+
+func (unsaved) Persist(map[string]string) error { return nil }
 
 func (t target) namespace() (string, error) {
 	loaded, err := t.load()

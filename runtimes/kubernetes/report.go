@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
+	"github.com/reckon/reckon/runtimes/kubernetes/internal/fields"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/ready"
 )
@@ -91,6 +92,8 @@ type reporter struct {
 	followed []string
 	// shown holds the container runs and events that have been passed on.
 	shown map[string]bool
+	// start is when the rollout began, once that has been asked.
+	start *time.Time
 }
 
 func newReporter(ctx context.Context, t *tracker) (*reporter, error) {
@@ -116,12 +119,12 @@ func (r *reporter) first(id string) bool {
 }
 
 // progress passes on new events, and follows containers that have started.
-func (r *reporter) progress(live object.Object, pods []object.Object) {
+func (r *reporter) progress(ctx context.Context, live object.Object, pods []object.Object) {
 	if r.policy.Events {
 		feed := r.cluster.Feed(api.Query{Collection: r.events()})
 		for _, subject := range append([]object.Object{live}, pods...) {
 			for _, event := range feed.View(api.OwnedBy(object.UID(subject)), r.wake).Objects {
-				if r.first(object.UID(event)) {
+				if r.isRecent(ctx, event) && r.first(object.UID(event)) {
 					r.env.Output(r.o.Key, eventLine(event))
 				}
 			}
@@ -155,6 +158,25 @@ func (r *reporter) stream(pod, container string) {
 
 func (r *reporter) events() api.Collection {
 	return api.Collection{Resource: api.Events, Namespace: cmp.Or(r.Namespace, "default")}
+}
+
+// isRecent reports whether an event has happened since the write that is waited for,
+// which an earlier run may have made.
+func (r *reporter) isRecent(ctx context.Context, event object.Object) bool {
+	if r.start == nil {
+		r.start = new(r.writtenAt(r.o))
+		if r.start.IsZero() {
+			live, _ := r.cluster.Get(ctx, r.Item) // Without it, all events are shown.
+			r.start = new(fields.LastWrite(live))
+		}
+	}
+	return !lastSeen(event).Before(*r.start)
+}
+
+// lastSeen returns when an event last happened. Each kind of reporter has its own field for that.
+func lastSeen(event object.Object) time.Time {
+	return cmp.Or(object.Time(event, "series", "lastObservedTime"), object.Time(event, "lastTimestamp"),
+		object.Time(event, "eventTime"), object.Time(event, "metadata", "creationTimestamp"))
 }
 
 func eventLine(event object.Object) string {
@@ -197,10 +219,8 @@ func (r *reporter) recentEvents(ctx context.Context, subjects ...object.Object) 
 			events = append(events, found...)
 		}
 	}
-	when := func(event object.Object) string {
-		return cmp.Or(object.String(event, "lastTimestamp"), object.String(event, "eventTime"))
-	}
-	slices.SortStableFunc(events, func(a, b object.Object) int { return strings.Compare(when(a), when(b)) })
+	events = slices.DeleteFunc(events, func(event object.Object) bool { return !r.isRecent(ctx, event) })
+	slices.SortStableFunc(events, func(a, b object.Object) int { return lastSeen(a).Compare(lastSeen(b)) })
 	for _, event := range events[max(0, len(events)-shownEvents):] {
 		lines = append(lines, eventLine(event))
 	}

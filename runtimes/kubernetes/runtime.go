@@ -49,6 +49,8 @@ type runtime struct {
 	// vouched holds, by UID, the latest resource version at which an object was seen
 	// to be this stack's.
 	vouched sync.Map
+	// written holds, by UID, the server's time of this run's latest write.
+	written sync.Map
 	// claimOwners holds the UIDs of the objects that were found to own a claim.
 	claimOwners sync.Map
 	// warned holds the warnings that have been given.

@@ -25,6 +25,7 @@ type wait struct {
 	// live and facts are the latest seen.
 	live  object.Object
 	facts ready.Facts
+	began time.Time
 	// activity changes whenever the object or one of its Pods does, last at active.
 	activity string
 	active   time.Time
@@ -45,7 +46,8 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 	if err != nil {
 		return runtimes.Live{}, classify(err)
 	}
-	w := &wait{tracker: r.track(a, o), judge: judge, active: time.Now(), classes: map[string]bool{}}
+	judge.Written = r.writtenAt(o)
+	w := &wait{tracker: r.track(a, o), judge: judge, began: time.Now(), active: time.Now(), classes: map[string]bool{}}
 	if w.report, err = newReporter(ctx, w.tracker); err != nil {
 		return runtimes.Live{}, err
 	}
@@ -61,10 +63,18 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 		r.vouchFor(object.Meta(w.live))
 	}
 	live := liveOf(a, o, object.Meta(w.live), w.live)
-	if live.Status = statusOf(verdict); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	live.Status = statusOf(verdict)
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		err = w.report.diagnose(ctx, err, w.live, w.facts)
 	}
 	return live, err
+}
+
+// writtenAt returns the server's time of this run's write of o, or zero if it made none.
+func (r *runtime) writtenAt(o runtimes.Instance) time.Time {
+	written, _ := r.written.Load(o.ID)
+	at, _ := written.(time.Time)
+	return at
 }
 
 // awaitKind is locate, but an object that someone else makes may be of a kind that
@@ -124,11 +134,12 @@ func (w *wait) run(ctx context.Context) (verdict ready.Verdict, err error) {
 
 // assess gathers what the object's rule needs besides the object, and applies it.
 func (w *wait) assess(ctx context.Context, live object.Object) ready.Verdict {
-	w.live, w.facts = live, ready.Facts{BindsOnUse: w.bindsOnUse(ctx, live)}
+	w.live = live
+	w.facts = ready.Facts{BindsOnUse: w.bindsOnUse(ctx, live), Waited: time.Since(w.began)}
 	verdict := w.judge.Object(live, w.facts)
 	if verdict.State != ready.Ready || w.report.policy.Follow || w.report.policy.Events {
 		w.findPods(ctx)
-		w.report.progress(live, w.facts.Pods)
+		w.report.progress(ctx, live, w.facts.Pods)
 		verdict = w.judge.Object(live, w.facts)
 	}
 	if verdict.State == ready.Waiting {

@@ -12,7 +12,9 @@ import (
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+	"github.com/reckon/reckon/runtimes/runtimetest"
 )
 
 func claim(name, class string) string {
@@ -74,7 +76,58 @@ func TestAPassedProgressDeadlineFailsTheWaitButNotTheWayBack(t *testing.T) {
 func TestAPullErrorFailsEarly(t *testing.T) {
 	s := newStack(t)
 	rules := resource.Rules{Readiness: &resource.Readiness{FailuresPerReplica: new(0)}}
-	s.fails(s.wanting(s.object(workload("StatefulSet", "db", "pull-error", ""), rules)), "Pod db-0 is in ImagePullBackOff")
+	s.fails(s.wanting(s.object(workload("StatefulSet", "db", "pull-error", ""), rules)), "Pod db-0 is in ImagePullBackOff for the image app:pull-error")
+}
+
+func TestAThrottledPullIsWaitedOut(t *testing.T) {
+	s := newStack(t)
+	rules := resource.Rules{Readiness: &resource.Readiness{FailuresPerReplica: new(0)}}
+	s.must(s.during(s.wanting(s.object(workload("StatefulSet", "db", "throttled", ""), rules)), "pull QPS exceeded", func() {
+		s.edit("pods/db-0", "test", "{metadata: {annotations: {"+testcluster.BehaviorAnnotation+": ready}}}")
+	}))
+}
+
+func TestAnEarlierDeadlineDoesNotFailTheFixOfARecreateDeployment(t *testing.T) {
+	s := newStack(t)
+	s.fails(s.wanting(s.object(workload("Deployment", "web", "unready", "strategy: {type: Recreate}, progressDeadlineSeconds: 1"))), "deadline has passed")
+	s.apply(s.object(workload("Deployment", "web", "ready", "strategy: {type: Recreate}")))
+	s.equal(s.live("apps/deployments/web", "status.availableReplicas"), 1)
+}
+
+func TestAnEvictedPodDoesNotFailAScaleUp(t *testing.T) {
+	s := newStack(t)
+	s.apply(s.object(workload("Deployment", "web", "slow", "replicas: 1")))
+	s.edit(s.path(fmt.Sprint("pods/", s.live("pods", "items[0].metadata.name")))+"/status", "kubelet", `{status: {phase: Failed, reason: Evicted,
+		containerStatuses: [{name: main, image: app, imageID: "", ready: false, restartCount: 2, state: {terminated: {exitCode: 137}}}]}}`)
+	s.apply(s.object(workload("Deployment", "web", "slow", "replicas: 2")))
+	s.equal(s.live("apps/deployments/web", "status.availableReplicas"), 2)
+}
+
+func TestAFailureShowsOnlyTheEventsOfItsOwnRollout(t *testing.T) {
+	s := newStack(t)
+	rules := resource.Rules{Readiness: &resource.Readiness{Ready: `self.data.phase == "up"`, Failed: `self.data.phase == "broken"`}}
+	s.apply(s.object(configMap("a", "phase: up"), rules))
+	for name, at := range map[string]time.Time{"earlier": time.Now().Add(-time.Hour), "current": time.Now().Add(time.Hour)} {
+		s.create("events", "", fmt.Sprintf(`{metadata: {name: %s}, message: the %[1]s event, lastTimestamp: %q,
+			involvedObject: {kind: ConfigMap, namespace: NS, name: a, uid: %q}}`, name, at.Format(time.RFC3339), s.live("configmaps/a", "metadata.uid")))
+	}
+	for range 2 { // The second run only waits.
+		failure := s.fails(s.wanting(s.object(configMap("a", "phase: broken"), rules)), "its failure rule holds", "the current event")
+		s.equal(strings.Contains(failure, "the earlier event"), false)
+	}
+}
+
+func TestALookShowsThatAnUnreadyObjectHasComeThrough(t *testing.T) {
+	s := newStack(t)
+	env := runtimetest.Env(t)
+	o := s.made(env, workload("Deployment", "web", "ready", ""))
+	o.Status = resource.Unready
+	rt := s.runtime(env)
+	s.until("a look shows it ready", func() bool {
+		lives, err := rt.Observe(t.Context(), []runtimes.Probe{{Instance: o, Why: runtimes.Recorded}})
+		s.must(err)
+		return lives[0].Status == resource.Ready
+	})
 }
 
 func TestATimeoutSaysWhatItWasWaitingFor(t *testing.T) {

@@ -26,7 +26,8 @@
 //	pending     bound, and nothing more
 //	crash       CrashLoopBackOff; with the restart policy Never, the same as fail
 //	fail        exits 1
-//	pull-error  ImagePullBackOff
+//	pull-error  ImagePullBackOff, for an image that does not exist
+//	throttled   ErrImagePull, for a kubelet that is pulling too many
 //
 // A Pod's log is its [LogAnnotation], or else one line that names the container.
 // A LoadBalancer Service and an Ingress get an address from a range reserved for

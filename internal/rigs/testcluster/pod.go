@@ -40,7 +40,8 @@ var outcomes = map[string]outcome{
 	"complete":      {phase: corev1.PodSucceeded},
 	"fail":          {phase: corev1.PodFailed, exitCode: 1},
 	"crash":         {phase: corev1.PodRunning, waiting: "CrashLoopBackOff", message: "back-off restarting failed container", exitCode: 1, restarts: 7},
-	"pull-error":    {phase: corev1.PodPending, waiting: "ImagePullBackOff", message: "Back-off pulling image"},
+	"pull-error":    {phase: corev1.PodPending, waiting: "ImagePullBackOff", message: "Back-off pulling image: ErrImagePull: manifest unknown"},
+	"throttled":     {phase: corev1.PodPending, waiting: "ErrImagePull", message: "pull QPS exceeded"},
 	behaviorPending: {phase: corev1.PodPending, waiting: "ContainerCreating"},
 }
 

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -53,6 +54,8 @@ type Client struct {
 	discovery *discovery.DiscoveryClient
 	log       logr.Logger
 	catalog   catalog
+	pulse     *pulse
+	pinging   atomic.Bool
 
 	mu    sync.Mutex
 	feeds map[Query]*Feed
@@ -71,12 +74,15 @@ func New(config *rest.Config, log *slog.Logger, warn func(ctx context.Context, t
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
 	}
+	heard := &pulse{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return wire{next, heard} })
 	authenticated, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
+	renews := config.ExecProvider != nil || config.AuthProvider != nil || config.BearerTokenFile != ""
 	c := &Client{
-		Server: config.Host, http: &http.Client{Transport: &transport{next: authenticated, log: log}},
+		Server: config.Host, http: &http.Client{Transport: &transport{next: authenticated, log: log, renews: renews}}, pulse: heard,
 		log: logr.FromSlogHandler(log.Handler()), feeds: map[Query]*Feed{},
 	}
 	if c.metadata, err = metadata.NewForConfigAndClient(config, c.http); err != nil {
@@ -109,9 +115,12 @@ func (w warnings) HandleWarningHeaderWithContext(ctx context.Context, code int, 
 	}
 }
 
-// bound limits one request, and keeps client-go's own log off the terminal.
-func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(logr.NewContext(ctx, c.log), requestTimeout)
+// bound limits a request unless its caller has, and keeps client-go's own log off the terminal.
+func (c *Client) bound(ctx context.Context) context.Context {
+	if ctx.Value(timeLimit{}) == nil {
+		ctx = Within(ctx, requestTimeout)
+	}
+	return logr.NewContext(ctx, c.log)
 }
 
 // Collection is the objects of one resource in one namespace, or in all.
@@ -131,8 +140,7 @@ func (c *Client) on(verb string, in Collection) *rest.Request {
 }
 
 func (c *Client) do(ctx context.Context, request *rest.Request) (reply object.Object, err error) {
-	ctx, cancel := c.bound(ctx)
-	defer cancel()
+	ctx = c.bound(ctx)
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, err
@@ -157,8 +165,7 @@ func (c *Client) Get(ctx context.Context, it Item) (object.Object, error) {
 
 // GetMeta returns an object's metadata, or nil if there is no such object.
 func (c *Client) GetMeta(ctx context.Context, it Item) (metav1.Object, error) {
-	ctx, cancel := c.bound(ctx)
-	defer cancel()
+	ctx = c.bound(ctx)
 	meta, err := c.metadata.Resource(it.name()).Namespace(it.Namespace).Get(ctx, it.Name, metav1.GetOptions{})
 	switch {
 	case isAbsent(err):

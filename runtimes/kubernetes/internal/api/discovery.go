@@ -29,6 +29,7 @@ var (
 	Namespaces     = Resource{"", "v1", "namespaces", "Namespace", false}
 	Pods           = Resource{"", "v1", "pods", "Pod", true}
 	ReplicaSets    = Resource{"apps", "v1", "replicasets", "ReplicaSet", true}
+	Services       = Resource{"", "v1", "services", "Service", true}
 	StorageClasses = Resource{"storage.k8s.io", "v1", "storageclasses", "StorageClass", false}
 	CRDs           = Resource{"apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", false}
 )
@@ -85,8 +86,7 @@ func (c *catalog) add(list *metav1.APIResourceList) {
 // Discover learns what the server serves. It must have succeeded before any other
 // question about kinds is asked.
 func (c *Client) Discover(ctx context.Context) error {
-	ctx, cancel := c.bound(ctx)
-	defer cancel()
+	ctx = c.bound(ctx)
 	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
@@ -169,8 +169,7 @@ func (c *Client) Resolve(ctx context.Context, kind object.Kind, version string) 
 	wanted := func(r Resource) bool { return r.Version == version }
 	versions, err := c.Versions(kind)
 	if version != "" && !slices.ContainsFunc(versions, wanted) {
-		ctx, cancel := c.bound(ctx)
-		defer cancel()
+		ctx = c.bound(ctx)
 		gv := schema.GroupVersion{Group: kind.Group(), Version: version}
 		switch list, askErr := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, gv.String()); {
 		case askErr == nil:

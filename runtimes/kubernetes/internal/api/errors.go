@@ -103,6 +103,9 @@ func DidNothing(err error) bool {
 		return code < http.StatusInternalServerError && code != http.StatusRequestTimeout ||
 			IsMalformed(err) || strings.Contains(Status(err).Message, "failed calling webhook")
 	}
+	if _, unsent := errors.AsType[*CredentialError](err); unsent {
+		return true
+	}
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && op.Op == "dial"
 }
@@ -114,6 +117,9 @@ func MayPass(err error) (after time.Duration, ok bool) {
 	if code := Status(err).Code; code != 0 {
 		return after, code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || IsStale(err) || IsUnserved(err) ||
 			code >= http.StatusInternalServerError && !IsMalformed(err)
+	}
+	if credentials, ok := errors.AsType[*CredentialError](err); ok {
+		return 0, credentials.Renewal
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	return 0, network || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||

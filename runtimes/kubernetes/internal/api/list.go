@@ -80,8 +80,7 @@ func (c *Client) list(ctx context.Context, q Query, most int) (page[object.Objec
 // ListMeta is like List for metadata alone.
 func (c *Client) ListMeta(ctx context.Context, q Query, most int) ([]metav1.Object, error) {
 	all, err := paged(most, func(next string) (p page[metav1.Object], err error) {
-		ctx, cancel := c.bound(ctx)
-		defer cancel()
+		ctx = c.bound(ctx)
 		reply, err := c.metadata.Resource(q.name()).Namespace(q.Namespace).
 			List(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields, Limit: metaPage, Continue: next})
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -43,6 +44,18 @@ func OwnersOf(live object.Object) (owners Owners) {
 		}
 	}
 	return owners
+}
+
+// LastWrite returns when reckon last changed an object, by the server's clock and to the
+// second. It is zero if that is not known.
+func LastWrite(live object.Object) time.Time {
+	var last time.Time
+	for _, entry := range object.Meta(live).GetManagedFields() {
+		if isOurs(entry) && entry.Time != nil && entry.Time.After(last) {
+			last = entry.Time.Time
+		}
+	}
+	return last
 }
 
 // Attribute says which managers other than reckon hold each changed field, by path.

@@ -5,6 +5,7 @@ package object
 
 import (
 	"maps"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -120,14 +121,28 @@ func Type(o Object) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(String(o, "apiVersion"), String(o, "kind"))
 }
 
+// Time returns the timestamp at path, or the zero time.
+func Time(v any, path ...string) time.Time {
+	t, _ := time.Parse(time.RFC3339, String(v, path...))
+	return t
+}
+
 // Condition is an entry of status.conditions. The zero Condition is a missing one.
-type Condition struct{ Status, Reason, Message string }
+type Condition struct {
+	Status, Reason, Message string
+	// Stale says that the condition is about an earlier generation of its object.
+	Stale bool
+}
 
 // ConditionOf returns the condition of the given type.
 func ConditionOf(o Object, conditionType string) Condition {
 	for _, c := range List(o, "status", "conditions") {
 		if String(c, "type") == conditionType {
-			return Condition{String(c, "status"), String(c, "reason"), String(c, "message")}
+			observed := Int(c, "observedGeneration")
+			return Condition{
+				Status: String(c, "status"), Reason: String(c, "reason"), Message: String(c, "message"),
+				Stale: observed > 0 && observed < Int(o, "metadata", "generation"),
+			}
 		}
 	}
 	return Condition{}

@@ -55,6 +55,8 @@ type Facts struct {
 	Newest object.Object
 	// BindsOnUse says that a claim stays pending until a Pod uses it.
 	BindsOnUse bool
+	// Waited is how long the wait has lasted.
+	Waited time.Duration
 }
 
 // Judge applies the rules of one resource, during one wait.
@@ -62,13 +64,20 @@ type Judge struct {
 	rule          resource.Readiness
 	hook          bool
 	ready, failed *expression
-	// pulling holds since when each container has been failing to pull its image.
-	pulling map[string]time.Time
+	// Written is when the write that is waited for was made, by the server's clock. Pods that
+	// are older have a past of their own. If it is zero, those are the ones first seen.
+	Written time.Time
+	// refined says that Pods have been looked at before.
+	refined bool
+	// past holds how often each container had failed before the wait.
+	past map[string]int64
+	// pulls holds the containers that are failing to pull their images.
+	pulls map[string]pull
 }
 
 // NewJudge checks and compiles the rules.
 func NewJudge(rules resource.Rules) (j *Judge, err error) {
-	j = &Judge{hook: rules.Hook != nil}
+	j = &Judge{hook: rules.Hook != nil, past: map[string]int64{}}
 	if rules.Readiness == nil {
 		return j, nil
 	}

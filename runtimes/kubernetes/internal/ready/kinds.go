@@ -3,6 +3,7 @@ package ready
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
@@ -67,18 +68,39 @@ func because(c object.Condition) string {
 }
 
 func deployment(s subject) Verdict {
-	want, updated, available := s.replicas(), s.status("updatedReplicas"), s.status("availableReplicas")
-	enough, _ := s.minAvailable(want)
+	progress := s.condition("Progressing")
+	v := rollout(s)
+	if v.State != Waiting || !progress.False() || progress.Reason != "ProgressDeadlineExceeded" {
+		return v
+	}
+	// The controller leaves this condition standing into the next rollout, and counts that
+	// one's deadline from the last progress of the one before.
+	deadline := time.Duration(object.Int(s.o, "spec", "progressDeadlineSeconds")) * time.Second
+	if s.Waited < deadline {
+		v.Recheck = deadline - s.Waited
+		return v
+	}
+	// It also lingers for a moment after a return to a revision that is up.
+	want := s.replicas()
+	newestIsUp := s.Newest == nil || object.Int(s.Newest, "status", "availableReplicas") >= want
+	if s.status("updatedReplicas") >= want && s.status("availableReplicas") >= want && newestIsUp {
+		return v
+	}
+	return verdict(Failed, "its progress deadline has passed: %s%s", strings.TrimSuffix(progress.Message, "."), troubleAmong(s.Pods))
+}
+
+// rollout judges a Deployment by its counts of replicas.
+func rollout(s subject) Verdict {
+	want := s.replicas()
+	updated := s.status("updatedReplicas")
+	available := s.status("availableReplicas")
 	newest := object.Int(s.Newest, "status", "availableReplicas")
-	// A passed deadline lingers for a moment after a return to a revision that is up.
-	short := updated < want || available < want || s.Newest != nil && newest < want
-	switch progress := s.condition("Progressing"); {
+	enough, _ := s.minAvailable(want)
+	switch {
 	case object.Bool(s.o, "spec", "paused"):
 		return verdict(Ready, "it is paused")
 	case enough > 0 && newest >= enough:
 		return Verdict{State: Ready}
-	case progress.False() && progress.Reason == "ProgressDeadlineExceeded" && short:
-		return verdict(Failed, "its progress deadline has passed: %s%s", strings.TrimSuffix(progress.Message, "."), troubleAmong(s.Pods))
 	case s.condition("ReplicaFailure").True() && updated < want:
 		return verdict(Waiting, "Pods that cannot be created%s", because(s.condition("ReplicaFailure")))
 	case updated < want:
@@ -198,7 +220,12 @@ func canary(s subject) Verdict {
 
 // conventional judges any other kind by the conditions that most controllers use.
 func conventional(s subject) Verdict {
-	switch stalled, reconciling, ready := s.condition("Stalled"), s.condition("Reconciling"), s.condition("Ready"); {
+	stalled := s.condition("Stalled")
+	reconciling := s.condition("Reconciling")
+	ready := s.condition("Ready")
+	switch {
+	case ready.Stale || stalled.True() && stalled.Stale:
+		return verdict(Waiting, "its controller to see generation %d", object.Int(s.o, "metadata", "generation"))
 	case stalled.True():
 		return verdict(Failed, "it has stalled%s", because(stalled))
 	case reconciling.True():

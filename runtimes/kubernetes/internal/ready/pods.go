@@ -11,13 +11,8 @@ import (
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 )
 
-const (
-	// defaultFailures is how many failures of one container are put up with.
-	defaultFailures = 2
-	// pullInterval is what one more try at an image counts for. The kubelet does not
-	// report how many it has made.
-	pullInterval = 10 * time.Second
-)
+// defaultFailures is how many failures of one container are put up with.
+const defaultFailures = 2
 
 // Container is the status of one container of a Pod.
 type Container struct {
@@ -26,6 +21,7 @@ type Container struct {
 	Started  bool
 	Restarts int64
 
+	image string
 	ready bool
 	// waiting is why it is not running, and message the kubelet's words on that.
 	waiting, message string
@@ -39,6 +35,7 @@ func Containers(pod object.Object) (containers []Container) {
 	for _, status := range slices.Concat(object.List(pod, "status", "initContainerStatuses"), object.List(pod, "status", "containerStatuses")) {
 		c := Container{
 			Name: object.String(status, "name"), Restarts: object.Int(status, "restartCount"), ready: object.Bool(status, "ready"),
+			image:   object.String(status, "image"),
 			waiting: object.String(status, "state", "waiting", "reason"), message: object.String(status, "state", "waiting", "message"),
 		}
 		ended := object.Map(status, "state", "terminated")
@@ -46,7 +43,8 @@ func Containers(pod object.Object) (containers []Container) {
 		if ended != nil && object.Int(ended, "exitCode") == 0 && (c.Restarts == 0 || object.String(pod, "spec", "restartPolicy") != "Always") {
 			c.ready, ended = true, nil
 		}
-		if c.failures = c.Restarts; ended != nil || c.waiting == "CrashLoopBackOff" {
+		c.failures = c.Restarts
+		if ended != nil || c.waiting == "CrashLoopBackOff" {
 			c.failures++
 		}
 		if ended == nil {
@@ -67,6 +65,8 @@ func (c Container) trouble() string {
 		return ""
 	case c.waiting == "CrashLoopBackOff":
 		return fmt.Sprintf("is in CrashLoopBackOff after %d restarts; it last %s", c.Restarts, cmp.Or(c.exit, "exited"))
+	case strings.Contains(c.waiting, "Image"):
+		return strings.TrimSuffix(fmt.Sprintf("is in %s for the image %s: %s", c.waiting, c.image, c.message), ": ")
 	case c.waiting != "" && c.waiting != "ContainerCreating" && c.waiting != "PodInitializing":
 		return strings.TrimSuffix("is in "+c.waiting+": "+c.message, ": ")
 	}
@@ -117,6 +117,10 @@ func IsCurrent(owner, child object.Object) bool {
 	if object.Get(child, "metadata", "deletionTimestamp") != nil {
 		return false
 	}
+	// A Pod that was evicted, or whose node shut down, is replaced. Only a Job counts it.
+	if object.String(child, "status", "phase") == "Failed" && object.KindOf(owner) != object.Job {
+		return false
+	}
 	switch object.KindOf(owner) {
 	case object.Deployment:
 		// The revision annotations trail a return to an earlier template.
@@ -132,7 +136,7 @@ func IsCurrent(owner, child object.Object) bool {
 }
 
 // Refine takes the verdict on an object that is waiting further: it fails if a container
-// keeps crashing or cannot get its image, and otherwise names any trouble.
+// keeps crashing or its image is missing or forbidden, and otherwise names any trouble.
 func (j *Judge) Refine(v Verdict, o object.Object, pods []object.Object, now time.Time) Verdict {
 	if j.rule.IgnoreChildren {
 		return v
@@ -143,28 +147,53 @@ func (j *Judge) Refine(v Verdict, o object.Object, pods []object.Object, now tim
 	}
 	// A Job has a limit of its own for its crashes.
 	countsCrashes := object.KindOf(o) != object.Job || j.rule.FailuresPerReplica != nil
-	pulling := map[string]time.Time{}
+	pulls := map[string]pull{}
 	for _, pod := range pods {
 		for _, c := range Containers(pod) {
-			switch id := object.UID(pod) + "/" + c.Name; c.waiting {
-			case "InvalidImageName", "ErrImageNeverPull":
+			id := object.UID(pod) + "/" + c.Name
+			failures := c.failures - j.failedBefore(id, pod, c)
+			// One that is running again may be about to make it.
+			down := c.failures > c.Restarts && !c.ready
+			switch {
+			case c.waiting == "InvalidImageName" || c.waiting == "ErrImageNeverPull":
 				return verdict(Failed, "%s", c.describe(pod))
-			case "ErrImagePull", "ImagePullBackOff":
-				pulling[id] = cmp.Or(j.pulling[id], now)
-				left := pulling[id].Add(time.Duration(allowed) * pullInterval).Sub(now)
+			case c.waiting == "ErrImagePull" || c.waiting == "ImagePullBackOff":
+				p := j.pulls[id].after(c, now)
+				pulls[id] = p
+				// A limit that the user has set also holds for a cause that is not known.
+				if !p.hopeless && (p.routine || j.rule.FailuresPerReplica == nil) {
+					continue
+				}
+				// The image, or the secret to pull it with, may be moments away.
+				left := p.since.Add(time.Duration(allowed) * pullInterval).Sub(now)
 				if left <= 0 {
+					c.message = p.message
 					return verdict(Failed, "%s", c.describe(pod))
 				}
 				v.Recheck = min(left, cmp.Or(v.Recheck, left))
-			default:
-				// One that is running again may be about to make it.
-				if down := c.failures > c.Restarts; countsCrashes && down && !c.ready && c.failures > allowed {
-					return verdict(Failed, "%s", c.describe(pod))
-				}
+			case countsCrashes && down && failures > allowed:
+				return verdict(Failed, "%s", c.describe(pod))
 			}
 		}
 	}
-	j.pulling = pulling
+	j.pulls = pulls
+	j.refined = true
 	v.Reason += troubleAmong(pods)
 	return v
+}
+
+// failedBefore returns how many of a container's failures came before the wait.
+func (j *Judge) failedBefore(id string, pod object.Object, c Container) int64 {
+	if _, seen := j.past[id]; seen {
+		return j.past[id]
+	}
+	older := !j.refined
+	if !j.Written.IsZero() {
+		older = object.Time(pod, "metadata", "creationTimestamp").Before(j.Written)
+	}
+	j.past[id] = 0
+	if older {
+		j.past[id] = c.failures
+	}
+	return j.past[id]
 }

@@ -1,6 +1,8 @@
 package ready
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +49,8 @@ func TestEachKindIsJudgedByItsOwnStatus(t *testing.T) {
 	hook := resource.Rules{Hook: &resource.Hook{}}
 	cel := resource.Rules{Readiness: &resource.Readiness{Ready: "self.status.size >= 2.0", Failed: "self.status.size < 0"}}
 	rolling := apps + "Deployment, spec: {replicas: 4}, status: {" + seen + "replicas: 6, updatedReplicas: 3, availableReplicas: 5}"
+	overdue := apps + "Deployment, spec: {progressDeadlineSeconds: 60}, status: {" + seen +
+		"conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}"
 	running := "apiVersion: v1, kind: Pod, spec: {restartPolicy: Never}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}"
 	for _, c := range []struct {
 		name, object string
@@ -98,6 +102,11 @@ func TestEachKindIsJudgedByItsOwnStatus(t *testing.T) {
 			object: flagger + "status: {phase: Failed, conditions: [{type: Promoted, status: 'False', message: too many errors}]}",
 		},
 		{name: "a Ready condition", object: custom + "status: {conditions: [{type: Ready, status: 'False', message: issuing}]}", reason: "issuing"},
+		{name: "an earlier Ready", object: custom + "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}", reason: "generation 2"},
+		{name: "a current Ready", object: custom + "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 2}]}", state: Ready},
+		{name: "an earlier stall", object: custom + "status: {conditions: [{type: Stalled, status: 'True', observedGeneration: 1}]}", reason: "generation 2"},
+		{name: "an earlier rollout's deadline", object: overdue, facts: Facts{Waited: time.Second}, reason: "0 of 1"},
+		{name: "this rollout's deadline", object: overdue, facts: Facts{Waited: time.Minute}, state: Failed, reason: "deadline has passed"},
 		{name: "a stalled object", object: custom + "status: {conditions: [{type: Stalled, status: 'True'}]}", state: Failed},
 		{name: "an odd status", object: custom + "status: {observedGeneration: abc123, conditions: {Ready: yes}}", state: Ready},
 		{name: "a status that is text", object: custom + "status: fine", state: Ready},
@@ -112,31 +121,66 @@ func TestEachKindIsJudgedByItsOwnStatus(t *testing.T) {
 	}
 }
 
-func TestOnlyRepeatedFailuresEndAWait(t *testing.T) {
-	deployment, job := parse(t, "apiVersion: apps/v1, kind: Deployment"), parse(t, "apiVersion: batch/v1, kind: Job")
-	const crashing = "state: {waiting: {reason: CrashLoopBackOff}}, restartCount: "
+func TestOnlyRepeatedFailuresSinceTheWaitBeganEndIt(t *testing.T) {
+	deployment := parse(t, "apiVersion: apps/v1, kind: Deployment")
+	job := parse(t, "apiVersion: batch/v1, kind: Job")
+	const (
+		crashing = "state: {waiting: {reason: CrashLoopBackOff}}, restartCount: "
+		backOff  = `state: {waiting: {reason: ImagePullBackOff, message: 'Back-off pulling image "denied/app:1"'}}`
+	)
+	pulling := func(message string) string {
+		return "state: {waiting: {reason: ErrImagePull, message: '" + message + "'}}"
+	}
 	for _, c := range []struct {
-		name      string
-		owner     object.Object
-		container string
-		after     time.Duration
-		ignore    bool
-		state     State
+		name  string
+		owner object.Object
+		// first and then are the container's status at the first look, and at one after some time.
+		first, then string
+		after       time.Duration
+		// oldPod was made before the write, and unwritten says that there was none.
+		oldPod, unwritten, ignore bool
+		// failure is part of the reason, or empty if the wait goes on.
+		failure string
 	}{
-		{name: "two crashes", owner: deployment, container: crashing + "1"},
-		{name: "three crashes", owner: deployment, container: crashing + "2", state: Failed},
-		{name: "three crashes that are ignored", owner: deployment, container: crashing + "2", ignore: true},
-		{name: "running again", owner: deployment, container: "state: {running: {}}, restartCount: 5"},
-		{name: "a Job within its own limit", owner: job, container: crashing + "5"},
-		{name: "a first pull error", owner: job, container: "state: {waiting: {reason: ErrImagePull}}", after: pullInterval},
-		{name: "lasting pull errors", owner: job, container: "state: {waiting: {reason: ImagePullBackOff}}", after: 2 * pullInterval, state: Failed},
-		{name: "a Secret that may yet come", owner: job, container: "state: {waiting: {reason: CreateContainerConfigError}}", after: time.Hour},
+		{name: "two crashes", first: crashing + "1"},
+		{name: "three crashes", first: crashing + "2", failure: "CrashLoopBackOff"},
+		{name: "three crashes that are ignored", first: crashing + "2", ignore: true},
+		{name: "running again", first: "state: {running: {}}, restartCount: 5"},
+		{name: "a Job within its own limit", owner: job, first: crashing + "5"},
+		{name: "old restarts and one crash", oldPod: true, first: "ready: true, restartCount: 2", then: crashing + "2"},
+		{name: "old restarts and three crashes", oldPod: true, first: "ready: true, restartCount: 2", then: crashing + "4", failure: "CrashLoopBackOff"},
+		{name: "crashes before a wait with no write", unwritten: true, first: crashing + "9"},
+		{name: "crashes during a wait with no write", unwritten: true, first: crashing + "9", then: crashing + "12", failure: "CrashLoopBackOff"},
+		{name: "an image that may be on its way", first: pulling("not found"), after: pullInterval},
+		{name: "a missing image", first: pulling("manifest unknown"), then: backOff, after: 2 * pullInterval, failure: "denied/app:1: manifest unknown"},
+		{name: "a forbidden image", owner: job, first: pulling("401 Unauthorized"), after: 2 * pullInterval, failure: "denied/app:1"},
+		{name: "a busy kubelet", first: pulling("pull QPS exceeded"), then: backOff, after: time.Hour},
+		{name: "a busy registry", first: pulling("denied: toomanyrequests"), after: time.Hour},
+		{name: "a registry that is down", first: pulling("denied/app:1: dial tcp: i/o timeout"), after: time.Hour},
+		{name: "a back-off with no cause", first: backOff, after: time.Hour},
+		{name: "a cause that has just changed", first: pulling("pull QPS exceeded"), then: pulling("not found"), after: time.Hour},
+		{name: "a Secret that may yet come", first: "state: {waiting: {reason: CreateContainerConfigError}}", after: time.Hour},
 	} {
-		j, start := newJudge(t, resource.Rules{Readiness: &resource.Readiness{IgnoreChildren: c.ignore}}), time.Unix(1, 0)
-		pods := []object.Object{parse(t, "status: {containerStatuses: [{name: a, "+c.container+"}]}")}
-		j.Refine(Verdict{}, c.owner, pods, start)
-		if v := j.Refine(Verdict{}, c.owner, pods, start.Add(c.after)); v.State != c.state {
-			t.Errorf("%s: got %+v, want state %d", c.name, v, c.state)
+		j := newJudge(t, resource.Rules{Readiness: &resource.Readiness{IgnoreChildren: c.ignore}})
+		start := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+		created := start
+		if c.oldPod {
+			created = start.Add(-time.Hour)
+		}
+		if !c.unwritten {
+			j.Written = start
+		}
+		if c.owner == nil {
+			c.owner = deployment
+		}
+		pods := func(container string) []object.Object {
+			return []object.Object{parse(t, fmt.Sprintf("metadata: {creationTimestamp: %q}, status: {containerStatuses: [{name: a, image: 'denied/app:1', %s}]}",
+				created.Format(time.RFC3339), container))}
+		}
+		j.Refine(Verdict{}, c.owner, pods(c.first), start)
+		v := j.Refine(Verdict{}, c.owner, pods(cmp.Or(c.then, c.first)), start.Add(c.after))
+		if (v.State == Failed) != (c.failure != "") || !strings.Contains(v.Reason, c.failure) {
+			t.Errorf("%s: got %+v, want the failure %q", c.name, v, c.failure)
 		}
 	}
 }
