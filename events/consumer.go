@@ -33,7 +33,8 @@ const (
 // consumer returns the JetStream consumer for the subscription, or nil if there
 // is no stream and no wish to wait for one.
 func (r *reader) consumer(ctx context.Context, js jetstream.JetStream) (jetstream.Consumer, error) {
-	for from := r.From; ; {
+	from := r.From
+	for {
 		consumer, err := natsretry.Do(ctx, r.conn, func(ctx context.Context) (jetstream.Consumer, error) { return r.open(ctx, js, from) })
 		switch {
 		case !errors.Is(err, jetstream.ErrStreamNotFound):
@@ -42,37 +43,45 @@ func (r *reader) consumer(ctx context.Context, js jetstream.JetStream) (jetstrea
 			return nil, nil
 		}
 		// All that a stream made from now on will hold is new.
-		from.Now, from.LatestRun = false, false
+		from.Now = false
+		from.LatestRun = false
 		if err := pause.For(ctx, 250*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
 }
 
+// open finds or makes the consumer. It is one attempt, and is safe to repeat.
 func (r *reader) open(ctx context.Context, js jetstream.JetStream, from Start) (jetstream.Consumer, error) {
 	stream, err := js.Stream(ctx, Stream)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return nil, errors.New("the NATS server has no JetStream, so it stores no events")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("open the stream %s: %w", Stream, err)
 	}
 	r.created = stream.CachedInfo().Created
 	config := jetstream.ConsumerConfig{FilterSubjects: r.subjects(StoredPrefix)}
 	if r.Durable != "" {
-		if consumer, err := stream.Consumer(ctx, r.Durable); err == nil {
+		consumer, err := stream.Consumer(ctx, r.Durable)
+		if err == nil {
 			return consumer, r.checkDurable(consumer.CachedInfo().Config)
-		} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		}
+		if !errors.Is(err, jetstream.ErrConsumerNotFound) {
 			return nil, fmt.Errorf("open the durable subscription %s: %w", r.Durable, err)
 		}
 	}
 	switch {
 	case from.Now:
-		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, stream.CachedInfo().State.LastSeq+1
+		config.DeliverPolicy = jetstream.DeliverByStartSequencePolicy
+		config.OptStartSeq = stream.CachedInfo().State.LastSeq + 1
 	case !from.Time.IsZero():
-		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &from.Time
+		config.DeliverPolicy = jetstream.DeliverByStartTimePolicy
+		config.OptStartTime = &from.Time
 	case from.LatestRun:
 		config.DeliverPolicy = jetstream.DeliverByStartSequencePolicy
-		if config.OptStartSeq, err = latestRun(ctx, stream, r.Stacks[0]); err != nil {
+		config.OptStartSeq, err = latestRun(ctx, stream, r.Stacks[0])
+		if err != nil {
 			return nil, fmt.Errorf("find the latest run of %s: %w", r.Stacks[0], err)
 		}
 	}
@@ -84,7 +93,10 @@ func (r *reader) open(ctx context.Context, js jetstream.JetStream, from Start) (
 	}
 	// With one event out at a time, order survives a crash, and a second
 	// subscriber of the same name.
-	config.Durable, config.AckPolicy, config.MaxAckPending, config.AckWait = r.Durable, jetstream.AckExplicitPolicy, 1, ackWait
+	config.Durable = r.Durable
+	config.AckPolicy = jetstream.AckExplicitPolicy
+	config.MaxAckPending = 1
+	config.AckWait = ackWait
 	return stream.CreateConsumer(ctx, config)
 }
 
@@ -129,7 +141,8 @@ func awaitReplacement(ctx context.Context, js jetstream.JetStream, created time.
 		if !js.Conn().IsConnected() {
 			continue
 		}
-		if stream, err := js.Stream(ctx, Stream); err == nil && !stream.CachedInfo().Created.Equal(created) {
+		stream, err := js.Stream(ctx, Stream)
+		if err == nil && !stream.CachedInfo().Created.Equal(created) {
 			return true
 		}
 	}
@@ -154,7 +167,8 @@ func (r *reader) pull(ctx context.Context, js jetstream.JetStream, consumer jets
 	}
 	go func() {
 		for ctx.Err() == nil {
-			if msg, err := messages.Next(jetstream.NextContext(ctx)); !errors.Is(err, jetstream.ErrNoHeartbeat) {
+			msg, err := messages.Next(jetstream.NextContext(ctx))
+			if !errors.Is(err, jetstream.ErrNoHeartbeat) {
 				deliver(delivery{msg, err})
 			}
 		}
@@ -164,5 +178,9 @@ func (r *reader) pull(ctx context.Context, js jetstream.JetStream, consumer jets
 			deliver(delivery{err: errors.New("it was removed and made anew; subscribe again")})
 		}
 	}()
-	return out, sync.OnceFunc(func() { cancel(); messages.Stop() }), nil
+	stop = sync.OnceFunc(func() {
+		cancel()
+		messages.Stop()
+	})
+	return out, stop, nil
 }

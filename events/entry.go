@@ -24,7 +24,8 @@ func dataOf(payload journal.Payload) Data {
 		d := StepFinished{Step: p.Step, Op: p.Op, Recovered: p.Recovered}
 		for _, effect := range p.Effects {
 			if effect.Kind == journal.PutEffect {
-				d.ID, d.Status = effect.Object.ID, effect.Object.Status
+				d.ID = effect.Object.ID
+				d.Status = effect.Object.Status
 			}
 		}
 		return d

@@ -65,6 +65,7 @@ func (s Subscription) Validate() error {
 	return nil
 }
 
+// count returns how many of the conditions hold.
 func count(conditions ...bool) (n int) {
 	for _, c := range conditions {
 		if c {
@@ -77,9 +78,15 @@ func count(conditions ...bool) (n int) {
 // Wants reports whether e passes the subscription's filters, and is not before
 // the run or number that it starts from.
 func (s Subscription) Wants(e Event) bool {
-	return (len(s.Stacks) == 0 || slices.Contains(s.Stacks, e.Stack)) &&
-		(len(s.Types) == 0 || slices.Contains(s.Types, e.Data.Type())) &&
-		e.Run >= s.From.Run && (e.Seq >= s.From.Seq || e.Seq == 0)
+	if len(s.Stacks) > 0 && !slices.Contains(s.Stacks, e.Stack) {
+		return false
+	}
+	if len(s.Types) > 0 && !slices.Contains(s.Types, e.Data.Type()) {
+		return false
+	}
+	// A passing event has no number.
+	tooEarly := e.Seq != 0 && e.Seq < s.From.Seq
+	return e.Run >= s.From.Run && !tooEarly
 }
 
 // subjects lists the subjects to listen on, sorted and without overlap.
@@ -93,6 +100,7 @@ func (s Subscription) subjects(prefix string) (subjects []string) {
 	return slices.Compact(subjects)
 }
 
+// tokens returns names as tokens of a subject, or the wildcard if there are none.
 func tokens(names []string) (escaped []string) {
 	if len(names) == 0 {
 		return []string{"*"}

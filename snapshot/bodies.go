@@ -15,7 +15,8 @@ func (s *State) admit(blobs []journal.Blob, named []resource.Digest) error {
 		}
 	}
 	for _, d := range named {
-		if _, held := s.bodies[d]; !held && !d.IsZero() {
+		_, held := s.bodies[d]
+		if !held && !d.IsZero() {
 			return fmt.Errorf("body %s is missing", d)
 		}
 	}
@@ -28,6 +29,7 @@ func (s *State) admit(blobs []journal.Blob, named []resource.Digest) error {
 	return nil
 }
 
+// retain and release count the references to bodies. One that has none left is dropped.
 func (s *State) retain(digests ...resource.Digest) { s.count(digests, 1) }
 
 func (s *State) release(digests ...resource.Digest) { s.count(digests, -1) }
@@ -38,7 +40,8 @@ func (s *State) count(digests []resource.Digest, by int) {
 			continue
 		}
 		b := s.bodies[d]
-		if b.refs += by; b.refs > 0 {
+		b.refs += by
+		if b.refs > 0 {
 			s.bodies[d] = b
 		} else {
 			delete(s.bodies, d)

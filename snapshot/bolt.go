@@ -41,7 +41,8 @@ func (f *File) update(size int, write func(*bbolt.Tx) error) error {
 	options := &bbolt.Options{InitialMmapSize: 4 * size, PageSize: pageSize}
 	err := f.open(options, use)
 	if isDamage(err) {
-		if err = os.Remove(f.path); err == nil {
+		err = os.Remove(f.path)
+		if err == nil {
 			err = f.open(options, use)
 		}
 	}
@@ -55,14 +56,17 @@ func (f *File) update(size int, write func(*bbolt.Tx) error) error {
 // damage can show as a panic or a memory fault; both become errors.
 func (f *File) open(options *bbolt.Options, use func(*bbolt.DB) error) (err error) {
 	var file *os.File
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	setting := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(setting)
 	defer func() {
 		if cause := recover(); cause != nil {
 			_ = file.Close()
 			err = fmt.Errorf("its pages make no sense: %v", cause)
 		}
 	}()
-	options.Timeout, options.NoGrowSync, options.NoStatistics = lockWait, true, true
+	options.Timeout = lockWait
+	options.NoGrowSync = true
+	options.NoStatistics = true
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (opened *os.File, err error) {
 		file, err = os.OpenFile(name, flag, mode)
 		return file, err
@@ -79,5 +83,6 @@ func (f *File) open(options *bbolt.Options, use func(*bbolt.DB) error) (err erro
 func isDamage(err error) bool {
 	_, system := errors.AsType[syscall.Errno](err)
 	_, newer := errors.AsType[*FormatError](err)
-	return err != nil && !system && !newer && !errors.Is(err, bolterrors.ErrTimeout) && !errors.Is(err, fs.ErrNotExist)
+	outOfReach := system || errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, fs.ErrNotExist)
+	return err != nil && !outOfReach && !newer
 }

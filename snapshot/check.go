@@ -38,7 +38,10 @@ type derived struct {
 func (s *State) derive() (derived, error) {
 	x := derived{map[identity]resource.OID{}, map[resource.OID]bool{}, s.references()}
 	for oid, o := range s.objects {
-		if at := s.changed[oid]; o.OID != oid || oid == 0 || at <= uint64(oid) || at > s.head.Position.Seq {
+		// An object's OID is the number of its Begin, so its inputs were set after that.
+		changed := s.changed[oid]
+		changedInRange := changed > uint64(oid) && changed <= s.head.Position.Seq
+		if o.OID != oid || oid == 0 || !changedInRange {
 			return x, fmt.Errorf("%s is object %d, which no Begin made", o.Key, oid)
 		}
 		if o.Identity == "" {
@@ -50,13 +53,16 @@ func (s *State) derive() (derived, error) {
 		x.identities[identity{o.Runtime, o.Identity}] = oid
 	}
 	for key, oid := range s.current {
-		if o, ok := s.objects[oid]; !ok || o.Key != key {
+		o, ok := s.objects[oid]
+		if !ok || o.Key != key {
 			return x, fmt.Errorf("%s stands for object %d, which does not exist or has another key", key, oid)
 		}
 	}
 	for seq, op := range s.pending {
 		oid := op.Object.OID
-		if _, exists := s.objects[oid]; !exists && uint64(oid) != seq {
+		_, exists := s.objects[oid]
+		isCreate := uint64(oid) == seq
+		if !exists && !isCreate {
 			return x, fmt.Errorf("%s has a call pending on object %d, which does not exist", op.Step.Key, oid)
 		}
 		if x.busy[oid] {
@@ -69,7 +75,8 @@ func (s *State) derive() (derived, error) {
 			return x, fmt.Errorf("body %s is missing", d)
 		}
 	}
-	if extra := len(s.bodies) - len(x.refs); extra > 0 {
+	extra := len(s.bodies) - len(x.refs)
+	if extra > 0 {
 		return x, fmt.Errorf("it holds %d bodies that nothing refers to", extra)
 	}
 	return x, nil

@@ -54,7 +54,8 @@ func Diff(before, after *State, options DiffOptions) ([]Change, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
-		if c.Action != "update" || c.Was != c.Status || len(c.Diff)+len(c.Outputs) > 0 {
+		unchanged := c.Action == "update" && c.Was == c.Status && len(c.Diff)+len(c.Outputs) == 0
+		if !unchanged {
 			changes = append(changes, c)
 		}
 	}
@@ -69,7 +70,8 @@ func changeOf(key resource.Key, before, after *State, options DiffOptions) (c Ch
 	case exists && !existed:
 		c.Action = "create"
 	case existed && !exists:
-		c.Action, c.Type = "delete", old.Type
+		c.Action = "delete"
+		c.Type = old.Type
 	case old.OID != o.OID:
 		c.Action = "replace"
 	}
@@ -84,7 +86,8 @@ func changeOf(key resource.Key, before, after *State, options DiffOptions) (c Ch
 		b, err := after.revealed(is, options.Reveal)
 		return resource.Diff(a, b), err
 	}
-	if c.Diff, err = compare(old.Inputs, o.Inputs); err == nil && options.Outputs {
+	c.Diff, err = compare(old.Inputs, o.Inputs)
+	if err == nil && options.Outputs {
 		c.Outputs, err = compare(old.Outputs, o.Outputs)
 	}
 	return c, err

@@ -67,7 +67,8 @@ func decodeState(data []byte) (*State, error) {
 		if n <= 0 || size > uint64(len(content[n:])) {
 			return nil, errors.New("a row is cut short")
 		}
-		fields, content = append(fields, content[n:][:size]), content[n:][size:]
+		fields = append(fields, content[n:][:size])
+		content = content[n:][size:]
 	}
 	if len(fields)%2 != 0 {
 		return nil, errors.New("a row has no value")
@@ -79,11 +80,15 @@ func decodeState(data []byte) (*State, error) {
 	return fromRows(rows)
 }
 
+// wrap puts the format before content, and the checksum after it.
 func wrap(content []byte) []byte {
-	data := append(append(make([]byte, 0, 1+len(content)+crc32.Size), format), content...)
+	data := make([]byte, 0, 1+len(content)+crc32.Size)
+	data = append(data, format)
+	data = append(data, content...)
 	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 }
 
+// unwrap checks what wrap made, and returns the content.
 func unwrap(data []byte) ([]byte, error) {
 	end := len(data) - crc32.Size
 	if end < 1 || crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {

@@ -23,7 +23,7 @@ var (
 // replaying them adds little to reading it.
 const objectsPerIdleEntry = 32
 
-// meta vouches for the rows, among which are the state's sequence and hash.
+// meta holds the checksum of all the rows, among which are the state's sequence and hash.
 type meta struct {
 	Journal string `msgpack:"journal"`
 	Sum     uint32 `msgpack:"sum"`
@@ -55,7 +55,8 @@ func (f *File) Latest(context.Context) (*State, error) {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	if s != nil {
-		s.source, s.sourceSeq = f, s.Position().Seq
+		s.source = f
+		s.sourceSeq = s.Position().Seq
 	}
 	return s, nil
 }
@@ -75,7 +76,9 @@ func (f *File) latest() (s *State, err error) {
 // checksum, in one transaction. After runs that found nothing to do it writes
 // nothing, for as long as replaying them is much the cheaper.
 func (f *File) Save(_ context.Context, s *State) error {
-	if f.readOnly || s.source == f && s.Position().Seq-s.sourceSeq < uint64(len(s.objects))/objectsPerIdleEntry {
+	idleEntries := s.Position().Seq - s.sourceSeq
+	freshEnough := s.source == f && idleEntries < uint64(len(s.objects))/objectsPerIdleEntry
+	if f.readOnly || freshEnough {
 		return nil
 	}
 	rows, err := s.rows()
@@ -110,33 +113,52 @@ func save(tx *bbolt.Tx, s *State, rows []row) error {
 }
 
 // writeChanges turns the rows old into the rows next. Both are in key order.
-func writeChanges(b *bbolt.Bucket, old, next []row) (err error) {
+func writeChanges(b *bbolt.Bucket, old, next []row) error {
 	b.FillPercent = 0.9 // most rows are added in key order
-	for err == nil && len(old)+len(next) > 0 {
+	for len(old)+len(next) > 0 {
+		var err error
+		order := compareFirst(old, next)
 		switch {
-		case len(next) == 0 || len(old) > 0 && bytes.Compare(old[0].key, next[0].key) < 0:
-			err, old = b.Delete(old[0].key), old[1:]
-		case len(old) == 0 || !bytes.Equal(old[0].key, next[0].key):
-			err, next = b.Put(next[0].key, next[0].value), next[1:]
-		default:
-			if !bytes.Equal(old[0].value, next[0].value) {
-				err = b.Put(next[0].key, next[0].value)
-			}
-			old, next = old[1:], next[1:]
+		case order < 0:
+			err = b.Delete(old[0].key)
+		case order > 0 || !bytes.Equal(old[0].value, next[0].value):
+			err = b.Put(next[0].key, next[0].value)
+		}
+		if err != nil {
+			return err
+		}
+		if order <= 0 {
+			old = old[1:]
+		}
+		if order >= 0 {
+			next = next[1:]
 		}
 	}
-	return err
+	return nil
+}
+
+// compareFirst compares the first keys of two lists. An empty list comes after any key.
+func compareFirst(a, b []row) int {
+	switch {
+	case len(b) == 0:
+		return -1
+	case len(a) == 0:
+		return 1
+	}
+	return bytes.Compare(a[0].key, b[0].key)
 }
 
 // storedRows returns the checked rows, which live as long as tx, or nil if no
 // state was saved.
 func storedRows(tx *bbolt.Tx) (m meta, rows []row, err error) {
-	metas, state := tx.Bucket(metaBucket), tx.Bucket(stateBucket)
+	metas := tx.Bucket(metaBucket)
+	state := tx.Bucket(stateBucket)
 	if metas == nil && state == nil {
 		return m, nil, nil
 	}
 	if metas != nil {
-		if m, err = readRecord[meta](metas.Get(metaBucket)); err != nil {
+		m, err = readRecord[meta](metas.Get(metaBucket))
+		if err != nil {
 			return m, nil, err
 		}
 	}
@@ -145,7 +167,7 @@ func storedRows(tx *bbolt.Tx) (m meta, rows []row, err error) {
 	}
 	c := state.Cursor()
 	for k, v := c.First(); k != nil; k, v = c.Next() {
-		if n := len(rows); n > 0 && bytes.Compare(rows[n-1].key, k) >= 0 {
+		if len(rows) > 0 && bytes.Compare(rows[len(rows)-1].key, k) >= 0 {
 			return m, nil, errors.New("its rows are out of order")
 		}
 		rows = append(rows, row{k, v})

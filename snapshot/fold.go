@@ -59,7 +59,8 @@ func (s *State) apply(e journal.Entry) error {
 		s.source = nil
 	}
 	s.release(named...)
-	s.head.Journal, s.head.Position = e.Journal, e.Position()
+	s.head.Journal = e.Journal
+	s.head.Position = e.Position()
 	return nil
 }
 
@@ -86,10 +87,12 @@ func (s *State) foldRun(e journal.Entry) error {
 	run.fold(e)
 	if p, ok := e.Payload.(journal.RunFinished); ok {
 		if p.Result == journal.Succeeded && run.Rollout != 0 {
-			s.head.Rollout.Replace, s.head.Rollout.ReplaceSince = nil, 0
+			s.head.Rollout.Replace = nil
+			s.head.Rollout.ReplaceSince = 0
 		}
 		if p.Converged {
-			s.head.Converged, s.head.LastGood = true, e.Run
+			s.head.Converged = true
+			s.head.LastGood = e.Run
 		}
 	}
 	return nil
@@ -101,7 +104,8 @@ func (r *Run) fold(e journal.Entry) {
 	case journal.RunStarted:
 		*r = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Versions: p.Versions, Result: journal.Running, Started: e.Time.UTC(), First: e.Seq}
 		if p.Input != nil {
-			r.Rollout, r.Restores = p.Input.Rollout.Number, p.Input.Rollout.Restores
+			r.Rollout = p.Input.Rollout.Number
+			r.Restores = p.Input.Rollout.Restores
 		}
 	case journal.Success: // a run that never finishes is counted by its calls
 		if !p.Recovered {
@@ -112,9 +116,12 @@ func (r *Run) fold(e journal.Entry) {
 			r.Counts.Failed++
 		}
 	case journal.RunFinished:
-		r.Result, r.Error, r.Counts = p.Result, p.Error, p.Counts
+		r.Result = p.Result
+		r.Error = p.Error
+		r.Counts = p.Counts
 	}
-	r.Ended, r.Last = e.Time.UTC(), e.Position()
+	r.Ended = e.Time.UTC()
+	r.Last = e.Position()
 }
 
 // closed returns r as it stands once nothing more can be added to it.
@@ -143,7 +150,9 @@ func (s *State) foldPayload(e journal.Entry) error {
 		if !ok || !p.Uncertain {
 			return s.end(p.Op, p.Step)
 		}
-		op.Error, op.InDoubt = p.Error, p.InDoubt
+		// The outcome is still not known, so the call stays pending.
+		op.Error = p.Error
+		op.InDoubt = p.InDoubt
 		s.pending[p.Op] = op
 	case journal.Base:
 		if p.Through.Seq >= e.Seq {
@@ -155,7 +164,8 @@ func (s *State) foldPayload(e journal.Entry) error {
 	case journal.Setting:
 		s.retain(p.Value)
 		s.release(s.settings[p.Name])
-		if s.settings[p.Name] = p.Value; p.Value.IsZero() {
+		s.settings[p.Name] = p.Value
+		if p.Value.IsZero() {
 			delete(s.settings, p.Name)
 		}
 	}
@@ -179,6 +189,7 @@ func (s *State) foldInput(in journal.Input) {
 	}
 }
 
+// begin opens a call. A create's object gets the number of the entry as its OID.
 func (s *State) begin(e journal.Entry, p journal.Begin) error {
 	o := p.Object
 	if o.OID == 0 {
@@ -195,6 +206,7 @@ func (s *State) begin(e journal.Entry, p journal.Begin) error {
 	return nil
 }
 
+// end closes the call that began at the entry seq.
 func (s *State) end(seq uint64, step journal.Step) error {
 	op, ok := s.pending[seq]
 	if !ok || op.Step.Key != step.Key {
@@ -207,8 +219,9 @@ func (s *State) end(seq uint64, step journal.Step) error {
 }
 
 func (s *State) effect(e journal.Effect, seq uint64) error {
-	if (e.Kind == journal.PutEffect || e.Kind == journal.WatchEffect) &&
-		(e.Object == nil || e.Object.OID == 0 || uint64(e.Object.OID) >= seq) {
+	needsObject := e.Kind == journal.PutEffect || e.Kind == journal.WatchEffect
+	hasBegunObject := e.Object != nil && e.Object.OID != 0 && uint64(e.Object.OID) < seq
+	if needsObject && !hasBegunObject {
 		return errors.New("an effect names an object that no Begin made")
 	}
 	switch e.Kind {
@@ -217,7 +230,8 @@ func (s *State) effect(e journal.Effect, seq uint64) error {
 	case journal.DropEffect:
 		return s.drop(e.OID)
 	case journal.BindEffect:
-		if o, ok := s.objects[e.OID]; !ok || o.Key != e.Key {
+		o, ok := s.objects[e.OID]
+		if !ok || o.Key != e.Key {
 			return fmt.Errorf("%s cannot stand for object %d", e.Key, e.OID)
 		}
 		s.current[e.Key] = e.OID
@@ -237,7 +251,8 @@ func (s *State) effect(e journal.Effect, seq uint64) error {
 }
 
 func (s *State) put(o resource.Object, seq uint64) error {
-	if other, ok := s.Holder(o.Runtime, o.Identity); ok && other.OID != o.OID {
+	other, held := s.Holder(o.Runtime, o.Identity)
+	if held && other.OID != o.OID {
 		return fmt.Errorf("%s and %s would both be %s", o.Key, other.Key, o.Identity)
 	}
 	s.retain(o.Bodies()...)
@@ -266,6 +281,8 @@ func (s *State) drop(oid resource.OID) error {
 	return nil
 }
 
+// unindex takes o out of the indexes, and releases its bodies. With unbind, its key no
+// longer stands for it.
 func (s *State) unindex(o *resource.Object, unbind bool) {
 	s.release(o.Bodies()...)
 	delete(s.identities, identity{o.Runtime, o.Identity})

@@ -22,7 +22,8 @@ type History struct {
 	*reader
 	head     journal.Entry
 	firstRun int
-	known    map[int]Run
+	// known holds the runs that have been looked up so far.
+	known map[int]Run
 }
 
 // OpenHistory returns the history in log. checkpoints may be nil.
@@ -33,7 +34,8 @@ func OpenHistory(ctx context.Context, log journal.Log, checkpoints Checkpoints) 
 	}
 	h := &History{reader: r, firstRun: 1, known: map[int]Run{}}
 	if r.last > 0 {
-		if h.head, err = r.entry(ctx, r.last); err != nil {
+		h.head, err = r.entry(ctx, r.last)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -43,6 +45,7 @@ func OpenHistory(ctx context.Context, log journal.Log, checkpoints Checkpoints) 
 			return nil, err
 		}
 		h.firstRun = oldest.Run
+		// A run whose start was compacted away is not held.
 		if _, whole := oldest.Payload.(journal.RunStarted); !whole {
 			h.firstRun++
 		}
@@ -75,7 +78,8 @@ func (h *History) Seq(ctx context.Context, p Point) (seq uint64, err error) {
 	case p.Time.IsZero():
 		return h.last, nil
 	}
-	if seq, err = h.search(ctx, func(e journal.Entry) bool { return e.Time.After(p.Time) }); err != nil {
+	seq, err = h.search(ctx, func(e journal.Entry) bool { return e.Time.After(p.Time) })
+	if err != nil {
 		return 0, err
 	}
 	if seq == h.first && seq > 1 {
@@ -125,14 +129,17 @@ func (h *History) before(ctx context.Context, seq uint64) (*State, error) {
 		return New(), nil
 	}
 	s := h.index.nearest(h.head.Journal, seq)
-	if _, onlyFile := h.checkpoints.(*File); s == nil && !onlyFile {
+	_, onlyFile := h.checkpoints.(*File)
+	if s == nil && !onlyFile {
 		var err error
-		if s, err = latest(ctx, h.checkpoints); err != nil {
+		s, err = latest(ctx, h.checkpoints)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if s != nil && s.Position().Seq <= seq {
-		if held, err := h.holds(ctx, s.Position()); err != nil || held {
+		held, err := h.holds(ctx, s.Position())
+		if err != nil || held {
 			return s, err
 		}
 	}

@@ -23,7 +23,8 @@ func indexOf(checkpoints Checkpoints) *File {
 
 func (f *File) file() *File { return f }
 
-// minSpacing is the least number of entries between two milestones.
+// minSpacing is the least number of entries between two milestones. A milestone is a whole
+// state from the past, from which a replay can start.
 const minSpacing = 512
 
 // spacing is how many entries lie between milestones of a state like s. It grows
@@ -41,13 +42,14 @@ func indexKey[N int | uint64](id string, n N) []byte {
 	return binary.BigEndian.AppendUint64([]byte(id), uint64(n))
 }
 
-// indexState adds what a saved state tells of the past, and drops what a
-// compaction has.
+// indexState adds the runs that a saved state tells of, and a milestone if one is due. It
+// removes the runs and milestones from before the last compaction.
 func indexState(tx *bbolt.Tx, s *State) error {
 	if err := putRuns(tx, s.Journal(), s.head.Previous, s.head.Run); err != nil {
 		return err
 	}
-	if last, _ := milestoneAt(tx, s.Journal(), s.Position().Seq); s.Position().Seq-last >= s.spacing() {
+	last, _ := milestoneAt(tx, s.Journal(), s.Position().Seq)
+	if s.Position().Seq-last >= s.spacing() {
 		if err := putMilestone(tx, s); err != nil {
 			return err
 		}
@@ -65,6 +67,7 @@ func indexState(tx *bbolt.Tx, s *State) error {
 		}))
 }
 
+// dropWhile deletes the first rows of b, up to the first that is not old.
 func dropWhile(b *bbolt.Bucket, old func(k, v []byte) bool) error {
 	if b == nil {
 		return nil
@@ -109,12 +112,15 @@ func milestoneAt(tx *bbolt.Tx, id string, seq uint64) (at uint64, value []byte) 
 		return 0, nil
 	}
 	c := b.Cursor()
-	back := c.Prev
-	if later, _ := c.Seek(indexKey(id, seq+1)); later == nil {
-		back = c.Last
+	var k, v []byte
+	later, _ := c.Seek(indexKey(id, seq+1))
+	if later == nil {
+		k, v = c.Last()
+	} else {
+		k, v = c.Prev()
 	}
-	k, v := back()
-	if number, ok := bytes.CutPrefix(k, []byte(id)); ok && len(number) == 8 {
+	number, ok := bytes.CutPrefix(k, []byte(id))
+	if ok && len(number) == 8 {
 		return binary.BigEndian.Uint64(number), v
 	}
 	return 0, nil
@@ -143,8 +149,13 @@ func (f *File) nearest(id string, seq uint64) (s *State) {
 			return nil
 		}
 		head, err := unmarshal[header](state.Get([]byte{headTable}))
-		if milestone, _ := milestoneAt(tx, id, seq); err != nil || head.Journal != id || head.Position.Seq > seq || head.Position.Seq < milestone {
+		if err != nil {
 			return err
+		}
+		milestone, _ := milestoneAt(tx, id, seq)
+		isNearest := head.Journal == id && milestone <= head.Position.Seq && head.Position.Seq <= seq
+		if !isNearest {
+			return nil
 		}
 		_, rows, err := storedRows(tx)
 		if err == nil {
@@ -174,9 +185,15 @@ func (f *File) runs(id string, first, last int) (runs []Run) {
 		return nil
 	}
 	_ = f.view(func(tx *bbolt.Tx) error {
-		for n, b := first, tx.Bucket(runBucket); b != nil && n <= last; n++ {
-			if run, err := readRecord[Run](b.Get(indexKey(id, n))); err == nil && run.Number == n {
-				run.Started, run.Ended = run.Started.UTC(), run.Ended.UTC()
+		b := tx.Bucket(runBucket)
+		if b == nil {
+			return nil
+		}
+		for n := first; n <= last; n++ {
+			run, err := readRecord[Run](b.Get(indexKey(id, n)))
+			if err == nil && run.Number == n {
+				run.Started = run.Started.UTC()
+				run.Ended = run.Ended.UTC()
 				runs = append(runs, run)
 			}
 		}
@@ -188,7 +205,8 @@ func (f *File) runs(id string, first, last int) (runs []Run) {
 // remember stores what a replay came across. milestone may be nil. A failure
 // only makes a later replay longer.
 func (f *File) remember(id string, runs []Run, milestone *State) {
-	if f == nil || len(runs) == 0 && milestone == nil {
+	nothingNew := len(runs) == 0 && milestone == nil
+	if f == nil || nothingNew {
 		return
 	}
 	_ = f.update(0, func(tx *bbolt.Tx) error {

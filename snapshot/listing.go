@@ -35,9 +35,11 @@ type Resource struct {
 
 // Resources lists every object and pending create, by key and then by age.
 func (s *State) Resources() []Resource {
-	objects, calls := s.Objects(), map[resource.OID]Op{}
+	objects := s.Objects()
+	calls := map[resource.OID]Op{}
 	for _, op := range s.Pending() {
-		if calls[op.Object.OID] = op; s.objects[op.Object.OID] == nil {
+		calls[op.Object.OID] = op
+		if s.objects[op.Object.OID] == nil {
 			objects = append(objects, op.Object)
 		}
 	}
@@ -45,11 +47,14 @@ func (s *State) Resources() []Resource {
 	list := make([]Resource, len(objects))
 	for i, o := range objects {
 		r := Resource{Key: o.Key, Runtime: o.Runtime, Type: o.Type, ID: o.ID, Status: o.Status, Changed: s.changed[o.OID], object: o}
-		switch op, busy := calls[o.OID]; {
+		op, busy := calls[o.OID]
+		switch {
 		case op.InDoubt:
-			r.Status, r.Pending = resource.InDoubt, op.Step.Verb
+			r.Status = resource.InDoubt
+			r.Pending = op.Step.Verb
 		case busy:
-			r.Status, r.Pending = Pending, op.Step.Verb
+			r.Status = Pending
+			r.Pending = op.Step.Verb
 		case s.Deposed(o):
 			r.Status = Deposed
 		}
@@ -66,7 +71,8 @@ func (s *State) Resources() []Resource {
 // Detail adds the bodies to one of the state's resources. Secrets are masked,
 // unless reveal is not nil.
 func (s *State) Detail(r Resource, reveal resource.Keyring) (_ Resource, err error) {
-	if r.Inputs, err = s.revealed(r.object.Inputs, reveal); err == nil {
+	r.Inputs, err = s.revealed(r.object.Inputs, reveal)
+	if err == nil {
 		r.Outputs, err = s.revealed(r.object.Outputs, reveal)
 	}
 	if err != nil {

@@ -47,11 +47,13 @@ func Load(ctx context.Context, log journal.Log, checkpoints Checkpoints) (*State
 	if err != nil {
 		return nil, err
 	}
-	if s, err = r.confirm(ctx, s); err != nil {
+	s, err = r.confirm(ctx, s)
+	if err != nil {
 		return nil, err
 	}
 	if s == nil {
-		if s, err = r.base(ctx); err != nil {
+		s, err = r.base(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,8 @@ func (r *reader) entry(ctx context.Context, seq uint64) (journal.Entry, error) {
 	return journal.Decode(f)
 }
 
-// holds reports whether at is a place in this journal from which it can be read on.
+// holds reports whether the journal has the entry at, or starts straight after it, so that
+// a state at that entry can be replayed further.
 func (r *reader) holds(ctx context.Context, at journal.Position) (bool, error) {
 	if at.Seq > r.last || at.Seq+1 < r.first || at.Seq == 0 {
 		return false, nil
@@ -58,7 +59,8 @@ func (r *reader) holds(ctx context.Context, at journal.Position) (bool, error) {
 
 // search returns the first entry that is past some point, or last+1.
 func (r *reader) search(ctx context.Context, past func(journal.Entry) bool) (uint64, error) {
-	low, high := max(r.first, 1), r.last+1
+	low := max(r.first, 1)
+	high := r.last + 1
 	for low < high {
 		e, err := r.entry(ctx, low+(high-low)/2)
 		switch {
@@ -83,7 +85,8 @@ func (r *reader) base(ctx context.Context) (*State, error) {
 		if err != nil {
 			return nil, err
 		}
-		if base, ok := e.Payload.(journal.Base); ok && base.Through.Seq+1 >= r.first {
+		base, ok := e.Payload.(journal.Base)
+		if ok && base.Through.Seq+1 >= r.first {
 			s := New()
 			if err := s.UnmarshalBinary(base.State); err != nil {
 				return nil, fmt.Errorf("entry %d: %w", e.Seq, err)
@@ -104,8 +107,10 @@ func (r *reader) replay(ctx context.Context, s *State, seq uint64, visit func(jo
 	if s.Position().Seq >= seq {
 		return nil
 	}
+	// runs have ended and are not indexed yet. due is the entry of the next milestone.
 	var runs []Run
-	indexing, due := r.index != nil && !r.index.readOnly, uint64(math.MaxUint64)
+	indexing := r.index != nil && !r.index.readOnly
+	due := uint64(math.MaxUint64)
 	if indexing {
 		due = s.Position().Seq + s.spacing()
 	}
@@ -124,7 +129,8 @@ func (r *reader) replay(ctx context.Context, s *State, seq uint64, visit func(jo
 		}
 		if e.Seq >= due {
 			r.index.remember(s.Journal(), runs, s)
-			runs, due = nil, e.Seq+s.spacing()
+			runs = nil
+			due = e.Seq + s.spacing()
 		}
 		if e.Seq == seq {
 			break

@@ -29,13 +29,18 @@ func recordOf(e journal.Entry) Record {
 	r := Record{Seq: e.Seq, Hash: e.Hash, Time: e.Time, Run: e.Run, Kind: e.Payload.Kind(), Summary: summaryOf(e.Payload)}
 	switch p := e.Payload.(type) {
 	case journal.Begin:
-		r.Key, r.Verb, r.Diff = p.Step.Key, p.Step.Verb, p.Diff
+		r.Key = p.Step.Key
+		r.Verb = p.Step.Verb
+		r.Diff = p.Diff
 	case journal.Success:
-		r.Key, r.Verb = p.Step.Key, p.Step.Verb
+		r.Key = p.Step.Key
+		r.Verb = p.Step.Verb
 	case journal.Failure:
-		r.Key, r.Verb = p.Step.Key, p.Step.Verb
+		r.Key = p.Step.Key
+		r.Verb = p.Step.Verb
 	case journal.Outputs:
-		r.Key, r.Diff = p.Step.Key, p.Diff
+		r.Key = p.Step.Key
+		r.Diff = p.Diff
 	case journal.Note:
 		r.Key = p.Key
 	}

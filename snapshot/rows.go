@@ -81,7 +81,11 @@ func sizeOf(rows []row) (size int) {
 // canonical makes rules that hold only empty lists zero, as they are when read back.
 func canonical(r resource.Rules) resource.Rules {
 	if len(r.Groups)+len(r.Order)+len(r.IgnoreFields)+len(r.CreateOnlyFields)+len(r.ForceFields) == 0 {
-		r.Groups, r.Order, r.IgnoreFields, r.CreateOnlyFields, r.ForceFields = nil, nil, nil, nil, nil
+		r.Groups = nil
+		r.Order = nil
+		r.IgnoreFields = nil
+		r.CreateOnlyFields = nil
+		r.ForceFields = nil
 	}
 	return r
 }
@@ -92,6 +96,7 @@ func numberKey[N ~uint64](table byte, n N) []byte {
 	return binary.BigEndian.AppendUint64([]byte{table}, uint64(n))
 }
 
+// rowWriter encodes rows, and keeps the errors until the end.
 type rowWriter struct {
 	rows []row
 	buf  bytes.Buffer
@@ -131,13 +136,15 @@ func fromRows(rows []row) (*State, error) {
 		}
 	}
 	for _, run := range []*Run{&s.head.Run, &s.head.Previous} {
-		run.Started, run.Ended = run.Started.UTC(), run.Ended.UTC()
+		run.Started = run.Started.UTC()
+		run.Ended = run.Ended.UTC()
 	}
 	x, err := s.derive()
 	if err != nil {
 		return nil, err
 	}
-	s.identities, s.busy = x.identities, x.busy
+	s.identities = x.identities
+	s.busy = x.busy
 	for d, refs := range x.refs {
 		s.bodies[d] = body{s.bodies[d].data, refs}
 	}
@@ -148,7 +155,8 @@ func (s *State) readRow(r row) (err error) {
 	if len(r.key) == 0 {
 		return errors.New("it has no table")
 	}
-	switch name := r.key[1:]; r.key[0] {
+	name := r.key[1:]
+	switch r.key[0] {
 	case headTable:
 		s.head, err = unmarshal[header](r.value)
 	case bodyTable:
@@ -166,7 +174,8 @@ func (s *State) readRow(r row) (err error) {
 	case objectTable:
 		var o objectRow
 		o, err = unmarshal[objectRow](r.value)
-		s.objects[o.Object.OID], s.changed[o.Object.OID] = &o.Object, o.Changed
+		s.objects[o.Object.OID] = &o.Object
+		s.changed[o.Object.OID] = o.Changed
 	case pendingTable:
 		var op Op
 		op, err = unmarshal[Op](r.value)

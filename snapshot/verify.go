@@ -45,7 +45,7 @@ func Verify(ctx context.Context, log journal.Log, checkpoints Checkpoints, kept 
 		return Report{}, err
 	}
 	v := verifier{reader: r, file: r.index, saved: saved, kept: kept}
-	r.index = nil
+	r.index = nil // so that the replay neither reads the index nor adds to it
 	err = v.run(ctx)
 	return v.Report, err
 }
@@ -53,12 +53,15 @@ func Verify(ctx context.Context, log journal.Log, checkpoints Checkpoints, kept 
 type verifier struct {
 	Report
 	*reader
-	file       *File
-	saved      *State
-	kept       journal.Hash
+	// file and saved are the index and the latest checkpoint to compare with, or nil.
+	file  *File
+	saved *State
+	kept  journal.Hash
+	// milestones holds the entries at which file has a whole state.
 	milestones map[uint64]bool
-	runs       []Run
-	bases      []journal.Base
+	// runs and bases are those that the replay has passed.
+	runs  []Run
+	bases []journal.Base
 }
 
 func (v *verifier) run(ctx context.Context) error {
@@ -79,7 +82,8 @@ func (v *verifier) run(ctx context.Context) error {
 	if err := v.replay(ctx, s, math.MaxUint64, func(e journal.Entry) error { return v.checkEntry(e, s) }); err != nil {
 		return err
 	}
-	v.Journal, v.Head = s.Journal(), s.Position()
+	v.Journal = s.Journal()
+	v.Head = s.Position()
 	if err := s.Check(); err != nil {
 		return err
 	}
@@ -109,7 +113,8 @@ func (v *verifier) checkEntry(e journal.Entry, s *State) error {
 	}
 	switch p := e.Payload.(type) {
 	case journal.RunStarted:
-		if v.Runs++; v.Runs > 1 {
+		v.Runs++
+		if v.Runs > 1 {
 			v.runs = append(v.runs, s.head.Previous)
 		}
 	case journal.Base:
@@ -142,7 +147,8 @@ func (v *verifier) checkBody(seq uint64, b journal.Blob) error {
 	if err != nil {
 		return &journal.DamageError{Seq: seq, Problem: err.Error()}
 	}
-	if sum, err := resource.Sum(body, nil); err != nil || sum != b.Digest {
+	sum, err := resource.Sum(body, nil)
+	if err != nil || sum != b.Digest {
 		return &journal.DamageError{Seq: seq, Problem: fmt.Sprintf("body %s does not match its digest", b.Digest)}
 	}
 	v.Bodies++
@@ -155,8 +161,10 @@ func (v *verifier) listMilestones(id string) {
 		return
 	}
 	err := v.file.view(func(tx *bbolt.Tx) error {
-		for at, _ := milestoneAt(tx, id, v.last); at > 0 && !v.milestones[at]; at, _ = milestoneAt(tx, id, at-1) {
+		at, _ := milestoneAt(tx, id, v.last)
+		for at > 0 && !v.milestones[at] {
 			v.milestones[at] = true
+			at, _ = milestoneAt(tx, id, at-1)
 		}
 		_, _, err := storedRows(tx)
 		return err
@@ -182,19 +190,21 @@ func (v *verifier) compare(stored, replayed *State) error {
 // checkRuns compares the run index with the runs that were replayed.
 func (v *verifier) checkRuns(runs []Run) error {
 	for _, indexed := range v.file.runs(v.Journal, runs[0].Number, runs[len(runs)-1].Number) {
+		replayed := runs[indexed.Number-runs[0].Number]
 		a, errA := sortedForm(indexed)
-		b, errB := sortedForm(runs[indexed.Number-runs[0].Number])
+		b, errB := sortedForm(replayed)
 		if err := errors.Join(errA, errB); err != nil {
 			return err
 		}
 		// A run that was open at the replay's end may have been indexed since.
-		if !bytes.Equal(a, b) && runs[indexed.Number-runs[0].Number].Result != journal.Running {
+		if !bytes.Equal(a, b) && replayed.Result != journal.Running {
 			return fmt.Errorf("the index's record of run %d differs from the replay; remove %s, and the next run rebuilds it", indexed.Number, v.file)
 		}
 	}
 	return nil
 }
 
+// sortedForm encodes a run so that equal runs give equal bytes.
 func sortedForm(run Run) ([]byte, error) {
 	w := newRowWriter()
 	data := w.encode(w.generic(&run))

@@ -99,7 +99,8 @@ func (d *Display) frame() {
 	}
 	d.style = view.StyleOf(d.w) // the window may have been resized
 	block := d.progress.Block(d.style, time.Now())
-	if d.draw(block); len(block) > 0 {
+	d.draw(block)
+	if len(block) > 0 {
 		d.next.Reset(view.FrameTime)
 	} else {
 		d.next = nil

@@ -68,8 +68,13 @@ func (o Options) servers() ([]*url.URL, error) {
 	var servers []*url.URL
 	for text := range strings.SplitSeq(o.URL, ",") {
 		u, err := url.Parse(strings.TrimSpace(text))
-		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
-			strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		if err != nil {
+			return nil, errURL
+		}
+		knownScheme := slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme)
+		// A password with a bare "/", "?" or "#" would be taken for the host, and be shown.
+		cutInPassword := strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
+		if !knownScheme || u.Hostname() == "" || cutInPassword {
 			return nil, errURL
 		}
 		servers = append(servers, u)
@@ -138,9 +143,11 @@ func (o Options) credentials() ([]nats.Option, error) {
 		}
 		options = append(options, nkey)
 	}
-	if token, err := o.ReadToken(); err != nil {
+	token, err := o.ReadToken()
+	if err != nil {
 		return nil, err
-	} else if token != "" {
+	}
+	if token != "" {
 		options = append(options, nats.Token(token))
 	}
 	if o.CAFile != "" {

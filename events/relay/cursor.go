@@ -17,9 +17,10 @@ import (
 
 // cursor is where a journal stands in the stream.
 type cursor struct {
-	// entry is the journal's last entry that is stored; own, its stream sequence.
+	// entry is the journal's last entry that the stream holds.
 	entry journal.Position
-	own   uint64
+	// own is the stream sequence of that entry's event.
+	own uint64
 	// tail is the stream sequence of the stack's last event. It differs from own
 	// if another journal has used the stack's name since.
 	tail uint64
@@ -45,13 +46,15 @@ func (s *sender) locate(ctx context.Context) (cursor, error) {
 	stream, err := openStream(request, s.conn)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return cursor{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return cursor{}, err
 	}
 	msg, err := stream.GetLastMsgForSubject(request, s.subjects())
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return cursor{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return cursor{}, fmt.Errorf("read the last event of %s: %w", s.stack, err)
 	}
 	at := cursor{tail: msg.Sequence}
@@ -64,7 +67,8 @@ func (s *sender) locate(ctx context.Context) (cursor, error) {
 		return cursor{}, nil
 	}
 	if !strings.HasPrefix(msg.Header.Get(jetstream.MsgIDHeader), oldest.Journal+":") {
-		if msg, err = s.search(ctx, stream, oldest.Journal); err != nil || msg == nil {
+		msg, err = s.search(ctx, stream, oldest.Journal)
+		if err != nil || msg == nil {
 			return at, err
 		}
 	}
@@ -72,7 +76,8 @@ func (s *sender) locate(ctx context.Context) (cursor, error) {
 	if err := json.Unmarshal(msg.Data, &last); err != nil {
 		return at, fmt.Errorf("read the last event of %s: %w", s.stack, err)
 	}
-	at.entry, at.own = journal.Position{Seq: last.Seq, Hash: last.Hash}, msg.Sequence
+	at.entry = journal.Position{Seq: last.Seq, Hash: last.Hash}
+	at.own = msg.Sequence
 	return at, s.check(ctx, at.entry, oldest)
 }
 
@@ -118,7 +123,8 @@ func (s *sender) search(ctx context.Context, stream jetstream.Stream, id string)
 	if err != nil {
 		return nil, fmt.Errorf("search the events of %s: %w", s.stack, err)
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(min(batchEvents, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, batchEvents))))
+	serverLimit := cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, batchEvents)
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(min(batchEvents, serverLimit)))
 	if err != nil {
 		return nil, err
 	}

@@ -25,12 +25,14 @@ const (
 	// linger is the least pause between sends, in which entries gather into one
 	// batch. It grows to restRatio times what the last send took, up to
 	// longestPause, so that a busy run shares little of the machine with its relay.
-	linger, restRatio = 50 * time.Millisecond, 20
+	linger    = 50 * time.Millisecond
+	restRatio = 20
 	// longestPause is also the pause after a failure.
 	longestPause = 500 * time.Millisecond
-	// Close waits this long for a server that has been answering, and for one
-	// that has not.
-	closeGrace, outageGrace = 5 * time.Second, time.Second
+	// closeGrace is how long Close waits for a server that has been answering.
+	closeGrace = 5 * time.Second
+	// outageGrace is how long it waits for one that has not.
+	outageGrace = time.Second
 	// passingBuffer is how many passing events can wait. Later ones are dropped.
 	passingBuffer = 4096
 )
@@ -93,6 +95,7 @@ func (r *Relay) Observe(e events.Event) {
 	}
 }
 
+// offer sends v if c has room, and else drops it.
 func offer[T any](c chan<- T, v T) {
 	select {
 	case c <- v:
@@ -105,13 +108,16 @@ func offer[T any](c chan<- T, v T) {
 func (r *Relay) Close(ctx context.Context) error {
 	close(r.closing)
 	defer r.cancel()
-	defer context.AfterFunc(ctx, r.cancel)()
-	defer time.AfterFunc(closeGrace, r.cancel).Stop()
-	defer time.AfterFunc(outageGrace, func() {
+	stopWatching := context.AfterFunc(ctx, r.cancel)
+	defer stopWatching()
+	deadline := time.AfterFunc(closeGrace, r.cancel)
+	defer deadline.Stop()
+	outageDeadline := time.AfterFunc(outageGrace, func() {
 		if !r.healthy.Load() {
 			r.cancel()
 		}
-	}).Stop()
+	})
+	defer outageDeadline.Stop()
 	<-r.done
 	return r.err
 }
@@ -134,7 +140,8 @@ func (r *Relay) run(ctx context.Context) {
 		if ctx.Err() != nil && r.err != nil {
 			return
 		}
-		if open := r.wait(pause); !open {
+		open := r.wait(pause)
+		if !open {
 			r.err = r.send(ctx)
 			return
 		}
@@ -180,7 +187,8 @@ func (r *Relay) send(ctx context.Context) (err error) {
 		}
 	}()
 	if r.conn == nil || r.conn.IsClosed() {
-		if r.conn, err = dial(ctx, r.config.NATS); err != nil {
+		r.conn, err = dial(ctx, r.config.NATS)
+		if err != nil {
 			return err
 		}
 		r.healthy.Store(true)

@@ -18,7 +18,8 @@ const (
 	slowestLink = 32 << 10
 	// A batch ends at this many events or bytes. A server allows 1,000 events by default,
 	// and each batch costs it a store of its own and several syncs.
-	batchEvents, batchBytes = 1000, 4 << 20
+	batchEvents = 1000
+	batchBytes  = 4 << 20
 	// headerRoom is left in each message for its headers, beside the stack's subject.
 	headerRoom = 400
 	// rounds bounds how often one send starts over because another relay got ahead.
@@ -50,7 +51,8 @@ type sender struct {
 // catchUp sends every durable entry that the stream lacks.
 func (s *sender) catchUp(ctx context.Context) (err error) {
 	for overtaken := 0; overtaken < rounds; {
-		if err = s.round(ctx); err == nil {
+		err = s.round(ctx)
+		if err == nil {
 			return nil
 		}
 		// Whatever went wrong, the batch may have been stored.
@@ -67,21 +69,25 @@ func (s *sender) catchUp(ctx context.Context) (err error) {
 // explain swaps a timeout for its cause, where that is a missing permission: the
 // server drops such a request and complains about it separately.
 func (s *sender) explain(err error) error {
-	if last := s.conn.LastError(); err != nil && errors.Is(last, nats.ErrPermissionViolation) {
+	last := s.conn.LastError()
+	if err != nil && errors.Is(last, nats.ErrPermissionViolation) {
 		return last
 	}
 	return err
 }
 
+// round finds where the stream stands, unless that is known, and sends what follows.
 func (s *sender) round(ctx context.Context) (err error) {
 	if !s.located {
-		if s.limits, err = prepare(ctx, s.conn); err != nil {
+		s.limits, err = prepare(ctx, s.conn)
+		if err != nil {
 			return err
 		}
 		if s.dropped > 0 { // a server does not publish its limit
 			s.limits.events = min(s.limits.events, s.dropped/2)
 		}
-		if s.at, err = s.locate(ctx); err != nil {
+		s.at, err = s.locate(ctx)
+		if err != nil {
 			return err
 		}
 		s.located = true
@@ -95,7 +101,8 @@ func (s *sender) round(ctx context.Context) (err error) {
 		if err != nil {
 			return errors.Join(s.commit(ctx, &b), err)
 		}
-		if err := b.add(events.FromEntry(s.stack, entry), s.limits.bytes-headerRoom-len(s.subjects())); err != nil {
+		room := s.limits.bytes - headerRoom - len(s.subjects())
+		if err := b.add(events.FromEntry(s.stack, entry), room); err != nil {
 			return err
 		}
 		if len(b.messages) >= s.limits.events || b.bytes >= batchBytes {

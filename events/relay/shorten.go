@@ -21,7 +21,8 @@ func encode(e events.Event, limit int) ([]byte, error) {
 		if c == 0 {
 			return nil, fmt.Errorf("event %d does not fit in %d bytes even when shortened; raise the server's max_payload", e.Seq, limit)
 		}
-		e.Data, e.Shortened = c.data(whole), true
+		e.Data = c.data(whole)
+		e.Shortened = true
 		data, err = e.MarshalJSON()
 	}
 	return data, err
@@ -36,31 +37,43 @@ const longestKey cutter = 1024
 func (c cutter) data(data events.Data) events.Data {
 	switch d := data.(type) {
 	case events.RunStarted:
-		d.Actor.Message, d.Settings, d.Versions = c.text(d.Actor.Message), c.table(d.Settings), c.table(d.Versions)
+		d.Actor.Message = c.text(d.Actor.Message)
+		d.Settings = c.table(d.Settings)
+		d.Versions = c.table(d.Versions)
 		return d
 	case events.StepStarted:
-		d.Step, d.Diff, d.Forces = c.step(d.Step), each(c, d.Diff, c.change), each(c, d.Forces, c.text)
+		d.Step = c.step(d.Step)
+		d.Diff = each(c, d.Diff, c.change)
+		d.Forces = each(c, d.Forces, c.text)
 		return d
 	case events.StepFinished:
-		d.Step, d.ID = c.step(d.Step), c.text(d.ID)
+		d.Step = c.step(d.Step)
+		d.ID = c.text(d.ID)
 		return d
 	case events.StepFailed:
-		d.Step, d.Error = c.step(d.Step), c.text(d.Error)
+		d.Step = c.step(d.Step)
+		d.Error = c.text(d.Error)
 		return d
 	case events.Outputs:
-		d.Step, d.Message, d.Diff = c.step(d.Step), c.text(d.Message), each(c, d.Diff, c.change)
+		d.Step = c.step(d.Step)
+		d.Message = c.text(d.Message)
+		d.Diff = each(c, d.Diff, c.change)
 		return d
 	case events.PolicyViolation:
-		d.Key, d.Message = c.key(d.Key), c.text(d.Message)
+		d.Key = c.key(d.Key)
+		d.Message = c.text(d.Message)
 		return d
 	case events.Diagnostic:
-		d.Key, d.Message = c.key(d.Key), c.text(d.Message)
+		d.Key = c.key(d.Key)
+		d.Message = c.text(d.Message)
 		return d
 	case events.Cancelled:
 		d.Reason = c.text(d.Reason)
 		return d
 	case events.RunFinished:
-		d.Error, d.Skipped, d.Doubts = c.text(d.Error), each(c, d.Skipped, c.hold), each(c, d.Doubts, c.hold)
+		d.Error = c.text(d.Error)
+		d.Skipped = each(c, d.Skipped, c.hold)
+		d.Doubts = each(c, d.Doubts, c.hold)
 		return d
 	case events.OutputLine:
 		d.Line = c.text(d.Line)
@@ -84,7 +97,8 @@ func (c cutter) key(k resource.Key) resource.Key {
 }
 
 func (c cutter) step(s journal.Step) journal.Step {
-	s.Key, s.Parent = c.key(s.Key), c.key(s.Parent)
+	s.Key = c.key(s.Key)
+	s.Parent = c.key(s.Parent)
 	return s
 }
 

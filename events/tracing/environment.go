@@ -25,7 +25,8 @@ const flushLimit = 5 * time.Second
 // standard OTEL_ variables say, under the span named by TRACEPARENT. It returns
 // nil if they name no endpoint, or turn tracing off.
 func FromEnvironment(ctx context.Context, version string) (*Tracer, error) {
-	if on, err := configured(); !on {
+	on, err := configured()
+	if !on {
 		return nil, err
 	}
 	exporter, err := otlptracehttp.New(ctx)
@@ -64,17 +65,27 @@ func configured() (bool, error) {
 	setting := func(name string) string {
 		return cmp.Or(strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name)), strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
 	}
-	if setting("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") ||
-		!strings.Contains(cmp.Or(os.Getenv("OTEL_TRACES_EXPORTER"), "otlp"), "otlp") {
+	disabled := strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true")
+	exportsOTLP := strings.Contains(cmp.Or(os.Getenv("OTEL_TRACES_EXPORTER"), "otlp"), "otlp")
+	if setting("ENDPOINT") == "" || disabled || !exportsOTLP {
 		return false, nil
 	}
-	if u, err := url.Parse(setting("ENDPOINT")); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !isHTTPURL(setting("ENDPOINT")) {
 		return false, errors.New("tracing is off: the OTLP endpoint must be an http:// or https:// URL")
 	}
-	if protocol := setting("PROTOCOL"); protocol != "" && protocol != "http/protobuf" {
+	protocol := setting("PROTOCOL")
+	if protocol != "" && protocol != "http/protobuf" {
 		return false, fmt.Errorf("tracing is off: the OTLP protocol is set to %q, and reckon speaks http/protobuf", protocol)
 	}
 	return true, nil
+}
+
+func isHTTPURL(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" {
+		return false
+	}
+	return u.Scheme == "http" || u.Scheme == "https"
 }
 
 // quietExporter keeps its first failure for Close. The SDK would print each one

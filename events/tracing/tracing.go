@@ -61,7 +61,7 @@ func (t *Tracer) Observe(e events.Event) {
 	case events.StepStarted:
 		t.calls[e.Seq] = t.startStep(e, d.Step, string(d.Verb))
 	case events.StepFinished:
-		span := t.call(e, d.Step, d.Op, d.Recovered)
+		span := t.takeSpan(e, d.Step, d.Op, d.Recovered)
 		if d.Status != resource.Unready || d.Recovered {
 			span.End(at)
 			return
@@ -72,7 +72,7 @@ func (t *Tracer) Observe(e events.Event) {
 		}
 		t.waits[d.Key] = span
 	case events.StepFailed:
-		span := t.call(e, d.Step, d.Op, d.Recovered)
+		span := t.takeSpan(e, d.Step, d.Op, d.Recovered)
 		span.SetStatus(codes.Error, d.Error)
 		span.End(at)
 	case events.Outputs:
@@ -108,11 +108,13 @@ func (t *Tracer) startStep(e events.Event, step journal.Step, verb string) trace
 	return span
 }
 
-// call takes the span of an op. One that began in an earlier run, or was refused
+// takeSpan returns the span of a call that has ended, and forgets it.
+// One that began in an earlier run, or was refused
 // before it began, gets a span of no length.
-func (t *Tracer) call(e events.Event, step journal.Step, op uint64, recovered bool) trace.Span {
+func (t *Tracer) takeSpan(e events.Event, step journal.Step, op uint64, recovered bool) trace.Span {
 	span, ok := t.calls[op]
-	if delete(t.calls, op); !ok {
+	delete(t.calls, op)
+	if !ok {
 		span = t.startStep(e, step, cmp.Or(string(step.Verb), "refuse"))
 	}
 	if recovered {
@@ -123,7 +125,8 @@ func (t *Tracer) call(e events.Event, step journal.Step, op uint64, recovered bo
 
 func (t *Tracer) endWait(e events.Event, d events.Outputs) {
 	span, ok := t.waits[d.Key]
-	if delete(t.waits, d.Key); !ok {
+	delete(t.waits, d.Key)
+	if !ok {
 		span = t.startStep(e, d.Step, "observe")
 	}
 	if d.Failed {

@@ -37,13 +37,15 @@ func forms(key resource.Key) []string {
 	}
 	clusters := []string{""}
 	if cluster, after, ok := strings.Cut(head, ":"); ok {
-		clusters, head = append(clusters, cluster+":"), after
+		clusters = append(clusters, cluster+":")
+		head = after
 	}
 	kind, _, _ := strings.Cut(head, ".")
 	kinds := []string{head, kind, kind + "s", cmp.Or(abbreviations[kind], kind)}
+	name := rest[strings.LastIndex(rest, "/")+1:]
 	for _, cluster := range clusters {
 		for _, k := range kinds {
-			all = append(all, cluster+k+"/"+rest, cluster+k+"/"+rest[strings.LastIndex(rest, "/")+1:])
+			all = append(all, cluster+k+"/"+rest, cluster+k+"/"+name)
 		}
 	}
 	return all
@@ -57,7 +59,9 @@ func NewIndex(among iter.Seq[resource.Key]) Index {
 	index := Index{}
 	for key := range among {
 		for _, form := range forms(key)[1:] {
-			if found := index[form]; len(found) == 0 || found[len(found)-1] != key {
+			// Several forms of one key can be the same.
+			found := index[form]
+			if len(found) == 0 || found[len(found)-1] != key {
 				index[form] = append(found, key)
 			}
 		}
@@ -100,7 +104,8 @@ func One(pattern string, among []resource.Key) (resource.Key, error) {
 		return "", err
 	}
 	slices.Sort(found)
-	if found = slices.Compact(found); len(found) > 1 {
+	found = slices.Compact(found)
+	if len(found) > 1 {
 		return "", fmt.Errorf("%q matches %d resources; name one, such as %s", pattern, len(found), list(found[:min(len(found), 5)]))
 	}
 	return found[0], nil
@@ -119,13 +124,17 @@ func Suggest(text string, among []resource.Key) string {
 		for _, form := range forms(key) {
 			best = min(best, levenshtein.ComputeDistance(text, form))
 		}
-		distance[key], near = best, append(near, key)
+		distance[key] = best
+		near = append(near, key)
 	}
 	if len(near) == 0 {
 		return ""
 	}
 	slices.SortFunc(near, func(a, b resource.Key) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
-	near = slices.DeleteFunc(near[:min(len(near), 3)], func(k resource.Key) bool { return distance[k] > distance[near[0]]+2 })
+	// It names at most three, and none that is much further off than the nearest.
+	near = near[:min(len(near), 3)]
+	furthest := distance[near[0]] + 2
+	near = slices.DeleteFunc(near, func(k resource.Key) bool { return distance[k] > furthest })
 	return " (nearest: " + list(near) + ")"
 }
 

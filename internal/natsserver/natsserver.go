@@ -55,10 +55,12 @@ func Start(o Options) (*Server, error) {
 	if config.TLSConfig != nil {
 		s.scheme = "tls"
 	}
-	if s.nats, err = natsd.NewServer(config); err != nil {
+	s.nats, err = natsd.NewServer(config)
+	if err != nil {
 		return nil, fmt.Errorf("start the NATS server: %w", err)
 	}
-	if s.unlock, err = lock(o.Dir); err != nil {
+	s.unlock, err = lock(o.Dir)
+	if err != nil {
 		return nil, err
 	}
 	failure := make(fatalLog, 1)

@@ -55,14 +55,13 @@ func changeLines(c resource.FieldChange) (head line, rest []line) {
 	head = line{signOf(c), c.Path + ":"}
 	before := valueLines(c.Before)
 	after := valueLines(c.After)
-	if isInline(c.Before) && isInline(c.After) {
-		values := slices.Concat(before, after)
-		oneLine := strings.Join(values, " → ")
-		if len(oneLine) <= maxLineLength {
-			head.text += " " + oneLine
-			return head, nil
-		}
-	} else if oldText, newText, ok := textsOf(c); ok {
+	inline := isInline(c.Before) && isInline(c.After)
+	if inline && len(c.Before)+len(c.After) <= maxLineLength {
+		head.text += " " + strings.Join(slices.Concat(before, after), " → ")
+		return head, nil
+	}
+	oldText, newText, bothText := textsOf(c)
+	if bothText && !inline {
 		return head, textDiff(oldText, newText)
 	}
 	return head, append(signed('-', "  ", before), signed('+', "  ", after)...)

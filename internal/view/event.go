@@ -20,9 +20,9 @@ const labelWidth = 10
 const maxSkipped = 20
 
 var (
-	// ongoing names the verbs that make a call.
+	// ongoing gives the word for a call in flight. Other verbs make no call.
 	ongoing = map[journal.Verb]string{journal.Create: "creating", journal.Update: "updating", journal.Delete: "deleting"}
-	results = map[journal.Result]look{
+	results = map[journal.Result]appearance{
 		journal.Succeeded: {color: green, done: "succeeded"},
 		journal.Failed:    {color: red, done: "failed"},
 		journal.InDoubt:   {color: red, done: "ended with steps in doubt"},
@@ -44,10 +44,11 @@ func (s Style) Event(e events.Event) string {
 			return s.step(faint, label, d.Step, "")
 		}
 	case events.StepFinished:
-		if l := looks[plan.Action(d.Verb)]; !d.Recovered {
-			return s.step(l.color, l.done, d.Step, "")
+		if d.Recovered {
+			return s.step(cyan, "recovered", d.Step, fmt.Sprintf("its %s had taken effect", d.Verb))
 		}
-		return s.step(cyan, "recovered", d.Step, fmt.Sprintf("its %s had taken effect", d.Verb))
+		shown := appearances[plan.Action(d.Verb)]
+		return s.step(shown.color, shown.done, d.Step, "")
 	case events.StepFailed:
 		return s.failure(d)
 	case events.Outputs:
@@ -77,7 +78,8 @@ var colorCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 // programText cleans what a program printed as if to a terminal of its own: its
 // colours are dropped, and each redrawing of a line is another line.
 func programText(text string) string {
-	text = strings.ReplaceAll(strings.Trim(colorCode.ReplaceAllString(text, ""), "\r"), "\r", "\n")
+	text = colorCode.ReplaceAllString(text, "")
+	text = strings.ReplaceAll(strings.Trim(text, "\r"), "\r", "\n")
 	return strings.ReplaceAll(CleanLines(text), "\n", "\n"+strings.Repeat(" ", labelWidth+1))
 }
 
@@ -130,7 +132,8 @@ func (s Style) ending(e events.Event, d events.RunFinished) string {
 	for _, hold := range d.Skipped[:min(len(d.Skipped), maxSkipped)] {
 		b.WriteString(s.step(yellow, "skipped", journal.Step{Key: hold.Key}, hold.Cause))
 	}
-	if more := len(d.Skipped) - maxSkipped; more > 0 {
+	more := len(d.Skipped) - maxSkipped
+	if more > 0 {
 		b.WriteString(s.step(yellow, "skipped", journal.Step{Key: resource.Key(plural(more, "more step"))}, ""))
 	}
 	l := results[d.Result]
@@ -155,7 +158,7 @@ func countsText(c journal.Counts) string {
 		}
 	}
 	for _, action := range plan.Actions() {
-		add(c.Actions[string(action)], looks[action].done)
+		add(c.Actions[string(action)], appearances[action].done)
 	}
 	add(c.Failed, "failed")
 	add(c.InDoubt, "in doubt")

@@ -27,17 +27,19 @@ func nodesOf(steps []plan.Step) []node {
 	var first []plan.Step
 	for _, step := range steps {
 		if _, seen := index[step.Key]; !seen {
-			index[step.Key], first = len(first), append(first, step)
+			index[step.Key] = len(first)
+			first = append(first, step)
 		}
 	}
 	nodes := make([]node, len(first))
 	for i, step := range first {
-		n := node{label: []string{Clean(string(step.Key))}, fill: cmp.Or(fills[looks[step.Action].color], "#f3f3f3"), parent: -1}
+		n := node{label: []string{Clean(string(step.Key))}, fill: cmp.Or(fills[appearances[step.Action].color], "#f3f3f3"), parent: -1}
 		if step.Action.Changes() {
 			n.label = append(n.label, string(step.Action))
 		}
 		for _, key := range step.Needs {
-			if need, ok := index[key]; ok && key != step.Parent {
+			need, ok := index[key]
+			if ok && key != step.Parent {
 				n.needs = append(n.needs, need)
 			}
 		}

@@ -25,7 +25,8 @@ func Markdown(title, summary string, notices []string, rows []Row, detail Detail
 			r.Action, strings.Repeat("&emsp;", r.Depth), markdownText(string(r.Key)), markdownText(r.Type), markdownText(notesOn(r.Step)))
 	}
 	for _, r := range rows {
-		if text := (Style{}).lines("", detailLines(r.Step, detail)); text != "" {
+		text := Style{}.lines("", detailLines(r.Step, detail))
+		if text != "" {
 			// Every line starts with a sign, so only a context line could close the block.
 			fence := "```"
 			for strings.Contains(text, fence) {

@@ -10,14 +10,15 @@ import (
 	"github.com/reckon/reckon/journal/resource"
 )
 
-// look is how an action is shown. planned and done follow a count.
-type look struct {
+// appearance is how an action is shown. planned and done are the words after a count, as in
+// "2 to create" and "2 created".
+type appearance struct {
 	sign          string
 	color         color
 	planned, done string
 }
 
-var looks = map[plan.Action]look{
+var appearances = map[plan.Action]appearance{
 	plan.Create:    {"+", green, "to create", "created"},
 	plan.Update:    {"~", yellow, "to update", "updated"},
 	plan.Replace:   {"±", magenta, "to replace", "replaced"},
@@ -40,7 +41,7 @@ func Summary(steps []plan.Step) string {
 	var parts []string
 	for _, action := range plan.Actions() {
 		if n := counts[action]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, looks[action].planned))
+			parts = append(parts, fmt.Sprintf("%d %s", n, appearances[action].planned))
 		}
 	}
 	if len(parts) == 0 {
@@ -105,7 +106,7 @@ func Rows(steps []plan.Step, keep func(plan.Step) bool) []Row {
 func (s Style) Steps(rows []Row, numbered bool) string {
 	cells := make([][]string, len(rows))
 	for i, r := range rows {
-		l := looks[r.Action]
+		l := appearances[r.Action]
 		var number, branch string
 		if numbered {
 			number = fmt.Sprintf("%*d", len(strconv.Itoa(len(rows))), i+1)
@@ -194,7 +195,7 @@ func (s Style) Details(rows []Row, detail Detail) string {
 	for _, r := range rows {
 		lines := detailLines(r.Step, detail)
 		if len(lines) > 0 {
-			l := looks[r.Action]
+			l := appearances[r.Action]
 			fmt.Fprintf(&b, "%s %s\n%s\n", s.paint(l.color, l.sign+" "+string(r.Action)), s.paint(bold, string(r.Key)), s.lines("    ", lines))
 		}
 	}

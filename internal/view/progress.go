@@ -30,6 +30,7 @@ type Progress struct {
 	ended   map[resource.Key]bool
 }
 
+// activity is a step in flight.
 type activity struct {
 	key           resource.Key
 	label, reason string
@@ -38,7 +39,8 @@ type activity struct {
 
 // Follow takes e into account, and reports whether it tells anything new.
 func (p *Progress) Follow(e events.Event) (news bool) {
-	if _, starts := e.Data.(events.RunStarted); starts || p.active == nil {
+	_, starts := e.Data.(events.RunStarted)
+	if starts || p.active == nil {
 		*p = Progress{active: map[resource.Key]activity{}, ended: map[resource.Key]bool{}}
 	}
 	key := e.Key()
@@ -64,9 +66,11 @@ func (p *Progress) Follow(e events.Event) (news bool) {
 		delete(p.ended, key)
 		p.active[key] = activity{key: key, label: cmp.Or(ongoing[d.Verb], string(d.Verb)), since: e.Time}
 	case events.StepFinished:
-		if d.Status == resource.Unready && !d.Recovered {
+		switch {
+		case d.Recovered: // an earlier run's call, which is no step of this one
+		case d.Status == resource.Unready:
 			p.active[key] = activity{key: key, label: "waiting", since: was.since}
-		} else if !d.Recovered {
+		default:
 			end()
 		}
 	case events.StepFailed:
@@ -76,7 +80,8 @@ func (p *Progress) Follow(e events.Event) (news bool) {
 	case events.Outputs:
 		// An unchanged object's record is brought up to date without a word.
 		_, awaited := p.active[key]
-		if awaited && (d.Failed || d.Status != resource.Unready) {
+		waitIsOver := d.Failed || d.Status != resource.Unready
+		if awaited && waitIsOver {
 			end()
 		}
 		return awaited || d.Failed || d.Message != "" || len(d.Diff) > 0

@@ -28,12 +28,15 @@ type Style struct {
 // StyleOf returns the style for w. A terminal gets colour unless NO_COLOR is set.
 func StyleOf(w io.Writer) Style {
 	f, ok := w.(*os.File)
-	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(f.Fd())) || !enableEscapes(f) {
+	isTerminal := ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(f.Fd()))
+	if !isTerminal || !enableEscapes(f) {
 		return Style{}
 	}
 	s := Style{Color: os.Getenv("NO_COLOR") == ""}
-	if s.Width, s.Height, _ = term.GetSize(int(f.Fd())); s.Width <= 0 || s.Height <= 0 {
-		s.Width, s.Height = 80, 24
+	s.Width, s.Height, _ = term.GetSize(int(f.Fd()))
+	if s.Width <= 0 || s.Height <= 0 {
+		s.Width = 80
+		s.Height = 24
 	}
 	return s
 }
@@ -54,7 +57,8 @@ const (
 
 // paint returns text cleaned, on one line, and in colour.
 func (s Style) paint(c color, text string) string {
-	if text = Clean(text); !s.Color || c == plain || text == "" {
+	text = Clean(text)
+	if !s.Color || c == plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
@@ -63,13 +67,14 @@ func (s Style) paint(c color, text string) string {
 // Clean returns text as one line that a terminal only prints. Control characters,
 // marks that reorder text and invalid bytes are spelt out as in Go.
 func Clean(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || acts(r) }) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isControl(r) }) {
 		return text
 	}
 	var b strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if acts(r) || r == utf8.RuneError && size == 1 {
+		isInvalid := r == utf8.RuneError && size == 1
+		if isControl(r) || isInvalid {
 			quoted := strconv.QuoteToASCII(text[:size])
 			b.WriteString(quoted[1 : len(quoted)-1])
 		} else {
@@ -80,8 +85,12 @@ func Clean(text string) string {
 	return b.String()
 }
 
-func acts(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+// isControl reports whether a terminal would act on r instead of printing it.
+func isControl(r rune) bool {
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r)
+	}
+	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // CleanLines is [Clean] for text that keeps its line breaks and tabs.
@@ -108,7 +117,8 @@ func (s Style) Table(header []string, rows [][]string) string {
 	for i, row := range append([][]string{header}, rows...) {
 		cells := make([]string, len(row))
 		for j, cell := range row {
-			if cells[j] = Clean(cell); i == 0 {
+			cells[j] = Clean(cell)
+			if i == 0 {
 				cells[j] = s.paint(faint, cell)
 			}
 		}
@@ -133,7 +143,8 @@ func (s Style) columns(indent string, rows [][]string) string {
 	}
 	var b strings.Builder
 	for _, row := range rows {
-		aligned, tight := indent, indent
+		aligned := indent
+		tight := indent
 		for i, cell := range row {
 			if widths[i] > 0 {
 				aligned += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)

@@ -68,9 +68,9 @@ func TestStepsWhoseParentsFormALoopAreAllShown(t *testing.T) {
 	}
 }
 
-func TestEveryActionHasALook(t *testing.T) {
+func TestEveryActionHasAnAppearance(t *testing.T) {
 	for _, action := range plan.Actions() {
-		if looks[action].done == "" {
+		if appearances[action].done == "" {
 			t.Errorf("%s has none", action)
 		}
 	}

@@ -146,9 +146,12 @@ func (r *Reader) search(ctx context.Context, s subject, seq uint64, tail record)
 	high := best.sequence
 	for probes := 0; low < high && best.startsAfter(seq); probes++ {
 		probe := low + (high-low)/2
+		// The first probe is a guess: a whole replay, or a reader that goes on from where
+		// it stopped, wants the low end.
+		likelyLow := seq == tail.first || low > 1
 		switch {
-		case probes == 0 && (seq == tail.first || low > 1):
-			probe = low // a whole replay, or a reader going on from where it stopped
+		case probes == 0 && likelyLow:
+			probe = low
 		case probes == 0:
 			probe = high - 1 // the end of the journal, behind a claim
 		}

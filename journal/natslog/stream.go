@@ -57,10 +57,11 @@ func unfit(c, want jetstream.StreamConfig) string {
 	if want.Name == leaseStream {
 		rules = append(rules, rule{c.MaxAge == 0, "a dead run's lease would never expire (max_age is not set)"})
 	} else {
+		limited := c.MaxMsgs > 0 || c.MaxBytes > 0
 		rules = append(rules, []rule{
 			{c.MaxAge > 0, "it discards messages by age (max_age)"},
 			{c.MaxMsgsPerSubject > 0 && !c.DiscardNewPerSubject, "it discards a stack's oldest messages (max_msgs_per_subject)"},
-			{(c.MaxMsgs > 0 || c.MaxBytes > 0) && c.Discard == jetstream.DiscardOld, "it discards old messages when full (discard is not new)"},
+			{limited && c.Discard == jetstream.DiscardOld, "it discards old messages when full (discard is not new)"},
 			{c.Storage != jetstream.FileStorage, "a restart discards its messages (storage is not file)"},
 			{c.PersistMode == jetstream.AsyncPersistMode, "it acknowledges a message before writing it (persist_mode is async)"},
 		}...)

@@ -36,7 +36,8 @@ func damaged(seq uint64, err error) error {
 // inspect opens the folder without changing or locking it, and checks it against
 // the mark.
 func inspect(disk vfs.FS, dir string, mark span) (t table, err error) {
-	if _, err := disk.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	_, err = disk.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
 		return t, nil
 	}
 	t.db, err = openReadOnly(unlocked{disk}, dir)
@@ -44,7 +45,7 @@ func inspect(disk vfs.FS, dir string, mark span) (t table, err error) {
 	case errors.Is(err, pebble.ErrDBDoesNotExist):
 		return t, t.covers(mark)
 	case isDamage(err):
-		return t, damaged(max(lastSound(disk, dir)+1, mark.first), err)
+		return t, damaged(max(lastIntact(disk, dir)+1, mark.first), err)
 	case err != nil:
 		return t, err
 	}
@@ -61,9 +62,9 @@ func openReadOnly(disk vfs.FS, dir string) (*pebble.DB, error) {
 	return pebble.Open(dir, opts)
 }
 
-// lastSound returns the last entry before the damage that kept Pebble from
+// lastIntact returns the last entry before the damage that kept Pebble from
 // opening: it reads the tables alone, and then the log files as far as they go.
-func lastSound(disk vfs.FS, dir string) uint64 {
+func lastIntact(disk vfs.FS, dir string) uint64 {
 	db, err := openReadOnly(tablesOnly{unlocked{disk}}, dir)
 	if err != nil {
 		return 0

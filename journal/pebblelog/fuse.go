@@ -42,6 +42,7 @@ func (f *fuse) Fatalf(format string, args ...any) { f.blow(fmt.Errorf(format, ar
 func (*fuse) Errorf(string, ...any)               {}
 func (*fuse) Infof(string, ...any)                {}
 
+// file opens a file. Once the fuse has blown, it gives one in memory instead.
 func (f *fuse) file(open func() (vfs.File, error)) (vfs.File, error) {
 	var file vfs.File
 	_ = f.try(func() error {

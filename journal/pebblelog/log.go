@@ -109,7 +109,7 @@ func (l *Log) Append(_ context.Context, frames []journal.Frame) error {
 	}
 	held := span{cmp.Or(l.held.first, frames[0].Seq), frames[len(frames)-1].Seq}
 	_ = writeMark(l.mark, held) // The fuse takes any error.
-	l.hold(held)
+	l.setHeld(held)
 	return l.disk.err()
 }
 
@@ -130,25 +130,28 @@ func (l *Log) Trim(ctx context.Context, through uint64) error {
 	held := span{through + 1, l.held.last}
 	_ = writeMark(l.mark, held) // The fuse takes any error.
 	_ = l.mark.Sync()
-	l.hold(held)
-	from, to := keyOf(0), keyOf(held.first)
+	l.setHeld(held)
+	from := keyOf(0)
+	to := keyOf(held.first)
 	if err := cmp.Or(l.db.DeleteRange(from, to, pebble.Sync), l.disk.err()); err != nil {
 		return err
 	}
 	// Behind a blown fuse a compaction cannot read what it wrote, and would never end.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(l.disk.intact, cancel)()
+	stopWatching := context.AfterFunc(l.disk.intact, cancel)
+	defer stopWatching()
 	err := l.db.Compact(ctx, from, to, false)
 	return cmp.Or(l.disk.err(), err)
 }
 
-func (l *Log) hold(s span) {
+func (l *Log) setHeld(s span) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.held = s
 }
 
+// usable returns why the log can take no more changes, if it cannot.
 func (l *Log) usable() error {
 	if l.db == nil {
 		return fs.ErrClosed

@@ -10,8 +10,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// The mark exists because Pebble reads damage near the end of its last log file,
-// or the loss of that file, as a write that a crash cut off. Big-endian:
+// The mark is a small file beside the database, which says what entries have been
+// acknowledged. It exists because Pebble reads damage near the end of its last log
+// file, or the loss of that file, as a write that a crash cut off. Big-endian:
 //
 //	+---------+---------+------------------------+
 //	| first   | last    | CRC-32 (IEEE) of both  |
@@ -37,8 +38,12 @@ func readMark(disk vfs.FS, dir string) (span, error) {
 	}
 	defer f.Close()
 	b, err := io.ReadAll(io.LimitReader(f, markSize))
-	if err != nil || len(b) < markSize || binary.BigEndian.Uint32(b[16:]) != crc32.ChecksumIEEE(b[:16]) {
+	if err != nil {
 		return span{}, err
+	}
+	intact := len(b) == markSize && binary.BigEndian.Uint32(b[16:]) == crc32.ChecksumIEEE(b[:16])
+	if !intact {
+		return span{}, nil
 	}
 	return span{binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])}, nil
 }

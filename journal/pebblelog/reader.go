@@ -26,13 +26,13 @@ type Reader struct {
 
 	mu sync.Mutex
 	table
-	opened *stamp // how the folder stood before table was opened; nil if it is not
+	opened *folderVersion // how the folder stood before table was opened; nil if it is not
 	// partial says that table holds frames which a live writer has yet to acknowledge.
 	partial bool
 }
 
-// stamp changes whenever a writer acknowledges an entry or replaces a file.
-type stamp struct {
+// folderVersion changes whenever a writer acknowledges an entry or replaces a file.
+type folderVersion struct {
 	mark  span
 	files string
 }
@@ -40,24 +40,24 @@ type stamp struct {
 // NewReader returns a reader of the journal in dir. It touches nothing yet.
 func NewReader(dir string, opts Options) *Reader { return &Reader{dir: dir, opts: opts} }
 
-func (r *Reader) stamp() (stamp, error) {
+func (r *Reader) folderVersion() (folderVersion, error) {
 	mark, err := readMark(r.opts.disk(), r.dir)
 	if err != nil {
-		return stamp{}, err
+		return folderVersion{}, err
 	}
 	names, err := r.opts.disk().List(r.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	slices.Sort(names)
-	return stamp{mark, strings.Join(names, "/")}, err
+	return folderVersion{mark, strings.Join(names, "/")}, err
 }
 
 func (r *Reader) writing() bool { return r.opts.Writing != nil && r.opts.Writing() }
 
 // refresh opens the folder afresh, unless it is open and has not moved.
 func (r *Reader) refresh() error {
-	now, err := r.stamp()
+	now, err := r.folderVersion()
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,8 @@ func (r *Reader) refresh() error {
 	return nil
 }
 
-// view runs read on the open folder, again and again while a writer disturbs it.
+// view runs read on the open folder, and again for as long as it fails because a writer
+// has changed the folder. fresh asks for the folder as it is now.
 func (r *Reader) view(ctx context.Context, fresh bool, read func() error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,8 +103,8 @@ func (r *Reader) view(ctx context.Context, fresh bool, read func() error) error 
 		if err == nil {
 			return nil
 		}
-		now, stampErr := r.stamp()
-		moved := stampErr == nil && r.opened != nil && now != *r.opened
+		now, versionErr := r.folderVersion()
+		moved := versionErr == nil && r.opened != nil && now != *r.opened
 		if !moved {
 			return fmt.Errorf("read the journal in %s: %w", r.dir, err)
 		}
@@ -114,7 +115,8 @@ func (r *Reader) view(ctx context.Context, fresh bool, read func() error) error 
 // Bounds implements [journal.Log].
 func (r *Reader) Bounds(ctx context.Context) (first, last uint64, err error) {
 	err = r.view(ctx, true, func() error {
-		first, last = r.held.first, r.held.last
+		first = r.held.first
+		last = r.held.last
 		return nil
 	})
 	return first, last, err

@@ -77,6 +77,7 @@ func (t *table) measure(mark span) error {
 	return t.covers(mark)
 }
 
+// covers returns an error that names the acknowledged entries which the database lacks.
 func (t *table) covers(mark span) error {
 	switch {
 	case mark.last == 0:

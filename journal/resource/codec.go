@@ -39,16 +39,17 @@ type Keyring interface {
 // Encode returns the stored form of b: msgpack with sorted keys and every secret
 // sealed. keys may be nil if b holds no Secret.
 func Encode(b Body, keys Keyring) ([]byte, error) {
-	buf := scratch()
+	buf := emptyBuffer()
 	defer buffers.Put(buf)
 	err := encoder{Encoder: msgpack.NewEncoder(buf), keys: keys}.value(b, 0)
 	return bytes.Clone(buf.Bytes()), err
 }
 
-// buffers spares each body the growing of one. They never hold an open secret.
+// buffers holds buffers for reuse, so that each body need not grow its own. They never
+// hold a secret in clear.
 var buffers sync.Pool
 
-func scratch() *bytes.Buffer {
+func emptyBuffer() *bytes.Buffer {
 	if buf, ok := buffers.Get().(*bytes.Buffer); ok {
 		buf.Reset()
 		return buf
@@ -63,7 +64,7 @@ func Sum(b Body, keys Keyring) (Digest, error) {
 	if b == nil {
 		return Digest{}, nil
 	}
-	buf := scratch()
+	buf := emptyBuffer()
 	defer buffers.Put(buf)
 	err := encoder{Encoder: msgpack.NewEncoder(buf), keys: keys, macOnly: true}.value(b, 0)
 	return sha256.Sum256(buf.Bytes()), err
@@ -71,7 +72,8 @@ func Sum(b Body, keys Keyring) (Digest, error) {
 
 type encoder struct {
 	*msgpack.Encoder
-	keys    Keyring
+	keys Keyring
+	// macOnly writes only the MAC of a secret, as a digest needs.
 	macOnly bool
 }
 
@@ -89,27 +91,9 @@ func (e encoder) value(v any, depth int) error {
 	case int64:
 		return e.EncodeInt(t)
 	case []any:
-		err := e.EncodeArrayLen(len(t))
-		for i := 0; i < len(t) && err == nil; i++ {
-			err = e.value(t[i], depth+1)
-		}
-		return err
+		return e.list(t, depth)
 	case map[string]any:
-		err := e.EncodeMapLen(len(t))
-		keys := make([]string, 0, 8) // most maps are small, and then this is on the stack
-		for k := range t {
-			keys = append(keys, k)
-		}
-		slices.Sort(keys)
-		for _, k := range keys {
-			if err != nil {
-				break
-			}
-			if err = e.EncodeString(k); err == nil {
-				err = e.value(t[k], depth+1)
-			}
-		}
-		return err
+		return e.sortedMap(t, depth)
 	case Secret:
 		return e.secret(t, depth)
 	case Sealed:
@@ -127,12 +111,46 @@ func (e encoder) value(v any, depth int) error {
 	return fmt.Errorf("a body cannot hold a %T", v)
 }
 
+func (e encoder) list(list []any, depth int) error {
+	if err := e.EncodeArrayLen(len(list)); err != nil {
+		return err
+	}
+	for _, element := range list {
+		if err := e.value(element, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sortedMap writes fields in the order of their keys, so that equal bodies give equal bytes.
+func (e encoder) sortedMap(fields map[string]any, depth int) error {
+	if err := e.EncodeMapLen(len(fields)); err != nil {
+		return err
+	}
+	keys := make([]string, 0, 8) // most maps are small, and then this is on the stack
+	for key := range fields {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
+		if err := e.EncodeString(key); err != nil {
+			return err
+		}
+		if err := e.value(fields[key], depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (e encoder) secret(s Secret, depth int) error {
 	if e.keys == nil {
 		return ErrNoKey
 	}
 	var plain bytes.Buffer
-	if err := (encoder{Encoder: msgpack.NewEncoder(&plain)}).value(s.value, depth); err != nil {
+	inner := encoder{Encoder: msgpack.NewEncoder(&plain)}
+	if err := inner.value(s.value, depth); err != nil {
 		return err
 	}
 	if e.macOnly {
@@ -175,8 +193,8 @@ type decoder struct {
 	keys Keyring
 }
 
-// roomAtFirst bounds what a damaged length can make the decoder allocate.
-const roomAtFirst = 256
+// maxPreallocated bounds what a damaged length can make the decoder allocate.
+const maxPreallocated = 256
 
 func (d decoder) value(depth int) (any, error) {
 	if depth > MaxDepth {
@@ -187,24 +205,9 @@ func (d decoder) value(depth int) (any, error) {
 	case err != nil:
 		return nil, err
 	case msgpcode.IsFixedMap(c) || c == msgpcode.Map16 || c == msgpcode.Map32:
-		n, err := d.DecodeMapLen()
-		m := make(map[string]any, min(n, roomAtFirst))
-		for i := 0; i < n && err == nil; i++ {
-			var k string
-			if k, err = d.DecodeString(); err == nil {
-				m[k], err = d.value(depth + 1)
-			}
-		}
-		return m, err
+		return d.fields(depth)
 	case msgpcode.IsFixedArray(c) || c == msgpcode.Array16 || c == msgpcode.Array32:
-		n, err := d.DecodeArrayLen()
-		list := make([]any, 0, min(n, roomAtFirst))
-		for i := 0; i < n && err == nil; i++ {
-			var v any
-			v, err = d.value(depth + 1)
-			list = append(list, v)
-		}
-		return list, err
+		return d.list(depth)
 	case msgpcode.IsExt(c):
 		return d.ext(depth)
 	}
@@ -213,6 +216,41 @@ func (d decoder) value(depth int) (any, error) {
 		return int64(u), err //nolint:gosec // only an int64 is ever written
 	}
 	return v, err
+}
+
+func (d decoder) fields(depth int) (any, error) {
+	n, err := d.DecodeMapLen()
+	if err != nil {
+		return nil, err
+	}
+	fields := make(map[string]any, min(n, maxPreallocated))
+	for range n {
+		key, err := d.DecodeString()
+		if err != nil {
+			return nil, err
+		}
+		fields[key], err = d.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return fields, nil
+}
+
+func (d decoder) list(depth int) (any, error) {
+	n, err := d.DecodeArrayLen()
+	if err != nil {
+		return nil, err
+	}
+	list := make([]any, 0, min(n, maxPreallocated))
+	for range n {
+		element, err := d.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, element)
+	}
+	return list, nil
 }
 
 func (d decoder) ext(depth int) (any, error) {
@@ -231,16 +269,24 @@ func (d decoder) ext(depth int) (any, error) {
 		err := d.Decode(&r)
 		return r, err
 	case extSealed:
-		var s Sealed
-		if err := d.Decode(&s); err != nil || d.keys == nil {
-			return s, err
-		}
-		plain, err := d.keys.Open(s)
-		if err != nil {
-			return nil, err
-		}
-		v, err := decodeValue(plain, nil, depth)
-		return Secret{v}, err
+		return d.sealed(depth)
 	}
 	return nil, fmt.Errorf("unknown value type %d", id)
+}
+
+// sealed reads a secret, and opens it if there are keys.
+func (d decoder) sealed(depth int) (any, error) {
+	var sealed Sealed
+	if err := d.Decode(&sealed); err != nil {
+		return nil, err
+	}
+	if d.keys == nil {
+		return sealed, nil
+	}
+	plain, err := d.keys.Open(sealed)
+	if err != nil {
+		return nil, err
+	}
+	v, err := decodeValue(plain, nil, depth)
+	return Secret{v}, err
 }

@@ -39,7 +39,8 @@ func (p Path) String() string {
 // ParsePath reads what [Path.String] writes.
 func ParsePath(text string) (Path, error) {
 	var p Path
-	for rest := text; ; {
+	rest := text
+	for {
 		segment, after, err := cutSegment(rest)
 		if err != nil {
 			return nil, fmt.Errorf(`path %q: %w; write it like spec.ports[0].port or data["tls.crt"]`, text, err)
@@ -52,6 +53,7 @@ func ParsePath(text string) (Path, error) {
 	}
 }
 
+// cutSegment returns the first segment of a written path, and what follows it.
 func cutSegment(s string) (segment, rest string, err error) {
 	inner, bracketed := strings.CutPrefix(s, "[")
 	switch {
@@ -65,13 +67,15 @@ func cutSegment(s string) (segment, rest string, err error) {
 		return segment, rest, err
 	case bracketed:
 		var closed bool
-		if segment, rest, closed = strings.Cut(inner, "]"); !closed {
+		segment, rest, closed = strings.Cut(inner, "]")
+		if !closed {
 			return "", "", errors.New("a bracket is not closed")
 		}
 	default:
 		segment = s
 		if i := strings.IndexAny(s, ".["); i >= 0 {
-			segment, rest = s[:i], s[i:]
+			segment = s[:i]
+			rest = s[i:]
 		}
 	}
 	if segment == "" {
@@ -96,10 +100,12 @@ func Lookup(v any, p Path) (any, bool) {
 		}
 	case map[string]any:
 		for n := 1; n <= len(p); n++ {
-			if child, ok := t[strings.Join(p[:n], ".")]; ok {
-				if found, ok := Lookup(child, p[n:]); ok {
-					return found, true
-				}
+			child, ok := t[strings.Join(p[:n], ".")]
+			if !ok {
+				continue
+			}
+			if found, ok := Lookup(child, p[n:]); ok {
+				return found, true
 			}
 		}
 	case []any:
@@ -112,6 +118,7 @@ func Lookup(v any, p Path) (any, bool) {
 	return nil, false
 }
 
+// selects reports whether a segment names the element that is at index in its list.
 func selects(segment string, index int, element any) bool {
 	if name, ok := strings.CutPrefix(segment, "name="); ok {
 		return nameOf(element) == name

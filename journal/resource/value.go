@@ -93,37 +93,51 @@ func (r Reference) MarshalJSON() ([]byte, error) { return json.Marshal(r.String(
 func Rewrite(v any, f func(leaf any) (any, bool)) (any, bool) {
 	switch t := v.(type) {
 	case map[string]any:
-		var out map[string]any
-		for k, child := range t {
-			if next, changed := Rewrite(child, f); changed {
-				if out == nil {
-					out = maps.Clone(t)
-				}
-				out[k] = next
-			}
-		}
-		if out != nil {
-			return out, true
+		if rewritten := rewriteMap(t, f); rewritten != nil {
+			return rewritten, true
 		}
 	case []any:
-		var out []any
-		for i, child := range t {
-			if next, changed := Rewrite(child, f); changed {
-				if out == nil {
-					out = slices.Clone(t)
-				}
-				out[i] = next
-			}
-		}
-		if out != nil {
-			return out, true
+		if rewritten := rewriteList(t, f); rewritten != nil {
+			return rewritten, true
 		}
 	default:
-		if next, changed := f(v); changed {
-			return next, true
+		if rewritten, changed := f(v); changed {
+			return rewritten, true
 		}
 	}
 	return v, false
+}
+
+// rewriteMap returns a rewritten copy of fields, or nil if nothing in it changes.
+func rewriteMap(fields map[string]any, f func(leaf any) (any, bool)) map[string]any {
+	var rewritten map[string]any
+	for key, child := range fields {
+		next, changed := Rewrite(child, f)
+		if !changed {
+			continue
+		}
+		if rewritten == nil {
+			rewritten = maps.Clone(fields)
+		}
+		rewritten[key] = next
+	}
+	return rewritten
+}
+
+// rewriteList returns a rewritten copy of list, or nil if nothing in it changes.
+func rewriteList(list []any, f func(leaf any) (any, bool)) []any {
+	var rewritten []any
+	for i, child := range list {
+		next, changed := Rewrite(child, f)
+		if !changed {
+			continue
+		}
+		if rewritten == nil {
+			rewritten = slices.Clone(list)
+		}
+		rewritten[i] = next
+	}
+	return rewritten
 }
 
 // Walk calls f for every leaf of v, in no fixed order.
@@ -161,10 +175,11 @@ func RevealBody(b Body) Body {
 // Contains reports whether v holds a node of kind T, inside a secret or not.
 func Contains[T Secret | Sealed | Unknown | Reference](v any) (found bool) {
 	Walk(v, func(leaf any) {
-		if _, ok := leaf.(T); ok {
+		switch leaf := leaf.(type) {
+		case T:
 			found = true
-		} else if s, ok := leaf.(Secret); ok && Contains[T](s.value) {
-			found = true
+		case Secret:
+			found = found || Contains[T](leaf.value)
 		}
 	})
 	return found

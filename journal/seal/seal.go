@@ -38,7 +38,10 @@ type Ring struct {
 }
 
 // NewRing makes the keys of a new stack.
-func NewRing() *Ring { return (&Ring{}).Rotate().Rotate() }
+func NewRing() *Ring {
+	withMACKey := (&Ring{}).Rotate()
+	return withMACKey.Rotate()
+}
 
 // Rotate returns a ring that seals with a new data key and opens all that r does.
 func (r *Ring) Rotate() *Ring {
@@ -62,7 +65,8 @@ func (r *Ring) MAC(plain []byte) []byte {
 
 // Seal encrypts plain with the newest data key.
 func (r *Ring) Seal(plain []byte) resource.Sealed {
-	n, mac := r.Generation(), r.MAC(plain)
+	n := r.Generation()
+	mac := r.MAC(plain)
 	aead, _ := chacha20poly1305.NewX(r.key(n)) // it fails only on a key's length
 
 	return resource.Sealed{Key: uint32(n), MAC: mac, Box: aead.Seal(nil, mac, plain, nil)} //nolint:gosec // a small count
@@ -82,6 +86,7 @@ func (r *Ring) Open(s resource.Sealed) ([]byte, error) {
 	return plain, nil
 }
 
+// key returns the data key with the number n.
 func (r *Ring) key(n int) []byte { return r.keys[n*keySize : (n+1)*keySize] }
 
 // Wrap encrypts the ring for age recipients, given in their text form.

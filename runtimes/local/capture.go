@@ -141,8 +141,10 @@ func (t *tail) add(line string) {
 	}
 	t.lines = append(t.lines, line)
 	t.bytes += len(line)
-	for len(t.lines) > 1 && (len(t.lines) > maxTailLines || t.bytes > maxTailBytes) {
+	for len(t.lines) > 1 && t.isTooLong() {
 		t.bytes -= len(t.lines[0])
 		t.lines = t.lines[1:]
 	}
 }
+
+func (t *tail) isTooLong() bool { return len(t.lines) > maxTailLines || t.bytes > maxTailBytes }

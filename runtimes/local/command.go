@@ -127,7 +127,8 @@ func (command) plan(c runtimes.Change) (runtimes.Verdict, error) {
 	if c.Old == nil {
 		return runtimes.Verdict{Action: runtimes.Write, Outputs: unknownOutputs}, nil
 	}
-	if forces := changedAmong(runAttributes, c); len(forces) > 0 {
+	forces := changedAmong(runAttributes, c)
+	if len(forces) > 0 {
 		return runtimes.Verdict{
 			Action: runtimes.Replace, Forces: forces, CreateFirst: true, Outputs: unknownOutputs, Note: "the command runs again",
 		}, nil

@@ -148,8 +148,8 @@ func (f file) observe(_ context.Context, p runtimes.Probe) (runtimes.Live, error
 	if owner, taken := f.otherOwner(current, p.Instance); taken {
 		return foreign(live, fmt.Sprintf("%s was not written by this stack, but by the stack %s", path, owner)), nil
 	}
-	madeByOthers := p.Why == runtimes.Wanted || (p.Why == runtimes.Begun && !holdsContent(live, p.Instance))
-	if madeByOthers {
+	createDidNotLand := p.Why == runtimes.Begun && !holdsContent(live, p.Instance)
+	if p.Why == runtimes.Wanted || createDidNotLand {
 		return foreign(live, path+" was not written by this stack"), nil
 	}
 	return live, nil
@@ -204,7 +204,8 @@ func (f file) apply(_ context.Context, c runtimes.Change) (runtimes.Live, error)
 	if c.Old == nil {
 		return live, nil
 	}
-	if oldPath := recordedPath(*c.Old); oldPath != path {
+	oldPath := recordedPath(*c.Old)
+	if oldPath != path {
 		f.paths.release(oldPath)
 	}
 	if len(c.Old.Private) > 0 {
@@ -241,7 +242,8 @@ func (f file) checkMayWrite(path string, c runtimes.Change) error {
 		return nil
 	}
 	// A link that this run has made can lead a create to a file of this stack.
-	switch key, shared := f.paths.otherResourceAt(path); {
+	key, shared := f.paths.otherResourceAt(path)
+	switch {
 	case shared && key == c.New.Key:
 		return nil
 	case shared:

@@ -49,7 +49,9 @@ type runtime struct {
 func (r *runtime) Prepare(_ context.Context, drafts []*runtimes.Draft) error {
 	for _, d := range drafts {
 		d.Rules.ReadOnly = true
-		if ref, _ := resource.Reveal(d.Inputs["ref"]).(string); !strings.Contains(ref, "${reckon:") {
+		ref, _ := resource.Reveal(d.Inputs["ref"]).(string)
+		// A ref that is built from a reference can be checked only once that is resolved.
+		if !strings.Contains(ref, "${reckon:") {
 			_, d.Problem = r.reader(runtimes.Instance{Type: d.Type, Inputs: d.Inputs, Config: d.Config})
 		}
 	}
@@ -57,45 +59,56 @@ func (r *runtime) Prepare(_ context.Context, drafts []*runtimes.Draft) error {
 }
 
 // reader checks a lookup, and returns the function that carries it out.
-func (r *runtime) reader(o runtimes.Instance) (func(context.Context) (resource.Body, error), error) {
+func (r *runtime) reader(o runtimes.Instance) (readFunc, error) {
 	inputs := resource.RevealBody(o.Inputs)
 	switch o.Type {
 	case secretType:
 		text, _ := inputs["ref"].(string)
-		ref, err := parseRef(text)
-		if err != nil {
-			return nil, err
-		}
-		from, err := openStore(resource.RevealBody(o.Config))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", text, err)
-		}
-		return func(ctx context.Context) (resource.Body, error) {
-			value, err := from.read(ctx, ref)
-			if err != nil {
-				return nil, fmt.Errorf("look up %s: %w", text, err)
-			}
-			return resource.Body{"value": resource.NewSecret(value)}, nil
-		}, nil
+		return secretReader(text, resource.RevealBody(o.Config))
 	case stackType:
 		name, _ := inputs["stack"].(string)
-		switch {
-		case name == "":
-			return nil, errors.New("it names no stack")
-		case name == r.env.Stack:
-			return nil, fmt.Errorf("the stack %s reads its own outputs; refer to the resource instead", name)
-		case r.opts.StackOutputs == nil:
-			return nil, errors.New("this program cannot read other stacks")
-		}
-		return func(ctx context.Context) (resource.Body, error) {
-			outputs, err := r.opts.StackOutputs(ctx, name)
-			if err != nil {
-				return nil, fmt.Errorf("read the outputs of the stack %s: %w", name, err)
-			}
-			return r.readable(o.Key, name, outputs), nil
-		}, nil
+		return r.stackReader(o.Key, name)
 	}
 	return nil, fmt.Errorf("there is no lookup of the type %q; use %s or %s", o.Type, secretType, stackType)
+}
+
+// readFunc carries out a lookup, and returns its outputs.
+type readFunc func(context.Context) (resource.Body, error)
+
+func secretReader(text string, config resource.Body) (readFunc, error) {
+	ref, err := parseRef(text)
+	if err != nil {
+		return nil, err
+	}
+	from, err := openStore(config)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", text, err)
+	}
+	return func(ctx context.Context) (resource.Body, error) {
+		value, err := from.read(ctx, ref)
+		if err != nil {
+			return nil, fmt.Errorf("look up %s: %w", text, err)
+		}
+		return resource.Body{"value": resource.NewSecret(value)}, nil
+	}, nil
+}
+
+func (r *runtime) stackReader(key resource.Key, stack string) (readFunc, error) {
+	switch {
+	case stack == "":
+		return nil, errors.New("it names no stack")
+	case stack == r.env.Stack:
+		return nil, fmt.Errorf("the stack %s reads its own outputs; refer to the resource instead", stack)
+	case r.opts.StackOutputs == nil:
+		return nil, errors.New("this program cannot read other stacks")
+	}
+	return func(ctx context.Context) (resource.Body, error) {
+		outputs, err := r.opts.StackOutputs(ctx, stack)
+		if err != nil {
+			return nil, fmt.Errorf("read the outputs of the stack %s: %w", stack, err)
+		}
+		return r.readable(key, stack, outputs), nil
+	}, nil
 }
 
 // readable leaves out the outputs that are still sealed. This stack could not open
@@ -110,7 +123,8 @@ func (r *runtime) readable(key resource.Key, stack string, outputs resource.Body
 			open[name] = v
 		}
 	}
-	if slices.Sort(sealed); sealed != nil {
+	slices.Sort(sealed)
+	if sealed != nil {
 		r.env.Warn(key, fmt.Sprintf("the secret outputs %q of the stack %s cannot be read with this key; add it there with 'reckon keys'", sealed, stack))
 	}
 	return open
@@ -133,7 +147,8 @@ func (r *runtime) read(ctx context.Context, o runtimes.Instance) (runtimes.Live,
 
 // Observe reads every value afresh, and reports all the lookups that failed.
 func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runtimes.Live, error) {
-	seen, failures := make([]runtimes.Live, len(probes)), make([]error, len(probes))
+	seen := make([]runtimes.Live, len(probes))
+	failures := make([]error, len(probes))
 	var lookups errgroup.Group
 	lookups.SetLimit(parallelLookups)
 	for i, probe := range probes {

@@ -28,18 +28,22 @@ func parseRef(text string) (ref, error) {
 	path, rawQuery, _ := strings.Cut(rest, "?")
 	query, err := url.ParseQuery(rawQuery)
 	r := ref{version: query.Get("version")}
-	if query.Del("version"); err != nil || len(query) > 0 {
+	query.Del("version")
+	if err != nil || len(query) > 0 {
 		return fault("has a parameter other than version")
 	}
-	if path, err = url.PathUnescape(path); err != nil {
+	path, err = url.PathUnescape(path)
+	if err != nil {
 		return fault("has a bad % escape")
 	}
 	segments := strings.Split(path, "/")
 	if slices.ContainsFunc(segments, func(s string) bool { return s == "" || s == "." || s == ".." }) {
 		return fault(`has a part that is empty, "." or ".."`)
 	}
-	if last := len(segments) - 1; last > 0 {
-		segments, r.property = segments[:last], segments[last]
+	if len(segments) > 1 {
+		last := len(segments) - 1
+		r.property = segments[last]
+		segments = segments[:last]
 	}
 	r.name = strings.Join(segments, "/")
 	return r, nil
@@ -53,7 +57,9 @@ func (r ref) fromText(text string) (string, error) {
 	}
 	var fields map[string]any
 	decoder := json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\ufeff")))
-	if decoder.UseNumber(); decoder.Decode(&fields) != nil { // the decoder's error would quote the secret
+	decoder.UseNumber()
+	if err := decoder.Decode(&fields); err != nil {
+		// The decoder's error is left out, since it would quote the secret.
 		return "", fmt.Errorf("%s is not a JSON object, so it has no property %q", r.name, r.property)
 	}
 	return r.fromFields(fields)
@@ -65,7 +71,8 @@ func (r ref) fromFields(fields map[string]any) (string, error) {
 	var v any = fields
 	if r.property != "" {
 		var found bool
-		if v, found = resource.Lookup(fields, strings.Split(r.property, ".")); !found || v == nil {
+		v, found = resource.Lookup(fields, strings.Split(r.property, "."))
+		if !found || v == nil {
 			return "", fmt.Errorf("%s has no property %q; it has %q", r.name, r.property, slices.Sorted(maps.Keys(fields)))
 		}
 	}
@@ -74,7 +81,8 @@ func (r ref) fromFields(fields map[string]any) (string, error) {
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	if encoder.SetEscapeHTML(false); encoder.Encode(v) != nil {
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
 		return "", errors.New("its value cannot be written as JSON")
 	}
 	return strings.TrimSuffix(text.String(), "\n"), nil

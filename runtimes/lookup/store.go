@@ -36,41 +36,56 @@ func openStore(config resource.Body) (store, error) {
 	if len(names) != 1 {
 		return nil, fmt.Errorf("secretStore.provider must name one store, and names %d; %s", len(names), supported)
 	}
-	var s store
-	switch name := names[0]; {
-	case name == "vault":
-		s = &vaultStore{}
-	case name == "env":
-		s = &envStore{}
-	case name == "file":
-		base, _ := config["dir"].(string)
-		s = &fileStore{base: base}
-	case name == "fake":
-		s = &fakeStore{}
-	case slices.Contains(unsupported, name):
-		return nil, fmt.Errorf("the secret store %q is not supported; %s", name, supported)
-	default:
-		return nil, fmt.Errorf("there is no secret store %q; %s", name, supported)
+	name := names[0]
+	s, err := newStore(name, config)
+	if err != nil {
+		return nil, err
 	}
-	settings, err := json.Marshal(stores[names[0]])
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(settings))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(s)
-	}
+	err = decodeSettings(stores[name], s)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, fmt.Errorf("secretStore.provider.%s cannot be a %s", strings.Trim(names[0]+"."+wrong.Field, "."), wrong.Value)
-	} else if err != nil {
-		return nil, fmt.Errorf("secretStore.provider.%s: %s", names[0], strings.TrimPrefix(err.Error(), "json: "))
+		return nil, fmt.Errorf("secretStore.provider.%s cannot be a %s", strings.Trim(name+"."+wrong.Field, "."), wrong.Value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("secretStore.provider.%s: %s", name, strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return s, nil
+}
+
+// newStore returns the named store, whose settings are yet to be filled in.
+func newStore(name string, config resource.Body) (store, error) {
+	switch name {
+	case "vault":
+		return &vaultStore{}, nil
+	case "env":
+		return &envStore{}, nil
+	case "file":
+		base, _ := config["dir"].(string)
+		return &fileStore{base: base}, nil
+	case "fake":
+		return &fakeStore{}, nil
+	}
+	if slices.Contains(unsupported, name) {
+		return nil, fmt.Errorf("the secret store %q is not supported; %s", name, supported)
+	}
+	return nil, fmt.Errorf("there is no secret store %q; %s", name, supported)
+}
+
+func decodeSettings(settings any, into store) error {
+	data, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
 }
 
 // scalar is a setting that is text, though YAML may have read it as a number.
 type scalar string
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
-	if strings.ContainsAny(string(data[:1]), `"{[n`) {
+	isNumberOrBool := !strings.ContainsAny(string(data[:1]), `"{[n`)
+	if !isNumberOrBool {
 		return json.Unmarshal(data, (*string)(s))
 	}
 	*s = scalar(data)
@@ -115,8 +130,11 @@ func (s *fileStore) read(_ context.Context, r ref) (string, error) {
 	if !filepath.IsAbs(s.Dir) {
 		path = filepath.Join(s.base, path)
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() && r.property != "" {
-		path, r.property = filepath.Join(path, r.property), ""
+	// In a folder, as a mounted Kubernetes Secret is, each property is a file.
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() && r.property != "" {
+		path = filepath.Join(path, r.property)
+		r.property = ""
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -132,7 +150,8 @@ func (s *fileStore) read(_ context.Context, r ref) (string, error) {
 	}
 	// An editor ends a one-line file with a line break, which is not part of a password.
 	text := string(data)
-	if line, rest, ended := strings.Cut(text, "\n"); ended && rest == "" {
+	line, rest, ended := strings.Cut(text, "\n")
+	if ended && rest == "" {
 		text = strings.TrimPrefix(strings.TrimSuffix(line, "\r"), "\ufeff")
 	}
 	return r.fromText(text)
@@ -150,13 +169,14 @@ type fakeStore struct {
 
 func (s *fakeStore) read(_ context.Context, r ref) (string, error) {
 	for _, entry := range s.Data {
-		switch {
-		case string(entry.Key) != r.name || string(entry.Version) != r.version:
-		case len(entry.ValueMap) > 0 && (r.property != "" || entry.Value == ""):
-			return r.fromFields(entry.ValueMap)
-		default:
-			return r.fromText(string(entry.Value))
+		if string(entry.Key) != r.name || string(entry.Version) != r.version {
+			continue
 		}
+		wantsFields := r.property != "" || entry.Value == ""
+		if wantsFields && len(entry.ValueMap) > 0 {
+			return r.fromFields(entry.ValueMap)
+		}
+		return r.fromText(string(entry.Value))
 	}
 	return "", fmt.Errorf("the fake store has no entry with the key %q and the version %q", r.name, r.version)
 }

@@ -24,9 +24,11 @@ type vaultStore struct {
 }
 
 func (s *vaultStore) read(ctx context.Context, r ref) (string, error) {
-	mount, name := strings.Trim(s.Path, "/"), r.name
+	mount := strings.Trim(s.Path, "/")
+	name := r.name
 	if mount == "" {
-		if mount, name, _ = strings.Cut(r.name, "/"); name == "" {
+		mount, name, _ = strings.Cut(r.name, "/")
+		if name == "" {
 			return "", errors.New("the store has no path, so the reference must be ref://mount/name/property")
 		}
 	}
@@ -37,12 +39,13 @@ func (s *vaultStore) read(ctx context.Context, r ref) (string, error) {
 	defer client.CloneConfig().HttpClient.CloseIdleConnections()
 	secret, err := s.get(ctx, client, mount, name, r.version)
 	refusal, _ := errors.AsType[*api.ResponseError](err)
+	forbidden := refusal != nil && refusal.StatusCode == http.StatusForbidden
 	switch {
 	case errors.Is(err, api.ErrSecretNotFound):
 		return "", fmt.Errorf("there is no secret %s in the mount %s of Vault; check the name, and the store's path and version", name, mount)
-	case refusal != nil && refusal.StatusCode == http.StatusForbidden && client.Token() == "":
+	case forbidden && client.Token() == "":
 		return "", errors.New("there is no Vault token; set VAULT_TOKEN, or run vault login")
-	case refusal != nil && refusal.StatusCode == http.StatusForbidden:
+	case forbidden:
 		return "", fmt.Errorf("the token may not read %s in the mount %s of Vault; check VAULT_TOKEN and its policies", name, mount)
 	case refusal != nil:
 		return "", fmt.Errorf("the Vault server answered %d: %s", refusal.StatusCode, strings.Join(refusal.Errors, "; "))
@@ -57,7 +60,8 @@ func (s *vaultStore) read(ctx context.Context, r ref) (string, error) {
 }
 
 func (s *vaultStore) get(ctx context.Context, client *api.Client, mount, name, version string) (*api.KVSecret, error) {
-	switch engine := strings.TrimPrefix(string(s.Version), "v"); {
+	engine := strings.TrimPrefix(string(s.Version), "v")
+	switch {
 	case engine == "1" && version != "":
 		return nil, errNoVersions
 	case engine == "1":
@@ -79,7 +83,8 @@ func (s *vaultStore) client() (*api.Client, error) {
 	if config.Error != nil {
 		return nil, config.Error
 	}
-	if config.Address = cmp.Or(s.Server, os.Getenv(api.EnvVaultAddress), config.AgentAddress); config.Address == "" {
+	config.Address = cmp.Or(s.Server, os.Getenv(api.EnvVaultAddress), config.AgentAddress)
+	if config.Address == "" {
 		return nil, errors.New("the Vault store has no server; give it one, or set VAULT_ADDR")
 	}
 	client, err := api.NewClient(config)
@@ -88,7 +93,8 @@ func (s *vaultStore) client() (*api.Client, error) {
 	}
 	// Kusion reads the second variable, and "vault login" writes the file.
 	token := cmp.Or(client.Token(), os.Getenv("VAULT_SERVER_TOKEN"))
-	if home, err := os.UserHomeDir(); token == "" && err == nil {
+	home, err := os.UserHomeDir()
+	if token == "" && err == nil {
 		saved, _ := os.ReadFile(filepath.Join(home, ".vault-token"))
 		token = strings.TrimSpace(string(saved))
 	}

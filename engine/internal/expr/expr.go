@@ -37,6 +37,7 @@ func NewEnv(variables Fields, records map[string]Fields) (*cel.Env, error) {
 	return env.Extend(cel.CustomTypeProvider(provider{env.CELTypeProvider(), records}))
 }
 
+// provider adds the records to the types that CEL knows.
 type provider struct {
 	types.Provider
 	records map[string]Fields
@@ -78,13 +79,16 @@ func Compile(env *cel.Env, text string, want *cel.Type, costLimit uint64) (*Prog
 	if issues.Err() != nil {
 		return nil, errors.New(tidy.Replace(issues.String()))
 	}
-	if got := ast.OutputType(); want != nil && !got.IsExactType(want) && !got.IsExactType(cel.DynType) {
+	got := ast.OutputType()
+	mayFit := want == nil || got.IsExactType(want) || got.IsExactType(cel.DynType)
+	if !mayFit {
 		return nil, fmt.Errorf("it gives %s, and must give %s", got, want)
 	}
 	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(1000), cel.EvalOptions(cel.OptOptimize))
 	return &Program{Type: ast.OutputType(), program: program, limit: costLimit}, err
 }
 
+// tidy takes out of CEL's messages what means nothing to a user.
 var tidy = strings.NewReplacer("ERROR: <input>:", "at ", " (in container '')", "")
 
 // ErrCost says that an evaluation was stopped at its limit.
@@ -94,7 +98,8 @@ var ErrCost = errors.New("it costs more than the limit")
 // CEL unknown if it depends on a value that is not known yet.
 func (p *Program) Eval(ctx context.Context, variables map[string]any) ref.Val {
 	result, _, err := p.program.ContextEval(ctx, variables)
-	if stopped, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && stopped.Cause == interpreter.CostLimitExceeded {
+	stopped, ok := errors.AsType[interpreter.EvalCancelledError](err)
+	if ok && stopped.Cause == interpreter.CostLimitExceeded {
 		err = fmt.Errorf("%w of %d operations", ErrCost, p.limit)
 	}
 	if err != nil {

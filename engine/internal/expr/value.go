@@ -24,6 +24,7 @@ func Revealed(b resource.Body) any {
 	return convert(resource.RevealBody(b), types.NewUnknown(0, nil))
 }
 
+// convert makes a body fit for CEL. unknown takes the place of each value that is not known yet.
 func convert(b resource.Body, unknown any) any {
 	if b == nil {
 		return resource.Body{}
@@ -71,13 +72,17 @@ func Plain(v ref.Val) (any, error) {
 	return nil, fmt.Errorf("a %s cannot be shown", v.Type().TypeName())
 }
 
-func plainMap(m traits.Mapper) (_ any, err error) {
+func plainMap(m traits.Mapper) (any, error) {
 	out := map[string]any{}
-	for it := m.Iterator(); err == nil && it.HasNext() == types.True; {
+	for it := m.Iterator(); it.HasNext() == types.True; {
 		key := it.Next()
-		out[fmt.Sprint(key.Value())], err = Plain(m.Get(key))
+		value, err := Plain(m.Get(key))
+		if err != nil {
+			return nil, err
+		}
+		out[fmt.Sprint(key.Value())] = value
 	}
-	return out, err
+	return out, nil
 }
 
 func plainList(l traits.Lister) (any, error) {
