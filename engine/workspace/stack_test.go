@@ -61,16 +61,22 @@ func (s stalling) Apply(ctx context.Context, _ runtimes.Change) (runtimes.Live, 
 	return runtimes.Live{}, ctx.Err()
 }
 
-func TestARunStopsWhenAnotherTakesTheStackOver(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	url := testnats.Start(t).URL
-	r.options.Store.State = url
+// stallCalls makes the local runtime stall. The channel is closed by the first call.
+func (r *rig) stallCalls() <-chan struct{} {
 	called := make(chan struct{})
 	r.options.Runtimes = map[string]runtimes.Factory{spec.Local: func(env runtimes.Env) (runtimes.Runtime, error) {
 		files, err := local.New()(env)
 		return stalling{Runtime: files, called: sync.OnceFunc(func() { close(called) })}, err
 	}}
+	return called
+}
+
+func TestARunStopsWhenAnotherTakesTheStackOver(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	url := testnats.Start(t).URL
+	r.options.Store.State = url
+	called := r.stallCalls()
 	old := r.open("shop", creating)
 	ended := make(chan error, 1)
 	go func() { ended <- r.apply(old, release("one")) }()
@@ -125,11 +131,7 @@ func TestStatusTellsALiveRunFromOneThatDied(t *testing.T) {
 
 	// A copy that is taken during a call is what a crash there would leave.
 	crashed := filepath.Join(t.TempDir(), "crashed.reckon")
-	called := make(chan struct{})
-	r.options.Runtimes = map[string]runtimes.Factory{spec.Local: func(env runtimes.Env) (runtimes.Runtime, error) {
-		files, err := local.New()(env)
-		return stalling{Runtime: files, called: sync.OnceFunc(func() { close(called) })}, err
-	}}
+	called := r.stallCalls()
 	stack := r.open("shop", creating)
 	p, err := stack.PlanFiles(t.Context(), r.files(release("one")), engine.Options{})
 	must(t, err)
