@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 )
 
 // backend is one kind of place that keeps stacks. The names that it is given
@@ -31,20 +33,30 @@ type listener interface {
 	listen(ctx context.Context, name string, deliver func(passing))
 }
 
-// schemes says which backend serves each scheme of a state's URL. A state that is
-// no URL is a folder.
-var schemes = []struct {
-	name string
-	open func(Options) (backend, error)
-}{
-	{"nats", openNATS},
-	{"tls", openNATS},
-	{"ws", openNATS},
-	{"wss", openNATS},
+// slowPoller is a backend whose followers should look for new entries less often.
+type slowPoller interface {
+	pollEvery() time.Duration
 }
+
+// backends says which backend serves each scheme of a state's URL. A state that is
+// no URL is a folder.
+var backends = []struct {
+	schemes []string
+	open    func(Options) (backend, error)
+}{
+	{[]string{"kube"}, openKube},
+	{[]string{"s3"}, openS3},
+	{natsSchemes, openNATS},
+}
+
+var natsSchemes = []string{"nats", "tls", "ws", "wss"}
 
 // IsURL reports whether state names a server and not a folder.
 func IsURL(state string) bool { return strings.Contains(state, "://") }
+
+// IsNATS reports whether state is the URL of a NATS server. Such a URL may hold
+// credentials, and that of no other backend does.
+func IsNATS(state string) bool { return IsURL(state) && slices.Contains(natsSchemes, schemeOf(state)) }
 
 // schemeOf returns what stands before the first "://" of a URL, in lower case.
 func schemeOf(url string) string {
@@ -58,16 +70,16 @@ func openBackend(o Options) (backend, error) {
 	}
 	wanted := schemeOf(o.State)
 	var known []string
-	for _, scheme := range schemes {
-		if scheme.name == wanted {
-			return scheme.open(o)
+	for _, b := range backends {
+		if slices.Contains(b.schemes, wanted) {
+			return b.open(o)
 		}
-		known = append(known, scheme.name+"://")
+		known = append(known, b.schemes...)
 	}
 	// Text that is not shaped like a scheme is not quoted, as it may hold a password.
 	problem := "does not start with a scheme"
 	if regexp.MustCompile(`^[a-z][a-z0-9+.-]{0,19}$`).MatchString(wanted) {
 		problem = fmt.Sprintf("has the unknown scheme %s://", wanted)
 	}
-	return nil, fmt.Errorf("the state's URL %s; name a folder, or use one of %s", problem, strings.Join(known, ", "))
+	return nil, fmt.Errorf("the state's URL %s; name a folder, or use one of %s://", problem, strings.Join(known, "://, "))
 }

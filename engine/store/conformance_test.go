@@ -293,3 +293,16 @@ func TestFollowingGivesHistoryThenEachRunInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestABlankMachineStartsFromAStoredCheckpoint(t *testing.T) {
+	everywhere(t, func(t *testing.T, place site) {
+		w := write(t, place.machine(t), "a")
+		run(t, w, shortTail, "")
+		stored := run(t, w, shortTail, "").Position()
+		must(t, w.Close())
+		state, err := read(t, place.machine(t), "a").Checkpoints.Latest(t.Context())
+		if state == nil || state.Position() != stored {
+			t.Errorf("Latest = %v, %v; want the state at entry %d", state, err, stored.Seq)
+		}
+	})
+}

@@ -19,7 +19,7 @@ const followEvery = 100 * time.Millisecond
 //
 // Stored events come once each and in order; those dropped by a compaction are
 // passed over. The passing events of a live run come among them, unless the
-// caller is too slow. An error is the last thing yielded, and the end of ctx is
+// caller is too slow or the state is in a cluster or in S3. An error is the last thing yielded, and the end of ctx is
 // not one.
 func (s *Store) Follow(ctx context.Context, name string, after uint64) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
@@ -43,7 +43,11 @@ func (s *Store) Follow(ctx context.Context, name string, after uint64) iter.Seq2
 		if source, ok := s.backend.(listener); ok {
 			listening.Go(func() { source.listen(ctx, name, f.deliver) })
 		}
-		err = f.run(ctx)
+		interval := followEvery
+		if slow, ok := s.backend.(slowPoller); ok {
+			interval = slow.pollEvery()
+		}
+		err = f.run(ctx, interval)
 		if ctx.Err() == nil {
 			yield(events.Event{}, err)
 		}
@@ -68,8 +72,8 @@ func (f *follower) deliver(p passing) {
 	}
 }
 
-func (f *follower) run(ctx context.Context) error {
-	ticker := time.NewTicker(followEvery)
+func (f *follower) run(ctx context.Context, interval time.Duration) error {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		if err := f.yieldStored(ctx); err != nil {

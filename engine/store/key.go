@@ -89,7 +89,7 @@ func NewKey(path string) (*age.X25519Identity, error) {
 	err = os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
 		err = createFile(path, func(w io.Writer) error {
-			_, err := fmt.Fprintf(w, "# created: %s\n# public key: %s\n%s\n", time.Now().UTC().Format(time.RFC3339), key.Recipient(), key)
+			_, err := w.Write(keyText(key))
 			return err
 		})
 	}
@@ -99,16 +99,29 @@ func NewKey(path string) (*age.X25519Identity, error) {
 	return key, nil
 }
 
+// keyText returns a new key in the form that age-keygen writes.
+func keyText(key *age.X25519Identity) []byte {
+	return fmt.Appendf(nil, "# created: %s\n# public key: %s\n%s\n", time.Now().UTC().Format(time.RFC3339), key.Recipient(), key)
+}
+
 // Identity returns the key to open the stack with. A reader needs none, and gets
 // nil if there is none. For the writer of a new stack in a folder, one is made if
 // need be, and made names its file. Any other writer gets [ErrNoKey].
+//
+// A state in a cluster keeps a key of its own, which the writer of its first stack
+// makes. That one is used unless RECKON_KEY or RECKON_KEY_FILE gives another.
 func (s *Stack) Identity(ctx context.Context) (key *age.X25519Identity, made string, err error) {
 	key, missing := FindKey()
-	if !errors.Is(missing, ErrNoKey) {
-		return key, "", missing
+	if missing != nil && !errors.Is(missing, ErrNoKey) {
+		return nil, "", missing
 	}
-	if !s.Exclusive {
-		return nil, "", nil
+	hasNamedKey := key != nil && keyIsNamed()
+	if s.keeper != nil && !hasNamedKey {
+		key, made, err = s.keptIdentity(ctx, key)
+		missing = fmt.Errorf("%w, nor does %s", missing, s.keeper.keyPlace())
+	}
+	if err != nil || key != nil || !s.Exclusive {
+		return key, made, err
 	}
 	_, last, err := s.Log.Bounds(ctx)
 	switch {

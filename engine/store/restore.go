@@ -29,8 +29,7 @@ func (s *Store) Restore(ctx context.Context, name string, from *Stack, o WriteOp
 	}
 	to, err := s.Write(ctx, name, o)
 	if damage, ok := errors.AsType[*journal.DamageError](err); ok {
-		return sum, 0, fmt.Errorf("stack %s in %s is damaged at entry %d, and is not overwritten; move its folder out of %s/stacks first",
-			name, s, damage.Seq, s)
+		return sum, 0, fmt.Errorf("stack %s in %s is damaged at entry %d, and is not overwritten; %s", name, s, damage.Seq, s.howToClear())
 	}
 	if err != nil {
 		return sum, 0, err
@@ -56,6 +55,14 @@ func (s *Store) Restore(ctx context.Context, name string, from *Stack, o WriteOp
 		return sum, 0, fmt.Errorf("%w; run the same command again to finish the copy", err)
 	}
 	return sum, sum.Head.Seq - have.Seq, nil
+}
+
+// howToClear says how to make room for the copy of a damaged stack.
+func (s *Store) howToClear() string {
+	if s.Shared() {
+		return "remove its objects and its lease first, or use another name or state"
+	}
+	return fmt.Sprintf("move its folder out of %s/stacks first", s)
 }
 
 // check replays a whole journal, which tests every hash and invariant.

@@ -1,13 +1,22 @@
 package store
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/reckon/reckon/internal/rigs/testcluster"
+	"github.com/reckon/reckon/internal/rigs/testminio"
 	"github.com/reckon/reckon/internal/rigs/testnats"
 )
+
+func TestMain(m *testing.M) {
+	code := testcluster.Main(m)
+	testminio.StopShared()
+	os.Exit(code)
+}
 
 // site is an empty state of one backend, on the real thing.
 type site struct {
@@ -21,6 +30,8 @@ type site struct {
 var sites = map[string]func(*testing.T) site{
 	"folder": folderSite,
 	"nats":   natsSite,
+	"kube":   kubeSite,
+	"s3":     s3Site,
 }
 
 // everywhere runs a test on each backend.

@@ -20,6 +20,8 @@ type Stack struct {
 
 	// root is the state folder; it is empty for a shared stack.
 	root string
+	// keeper is nil unless the state keeps a key.
+	keeper keyKeeper
 	// held ends when the lease on a shared stack is lost, and its cause says why.
 	held    context.Context
 	feed    *feed

@@ -26,17 +26,22 @@ import (
 
 // Options say where the state is kept.
 type Options struct {
-	// State is a folder or a NATS URL. Empty means [DefaultDir].
+	// State is a folder, kube://NAMESPACE, s3://BUCKET/PREFIX or a NATS URL. Empty
+	// means [DefaultDir].
 	State string
-	// NATS holds the credentials for a URL. Its own URL is ignored.
+	// Kubeconfig and Context name the cluster of a kube:// state, as for kubectl. A
+	// context in the URL comes first.
+	Kubeconfig, Context string
+	// NATS holds the credentials for a NATS URL. Its own URL is ignored.
 	NATS natsconn.Options
 	// Replicas is how many NATS servers keep the state. Zero leaves it as it is,
 	// and means one for a new state.
 	Replicas int
-	// CacheDir is where files are kept for a state in NATS. Empty means a folder
+	// CacheDir is where files are kept for a shared state. Empty means a folder
 	// in the user's cache.
 	CacheDir string
-	// Warn, if set, is told each time that the connection to a server is lost.
+	// Warn, if set, is told of trouble that stops nothing, such as a lost connection
+	// or a [LargeHistoryError].
 	Warn func(error)
 }
 
@@ -99,7 +104,12 @@ func (s *Store) Write(ctx context.Context, name string, o WriteOptions) (*Stack,
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	return s.backend.write(ctx, name, Holder{Operator: o.Operator, Host: host, PID: os.Getpid()}, o)
+	stack, err := s.backend.write(ctx, name, Holder{Operator: o.Operator, Host: host, PID: os.Getpid()}, o)
+	if err != nil {
+		return nil, err
+	}
+	stack.keeper, _ = s.backend.(keyKeeper)
+	return stack, nil
 }
 
 // Read opens a stack for reading. One that does not exist has an empty journal.
@@ -108,7 +118,12 @@ func (s *Store) Read(ctx context.Context, name string) (*Stack, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	return s.backend.read(ctx, name)
+	stack, err := s.backend.read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	stack.keeper, _ = s.backend.(keyKeeper)
+	return stack, nil
 }
 
 // Holder returns the run that holds a stack, or nil if none does.

@@ -145,9 +145,7 @@ func TestARunsOwnServerAdmitsOnlyItsUser(t *testing.T) {
 func TestAnUnknownSchemeIsAnsweredWithTheKnownOnes(t *testing.T) {
 	_, err := Open(Options{State: "postgres://user:secret@db"})
 	refused(t, err, "unknown scheme postgres://")
-	for _, scheme := range schemes {
-		refused(t, err, scheme.name+"://")
-	}
+	refused(t, err, "kube://, s3://, nats://, tls://, ws://, wss://")
 	_, err = Open(Options{State: "user:secret@host,nats://other"})
 	if err == nil || strings.Contains(err.Error(), "secret") {
 		t.Errorf("a URL with no scheme gave %v", err)
