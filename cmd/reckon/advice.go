@@ -28,7 +28,9 @@ func advice(err error) string {
 	case *workspace.UnsentEventsError:
 		return fmt.Sprintf("; the next run, or 'reckon relay -s %s', sends the rest", err.Stack)
 	case *workspace.EphemeralStateError:
-		return "; keep that folder, or set --state to a nats:// URL"
+		return "; keep that folder, or set --state to kube://NAMESPACE, s3://BUCKET/PREFIX or a nats:// URL"
+	case *store.LargeHistoryError:
+		return fmt.Sprintf("; drop its old runs with 'reckon compact -s %s'", err.Stack)
 	case *engine.BindingError:
 		return "; use that one, or pass --move to change it"
 	case *engine.NoPolicyError:

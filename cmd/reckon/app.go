@@ -58,7 +58,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.stack, "stack", "s", "", "the stack, as `[tenant/][project/]name` ($RECKON_STACK)")
 	flags.StringVar(&a.projectFile, "project", "", "the project `file`; by default reckon.yaml in this folder, if there is one")
-	flags.StringVar(&a.state, "state", "", "the `folder` or nats:// URL that holds the journals ($RECKON_STATE)")
+	flags.StringVar(&a.state, "state", "", "the `place` that holds the journals: a folder, kube://NAMESPACE, s3://BUCKET/PREFIX or a nats:// URL ($RECKON_STATE)")
 	flags.IntVar(&a.stateReplicas, "state-replicas", 0, "the `number` of NATS servers that keep a nats:// state; by default as before, or 1")
 	flags.StringVar(&a.nats, "nats", "", "the `URL` of the NATS server that events go to ($RECKON_NATS)")
 	a.addNATSFlags(flags)

@@ -37,7 +37,7 @@ replaces nothing. FILE may be - for standard output.`,
 			})
 		},
 	}
-	cmd.Flags().StringVar(&to, "to", "", "the `folder` or nats:// URL of another state, in place of a file")
+	cmd.Flags().StringVar(&to, "to", "", "another `state`, written as for --state, in place of a file")
 	return cmd
 }
 

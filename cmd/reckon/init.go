@@ -13,11 +13,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/spec/project"
+	"github.com/reckon/reckon/engine/store"
 )
 
 const projectTemplate = `# The stack "dev" of this project is %[1]s/dev.
 project: %[1]q
 defaultStack: dev
+
+# Where the journals are kept: a folder, kube://NAMESPACE, s3://BUCKET/PREFIX or a nats:// URL.
+# Without this they stay on each machine, where a CI runner loses them.
+%[3]s
 
 # Each source is a file, a folder, a chart or a kustomization.
 sources:
@@ -50,16 +55,21 @@ func newInitCommand(a *app) *cobra.Command {
 		Use:   "init [NAME]",
 		Short: "Start a project in this folder",
 		Long: `Init writes a reckon.yaml for a project, which by default is named after the
-folder. Without -f it also writes a small Spec to start from. It replaces no file.`,
+folder. Without -f it also writes a small Spec to start from. It replaces no file.
+With --state, the project names that state, so that no later command needs the flag.`,
 		Example: `  reckon init
-  reckon init shop -f manifests/`,
+  reckon init shop -f manifests/ --state kube://deployments`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			name, err := projectName(args)
 			if err != nil {
 				return err
 			}
-			files, err := starterFiles(name, input)
+			state, err := stateLine(cmd, a.state)
+			if err != nil {
+				return err
+			}
+			files, err := starterFiles(name, input, state)
 			if err != nil {
 				return err
 			}
@@ -77,12 +87,26 @@ folder. Without -f it also writes a small Spec to start from. It replaces no fil
 	return cmd
 }
 
+// stateLine returns the project file's line for --state, or else one to uncomment.
+func stateLine(cmd *cobra.Command, state string) (string, error) {
+	if !cmd.Flags().Changed("state") || state == "" {
+		return "# state: kube://deployments", nil
+	}
+	if store.IsNATS(state) && strings.Contains(state, "@") {
+		return "", errors.New("the state's URL holds credentials, and reckon.yaml is meant to be committed; leave them out, or set RECKON_STATE")
+	}
+	if err := store.CheckState(state); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("state: %q", filepath.ToSlash(state)), nil
+}
+
 type newFile struct{ name, content string }
 
 // starterFiles returns a project file for an input. With no input, it adds a small Spec.
-func starterFiles(name, input string) ([]newFile, error) {
+func starterFiles(name, input, state string) ([]newFile, error) {
 	source := filepath.ToSlash(cmp.Or(input, starterFile))
-	projectFile := newFile{project.FileName, fmt.Sprintf(projectTemplate, name, source)}
+	projectFile := newFile{project.FileName, fmt.Sprintf(projectTemplate, name, source, state)}
 	if input == "" {
 		return []newFile{projectFile, {starterFile, starterSpec}}, nil
 	}

@@ -31,7 +31,11 @@ func (a *app) readProject(cmd *cobra.Command) error {
 	a.project = file
 	a.stack = file.Stack(a.stack)
 	// The workspace does this for each stack, but a state may be kept in the cluster too.
-	a.cluster.Context = cmp.Or(a.cluster.Context, file.For(a.stack).Context)
+	settings := file.For(a.stack)
+	a.cluster.Context = cmp.Or(a.cluster.Context, settings.Context)
+	if a.state == "" && settings.State != "" {
+		a.state = file.Path(settings.State)
+	}
 	return nil
 }
 
@@ -59,6 +63,8 @@ func (a *app) warnOfProjectAbove() {
 		effect = fmt.Sprintf("this is the stack %s and not its %s", a.stack, meant)
 	case a.stack != "" && namesTarget:
 		effect = fmt.Sprintf("the context and namespace that it gives stack %s are not used", a.stack)
+	case a.state == "" && settings.State != "":
+		effect = "the state that it names is not used"
 	default:
 		return
 	}

@@ -36,7 +36,7 @@ The copy owns the same objects as the original, so deploy from only one.`,
 			return a.restoreFromFile(cmd.Context(), args[0], name)
 		},
 	}
-	cmd.Flags().StringVar(&from, "from", "", "the `folder` or nats:// URL of another state, in place of a file")
+	cmd.Flags().StringVar(&from, "from", "", "another `state`, written as for --state, in place of a file")
 	return cmd
 }
 

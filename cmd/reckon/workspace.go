@@ -35,7 +35,7 @@ func (a *app) workspaceOptions() workspace.Options {
 // storeOptions says how to reach a state, which need not be that of --state.
 func (a *app) storeOptions(state string) store.Options {
 	options := store.Options{State: state, NATS: a.natsOptions(state)}
-	if store.IsURL(state) {
+	if store.IsNATS(state) {
 		options.Replicas = a.stateReplicas
 	}
 	return options

@@ -38,15 +38,20 @@ type slowPoller interface {
 	pollEvery() time.Duration
 }
 
+// backendKind is a row of [backends].
+type backendKind struct {
+	schemes []string
+	// check finds what is wrong with a URL, and does no I/O.
+	check func(state string) error
+	open  func(Options) (backend, error)
+}
+
 // backends says which backend serves each scheme of a state's URL. A state that is
 // no URL is a folder.
-var backends = []struct {
-	schemes []string
-	open    func(Options) (backend, error)
-}{
-	{[]string{"kube"}, openKube},
-	{[]string{"s3"}, openS3},
-	{natsSchemes, openNATS},
+var backends = []backendKind{
+	{schemes: []string{"kube"}, check: checkKubeAddress, open: openKube},
+	{schemes: []string{"s3"}, check: checkS3Address, open: openS3},
+	{schemes: natsSchemes, check: checkNATSAddress, open: openNATS},
 }
 
 var natsSchemes = []string{"nats", "tls", "ws", "wss"}
@@ -64,15 +69,35 @@ func schemeOf(url string) string {
 	return strings.ToLower(strings.TrimSpace(scheme))
 }
 
+// CheckState returns an error if state is a URL that names no state. It contacts nothing.
+func CheckState(state string) error {
+	if !IsURL(state) {
+		return nil
+	}
+	kind, err := backendFor(state)
+	if err != nil {
+		return err
+	}
+	return kind.check(state)
+}
+
 func openBackend(o Options) (backend, error) {
 	if !IsURL(o.State) {
 		return openFolder(o)
 	}
-	wanted := schemeOf(o.State)
+	kind, err := backendFor(o.State)
+	if err != nil {
+		return nil, err
+	}
+	return kind.open(o)
+}
+
+func backendFor(url string) (backendKind, error) {
+	wanted := schemeOf(url)
 	var known []string
 	for _, b := range backends {
 		if slices.Contains(b.schemes, wanted) {
-			return b.open(o)
+			return b, nil
 		}
 		known = append(known, b.schemes...)
 	}
@@ -81,5 +106,5 @@ func openBackend(o Options) (backend, error) {
 	if regexp.MustCompile(`^[a-z][a-z0-9+.-]{0,19}$`).MatchString(wanted) {
 		problem = fmt.Sprintf("has the unknown scheme %s://", wanted)
 	}
-	return nil, fmt.Errorf("the state's URL %s; name a folder, or use one of %s://", problem, strings.Join(known, "://, "))
+	return backendKind{}, fmt.Errorf("the state's URL %s; name a folder, or use one of %s://", problem, strings.Join(known, "://, "))
 }

@@ -49,6 +49,11 @@ func parseKubeAddress(state string) (kubeAddress, error) {
 	return kubeAddress{namespace: namespace, context: name}, nil
 }
 
+func checkKubeAddress(state string) error {
+	_, err := parseKubeAddress(state)
+	return err
+}
+
 func (a kubeAddress) String() string {
 	if a.context == "" {
 		return "kube://" + a.namespace

@@ -29,6 +29,8 @@ type natsBackend struct {
 	cache    string
 }
 
+func checkNATSAddress(state string) error { return natsconn.Options{URL: state}.Validate() }
+
 func openNATS(o Options) (backend, error) {
 	if o.Replicas < 0 || o.Replicas > maxReplicas {
 		return nil, fmt.Errorf("a state cannot have %d replicas; choose from 1 to %d", o.Replicas, maxReplicas)

@@ -31,6 +31,11 @@ func parseS3Address(state string) (bucket, prefix string, err error) {
 	return bucket, prefix, nil
 }
 
+func checkS3Address(state string) error {
+	_, _, err := parseS3Address(state)
+	return err
+}
+
 func openS3(o Options) (backend, error) {
 	bucket, prefix, err := parseS3Address(o.State)
 	if err != nil {

@@ -20,7 +20,8 @@ type Waiting struct {
 
 func (n Waiting) String() string { return fmt.Sprintf("stack %s is held by %s", n.Stack, n.Holder) }
 
-// KeyMade says that there was no key, so one was made and stored in a file.
+// KeyMade says that there was no key, so one was made. Path is its file, or
+// names the Secret that holds it.
 type KeyMade struct{ Path string }
 
 func (n KeyMade) String() string {

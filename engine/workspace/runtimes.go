@@ -22,7 +22,9 @@ func (s *Stack) runtimes() map[string]runtimes.Factory {
 	factories := map[string]runtimes.Factory{
 		// The namespace depends on the state, which is read after this returns.
 		spec.Kubernetes: func(env runtimes.Env) (runtimes.Runtime, error) {
-			return kubernetes.New(options.clusterOf(s.Name(), s.State()))(env)
+			cluster := options.clusterOf(s.Name(), s.State())
+			cluster.StateNamespace = s.workspace.stateNamespaceIn(cluster)
+			return kubernetes.New(cluster)(env)
 		},
 		spec.Local:     local.New(),
 		spec.Lookup:    lookup.New(lookup.Options{StackOutputs: s.workspace.outputsForLookup}),

@@ -42,6 +42,9 @@ type Stack struct {
 // [project.File.Stack] gives the full name for a short one. When the stack is
 // closed, it waits for its last events to be stored only for as long as ctx lasts.
 func (w *Workspace) Stack(ctx context.Context, name string, access Access) (*Stack, error) {
+	if err := w.checkStateOf(name); err != nil {
+		return nil, err
+	}
 	stored, err := w.openStored(ctx, name, access)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,8 @@ import (
 // Options describe a workspace. The zero Options are what the command line uses
 // when it is given no flag, no project file and no variable but the key's.
 type Options struct {
-	// Store says where the state is kept.
+	// Store says where the state is kept. An empty State is taken from the project's
+	// top level, and the cluster of a kube:// state from Kubernetes.
 	Store store.Options
 	// Key opens the secrets of every stack, and a new stack is sealed for it. If it
 	// is nil, the store finds the key, as [store.Stack.Identity] describes.
@@ -83,20 +84,11 @@ func Open(options Options) (*Workspace, error) {
 	if options.Notify == nil {
 		options.Notify = func(Notice) {}
 	}
-	stacks, err := store.Open(options.storeOptions())
+	stacks, err := store.Open(options.storeOptions(""))
 	if err != nil {
 		return nil, err
 	}
 	return &Workspace{options: options, store: stacks}, nil
-}
-
-// storeOptions completes the store's options from the rest.
-func (o Options) storeOptions() store.Options {
-	options := o.Store
-	if options.Warn == nil {
-		options.Warn = o.Warn
-	}
-	return options
 }
 
 // Close ends the connection to the state. Close each stack and journal first.

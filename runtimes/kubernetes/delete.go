@@ -23,6 +23,9 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) error {
 		return r.noteGone(a, old)
 	}
 	if err == nil {
+		err = r.checkHoldsNoJournal(ctx, old)
+	}
+	if err == nil {
 		err = r.markLeftClaims(ctx, a, old)
 	}
 	if err != nil {

@@ -45,6 +45,10 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 		if r.env.Offline {
 			continue
 		}
+		if err := r.checkHoldsNoJournal(ctx, o); err != nil {
+			refusals = append(refusals, err)
+			continue
+		}
 		foreign, err := r.strangersIn(ctx, o, going)
 		if err != nil {
 			return classify(fmt.Errorf("see what %s holds: %w", o.Key, err))

@@ -26,6 +26,9 @@ type Options struct {
 	Kubeconfig, Context string
 	// Namespace is for objects that name none. It defaults to the context's.
 	Namespace string
+	// StateNamespace is the namespace of that cluster which holds the stack's journal, if
+	// one does. A stack that declares it takes it over, and never deletes it.
+	StateNamespace string
 	// ForceConflicts takes any field that another field manager holds.
 	ForceConflicts bool
 	// DeleteWithNamespace names objects of others that do not keep a Namespace from being

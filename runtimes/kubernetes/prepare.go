@@ -60,6 +60,7 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 			}
 		}
 		e.complete()
+		e.Rules = r.options.stateRules(e.ref, e.Rules)
 		warnOfIdleRules(r.env, e.Draft)
 		r.named[e.ref] = true
 		r.expect(e.ref, e.Inputs)

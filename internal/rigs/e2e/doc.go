@@ -22,6 +22,8 @@
 //	cluster                 point KUBECONFIG at a fresh $NAMESPACE of the shared
 //	                        cluster, and put kubectl and helm on PATH
 //	nats                    start a NATS server at $NATS_URL
+//	s3                      point the AWS settings at MinIO, which has a fresh $BUCKET
+//	blank                   move to an empty home folder, keeping KUBECONFIG
 //	need NAME...            put pinned programs on PATH; "providers" stands for the mirror
 //	exits CODE PROGRAM ...  like exec, but for any exit code
 //	eventually PROGRAM ...  like exec, repeated until it succeeds, or with "!" until it fails

@@ -12,9 +12,14 @@ import (
 
 	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/internal/rigs/testenv"
+	"github.com/reckon/reckon/internal/rigs/testminio"
 )
 
-func TestMain(m *testing.M) { os.Exit(testcluster.Main(m)) }
+func TestMain(m *testing.M) {
+	code := testcluster.Main(m)
+	testminio.StopShared()
+	os.Exit(code)
+}
 
 // repoRoot is the absolute path of the repository.
 var repoRoot = func() string {

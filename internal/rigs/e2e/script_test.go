@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/internal/rigs/testenv"
+	"github.com/reckon/reckon/internal/rigs/testminio"
 	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
@@ -27,6 +29,8 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"cluster":    positive((*script).cluster),
 			"nats":       positive((*script).nats),
+			"s3":         positive((*script).s3),
+			"blank":      positive((*script).blank),
 			"need":       positive((*script).need),
 			"exits":      positive((*script).exits),
 			"expand":     positive((*script).expand),
@@ -74,6 +78,17 @@ func (s *script) cluster(ts *testscript.TestScript, _ []string) {
 func (s *script) nats(ts *testscript.TestScript, _ []string) {
 	ts.Setenv("NATS_URL", testnats.Start(s.t).URL)
 }
+
+func (s *script) s3(ts *testscript.TestScript, _ []string) {
+	server := testminio.Shared(s.t)
+	for _, setting := range server.Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		ts.Setenv(name, value)
+	}
+	ts.Setenv("BUCKET", server.Bucket(s.t))
+}
+
+func (s *script) blank(ts *testscript.TestScript, _ []string) { ts.Setenv("HOME", s.t.TempDir()) }
 
 func (s *script) need(ts *testscript.TestScript, names []string) {
 	for _, name := range names {
