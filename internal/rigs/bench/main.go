@@ -36,6 +36,7 @@ type settings struct {
 	app     string
 	objects int
 	entries uint64
+	runs    int
 	repeats int
 	latency time.Duration
 	suites  names
@@ -82,6 +83,7 @@ func parseFlags() (s settings, err error) {
 	flag.StringVar(&s.reckon, "reckon", "bin/reckon", "the `binary` to time")
 	flag.IntVar(&s.objects, "objects", 1000, "how many resources; the scale suite also runs ten times as many")
 	flag.Uint64Var(&s.entries, "entries", 1_000_000, "how many entries the long history has")
+	flag.IntVar(&s.runs, "runs", 1000, "how many small runs the long history of kube-runs and s3-runs has")
 	flag.IntVar(&s.repeats, "repeats", 3, "timed passes for each contender")
 	flag.DurationVar(&s.latency, "latency", 20*time.Millisecond, "what the latency suite adds to each round trip")
 	s.suites.flag("suites", "suites to run", suiteNames())
@@ -97,8 +99,8 @@ func parseFlags() (s settings, err error) {
 	switch {
 	case flag.NArg() > 1:
 		return s, errors.New("give one application folder, after the options")
-	case s.objects < 1 || s.repeats < 1 || s.entries < 1:
-		return s, errors.New("-objects, -entries and -repeats must be at least 1")
+	case s.objects < 1 || s.repeats < 1 || s.entries < 1 || s.runs < 1:
+		return s, errors.New("-objects, -entries, -runs and -repeats must be at least 1")
 	case s.app == "" && slices.Contains(s.suites, "app"):
 		return s, errors.New("the app suite needs a folder of manifests as the argument")
 	}
@@ -131,6 +133,9 @@ func run(ctx context.Context) error {
 			return fmt.Errorf("suite %s: %w", entry.name, err)
 		}
 		fmt.Printf("\n### %s\n\n%s", suite.title, table(results))
+		if suite.notes != nil {
+			fmt.Printf("\n%s\n", strings.Join(*suite.notes, "\n"))
+		}
 	}
 	return nil
 }

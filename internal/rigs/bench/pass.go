@@ -6,11 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"filippo.io/age"
 
 	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/internal/rigs/testenv"
+	"github.com/reckon/reckon/internal/rigs/testminio"
 )
 
 // bench is one run of the benchmark.
@@ -20,6 +23,7 @@ type bench struct {
 	dir      string
 	key      string
 	cluster  *testcluster.Cluster
+	minio    *testminio.Server
 	cleanups []func()
 }
 
@@ -88,6 +92,12 @@ type site struct {
 	env       []string
 	cluster   *testcluster.Cluster
 	namespace string
+
+	// counted says that requests go through proxies, which add the latency.
+	counted bool
+	latency time.Duration
+	// otherRequests counts those that went to another server than the cluster's.
+	otherRequests atomic.Int64
 }
 
 // stack returns a name that no other pass has.
@@ -108,7 +118,7 @@ func (b *bench) pass(ctx context.Context, s suite, c contender, r round, into *r
 	}
 	defer os.RemoveAll(dir)
 	kubeconfig := filepath.Join(dir, "kubeconfig")
-	at := &site{dir: dir, env: []string{
+	at := &site{dir: dir, counted: r.counted, latency: s.latency, env: []string{
 		"PATH=" + testenv.BinDir() + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + dir, "KUBECONFIG=" + kubeconfig, "RECKON_KEY=" + b.key,
 	}}
@@ -152,7 +162,7 @@ func (b *bench) pass(ctx context.Context, s suite, c contender, r round, into *r
 			into.samples[st.name] = append(into.samples[st.name], used)
 		}
 		if proxy != nil {
-			into.requests[st.name] = append(into.requests[st.name], len(proxy.Requests()))
+			into.requests[st.name] = append(into.requests[st.name], len(proxy.Requests())+int(at.otherRequests.Swap(0)))
 			proxy.Reset()
 		}
 	}
@@ -177,6 +187,11 @@ func (b *bench) joinCluster(ctx context.Context, at *site, use clusterUse) (rele
 }
 
 func (b *bench) runStep(ctx context.Context, at *site, st step) (total usage, err error) {
+	if st.blank {
+		if err := at.blank(); err != nil {
+			return total, err
+		}
+	}
 	if st.before != nil {
 		if err := st.before(); err != nil {
 			return total, err

@@ -26,6 +26,8 @@ type suite struct {
 	contenders []contender
 	cluster    clusterUse
 	latency    time.Duration
+	// notes, if not nil, collects what the passes have to say beside their times.
+	notes *[]string
 }
 
 type clusterUse int
@@ -48,7 +50,9 @@ func (c contender) String() string { return strings.TrimSpace(c.tool + " " + c.v
 
 // step is one case of one pass. Only its commands are timed.
 type step struct {
-	name     string
+	name string
+	// blank runs the commands with an empty home folder.
+	blank    bool
 	before   func() error
 	commands [][]string
 	check    func(context.Context) error
@@ -61,6 +65,10 @@ var suites = []struct {
 	{"configmaps", func(b *bench) (suite, error) { return b.peerSuite(0), nil }},
 	{"latency", func(b *bench) (suite, error) { return b.peerSuite(b.latency), nil }},
 	{"nats", (*bench).natsSuite},
+	{"state", func(b *bench) (suite, error) { return b.stateSuite(0), nil }},
+	{"state-latency", func(b *bench) (suite, error) { return b.stateSuite(b.latency), nil }},
+	{"kube-runs", func(b *bench) (suite, error) { return b.runsSuite(inCluster), nil }},
+	{"s3-runs", func(b *bench) (suite, error) { return b.runsSuite(inS3), nil }},
 	{"scale", (*bench).scaleSuite},
 	{"app", (*bench).appSuite},
 	{"provider", (*bench).providerSuite},
