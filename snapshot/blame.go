@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reckon/reckon/journal"
@@ -21,6 +22,8 @@ type Origin struct {
 	Seq   uint64        `json:"seq,omitempty"`
 	Time  time.Time     `json:"time,omitzero"`
 	Actor journal.Actor `json:"actor,omitzero"`
+	// Drift is set if a refresh has since found another value in the target.
+	Drift *resource.FieldChange `json:"drift,omitempty"`
 }
 
 // version is the fields of an object before an entry changed them.
@@ -60,13 +63,43 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 			}
 		}
 	}
+	drifted, err := h.driftedFields(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
 	origins := []Origin{}
 	walkFields(shown, nil, func(path resource.Path, value any) {
 		origin := found[path.String()]
 		origin.Path, origin.Value = path.String(), resource.Reveal(value)
+		origin.Drift = changeAt(drifted, origin.Path)
 		origins = append(origins, origin)
 	})
 	return origins, nil
+}
+
+// driftedFields returns the fields of o that a refresh found changed.
+func (h *History) driftedFields(ctx context.Context, s *State, o resource.Object) ([]resource.FieldChange, error) {
+	if !o.Unverified {
+		return nil, nil
+	}
+	drifts, err := h.Drift(ctx, s)
+	for _, drift := range drifts {
+		if drift.Key == o.Key {
+			return drift.Diff, nil
+		}
+	}
+	return nil, err
+}
+
+// changeAt returns the change to a field or to something that holds it, or nil.
+func changeAt(changes []resource.FieldChange, path string) *resource.FieldChange {
+	for _, change := range changes {
+		rest, inside := strings.CutPrefix(path, change.Path)
+		if inside && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			return &change
+		}
+	}
+	return nil
 }
 
 // versions replays the stretch that ends with the change at seq. It returns the

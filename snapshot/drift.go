@@ -33,8 +33,35 @@ func (h *History) Drift(ctx context.Context, s *State) ([]Drift, error) {
 	return h.driftIn(ctx, s, runs)
 }
 
-// driftIn sums up what the refreshes among runs found, and keeps what still stands in s.
+// DriftFound lists, by key, the drift that refreshes found in the entries after
+// one and through another, whether or not it was put right later.
+func (h *History) DriftFound(ctx context.Context, after, through uint64) ([]Drift, error) {
+	after = max(after, max(h.first, 1)-1)
+	if after >= through {
+		return nil, nil
+	}
+	first, err := h.entry(ctx, after+1)
+	if err != nil {
+		return nil, err
+	}
+	last, err := h.entry(ctx, through)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := h.runsFrom(ctx, first.Run, last.Run)
+	if err != nil {
+		return nil, err
+	}
+	return h.sumDrift(ctx, runs, func(_ journal.Outputs, seq uint64) bool { return after < seq && seq <= through })
+}
+
+// driftIn returns what the refreshes among runs found, as far as it still stands in s.
 func (h *History) driftIn(ctx context.Context, s *State, runs []Run) ([]Drift, error) {
+	return h.sumDrift(ctx, runs, func(seen journal.Outputs, seq uint64) bool { return standsIn(s, seen, seq) })
+}
+
+// sumDrift adds up those findings of the refreshes among runs that count.
+func (h *History) sumDrift(ctx context.Context, runs []Run, counts func(seen journal.Outputs, seq uint64) bool) ([]Drift, error) {
 	byKey := map[resource.Key]Drift{}
 	for _, run := range runs {
 		foundNothing := run.Result == journal.Succeeded && run.Counts.Succeeded == 0
@@ -45,7 +72,8 @@ func (h *History) driftIn(ctx context.Context, s *State, runs []Run) ([]Drift, e
 			if err != nil {
 				return nil, err
 			}
-			if seen, ok := e.Payload.(journal.Outputs); ok && standsIn(s, seen, e.Seq) {
+			seen, ok := e.Payload.(journal.Outputs)
+			if ok && isDrift(seen) && counts(seen, e.Seq) {
 				byKey[seen.Step.Key] = byKey[seen.Step.Key].with(e, seen)
 			}
 			if e.Seq == run.Last.Seq {
@@ -56,16 +84,22 @@ func (h *History) driftIn(ctx context.Context, s *State, runs []Run) ([]Drift, e
 	return slices.DeleteFunc(inKeyOrder(byKey), func(d Drift) bool { return !d.Gone && len(d.Diff) == 0 }), nil
 }
 
+// isDrift reports whether an object was seen with other fields, or seen to be gone.
+func isDrift(seen journal.Outputs) bool {
+	dropped := slices.ContainsFunc(seen.Effects, func(e journal.Effect) bool { return e.Kind == journal.DropEffect })
+	return len(seen.Diff) > 0 || dropped && seen.Step.Hook == ""
+}
+
 // standsIn reports whether what a refresh saw at entry seq is drift that s still has.
 // An object that reckon only reads is free to change.
 func standsIn(s *State, seen journal.Outputs, seq uint64) bool {
 	o, exists := s.Current(seen.Step.Key)
-	if gone := seen.Status == ""; gone {
+	if seen.Status == "" { // it was gone
 		declared, wanted := s.Declared(seen.Step.Key)
 		return wanted && !exists && declared.Rules.Hook == nil
 	}
 	writtenSince := s.changed[o.OID] > seq
-	return exists && len(seen.Diff) > 0 && o.Unverified && !o.Rules.ReadOnly && !writtenSince
+	return exists && o.Unverified && !o.Rules.ReadOnly && !writtenSince
 }
 
 // with adds a later sighting to d. A field that is back as it was drops out.

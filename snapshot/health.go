@@ -77,13 +77,12 @@ func (h *History) runsSinceGood(ctx context.Context, s *State) ([]Run, error) {
 			return run.Number <= good || run.Number >= last.Number
 		})
 	}
-	// A state that was read after the history was opened can be ahead of it.
-	through := min(last.Number-1, h.head.Run)
-	for number := max(good+1, h.firstRun); number <= through; number++ {
-		if err := h.need(ctx, number, number, through); err != nil {
-			return nil, err
-		}
-		runs = append(runs, h.known[number].closed())
+	between, err := h.runsFrom(ctx, good+1, last.Number-1)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range between {
+		runs = append(runs, run.closed())
 	}
 	overtaken := last.Number < h.head.Run
 	if overtaken || !h.Live {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
@@ -68,36 +69,67 @@ func (h *History) newest(ctx context.Context, after, through uint64, pick Select
 	}
 }
 
-// records decodes only the frames in which key occurs. Each is checked against
-// its own hash and number, and the chain is left to [Verify].
+// records yields the entries about key, or all if that is empty.
 func (h *History) records(ctx context.Context, after, through uint64, key resource.Key) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		next, text := after+1, []byte(key)
+		for r, err := range h.recordsHolding(ctx, after, through, string(key)) {
+			wanted := err != nil || key == "" || r.Key == key
+			if wanted && !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+// recordsHolding decodes only the frames in which text occurs. Each is checked
+// against its own hash and number, and the chain is left to [Verify].
+func (h *History) recordsHolding(ctx context.Context, after, through uint64, text string) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		next := after + 1
 		if next > through {
 			return
 		}
+		wanted := []byte(text)
 		for frame, err := range h.log.Read(ctx, after) {
-			if err == nil && frame.Seq != next {
-				break
-			}
-			if err == nil && bytes.Contains(frame.Data, text) {
-				var e journal.Entry
-				if e, err = journal.Decode(frame); err == nil {
-					if r := recordOf(e); (key == "" || r.Key == key) && !yield(r, nil) {
-						return
-					}
-				}
-			}
 			if err != nil {
 				yield(Record{}, err)
 				return
 			}
-			if next++; next > through {
+			if frame.Seq != next {
+				break
+			}
+			if bytes.Contains(frame.Data, wanted) {
+				e, err := journal.Decode(frame)
+				if err != nil {
+					yield(Record{}, err)
+					return
+				}
+				if !yield(recordOf(e), nil) {
+					return
+				}
+			}
+			next++
+			if next > through {
 				return
 			}
 		}
 		yield(Record{}, missing(next))
 	}
+}
+
+// RunsAbout returns the numbers of the runs that have an entry about a resource
+// whose key contains part. It reads the whole history.
+func (h *History) RunsAbout(ctx context.Context, part string) (map[int]bool, error) {
+	runs := map[int]bool{}
+	for r, err := range h.recordsHolding(ctx, max(h.first, 1)-1, h.last, part) {
+		if err != nil {
+			return nil, err
+		}
+		if strings.Contains(string(r.Key), part) {
+			runs[r.Run] = true
+		}
+	}
+	return runs, nil
 }
 
 // Keys lists every key that an entry is about, deleted ones too. It reads the

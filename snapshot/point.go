@@ -22,11 +22,16 @@ type Point struct {
 
 var timeLayouts = []string{
 	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly,
+	"2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04 Z07:00",
 }
 
-// ParsePoint reads a run ("7", or "0" for the start), an entry ("@120"),
-// "latest", or a time as [ParseTime] does.
-func ParsePoint(text string, now time.Time) (Point, error) {
+// pointWords takes back the words that reckon itself puts before a number.
+var pointWords = strings.NewReplacer("run ", "", "Run ", "", "entry ", "@", "Entry ", "@")
+
+// ParsePoint reads a run ("7" or "run 7", and "0" for the start), an entry ("@120"
+// or "entry 120"), "latest", or a time as [ParseTime] does. Spaces around it are ignored.
+func ParsePoint(typed string, now time.Time) (Point, error) {
+	text := pointWords.Replace(strings.Join(strings.Fields(typed), " "))
 	if text == "latest" {
 		return Point{}, nil
 	}
@@ -40,7 +45,7 @@ func ParsePoint(text string, now time.Time) (Point, error) {
 	}
 	t, err := ParseTime(text, now)
 	if err != nil {
-		return Point{}, fmt.Errorf("%q is not a point in the history; give a run (7), an entry (@120), a time (14:05, 2026-03-01T14:05), an age (90m, 2d) or latest", text)
+		return Point{}, fmt.Errorf("%q is not a point in the history; give a run (7), an entry (@120), a time (14:05, 2026-03-01T14:05), an age (90m, 2d) or latest", typed)
 	}
 	return Point{Time: t}, nil
 }

@@ -137,6 +137,19 @@ func (r Run) Duration() (took time.Duration, known bool) {
 	return r.Ended.Sub(r.Started), true
 }
 
+// runsFrom returns those of the runs from first to last that the history holds.
+func (h *History) runsFrom(ctx context.Context, first, last int) ([]Run, error) {
+	last = min(last, h.head.Run)
+	var runs []Run
+	for number := max(first, h.firstRun); number <= last; number++ {
+		if err := h.need(ctx, number, number, last); err != nil {
+			return nil, err
+		}
+		runs = append(runs, h.known[number])
+	}
+	return runs, nil
+}
+
 // need makes one run known. If it is not yet, those from first to last are looked
 // up with it: in the index, and failing that in the log.
 func (h *History) need(ctx context.Context, number, first, last int) error {

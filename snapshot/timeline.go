@@ -17,6 +17,13 @@ type Timeline struct {
 	// Notes are its warnings, policy violations and cancellation.
 	Notes   []Record       `json:"notes,omitempty"`
 	Skipped []journal.Hold `json:"skipped,omitempty"`
+	// Doubts are the steps that it could not carry out until a person answers.
+	Doubts []journal.Hold `json:"doubts,omitempty"`
+	// Settings holds the run's options that differ from their defaults, by flag name.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Crashes lists the killed runs whose work was still unfinished when it began,
+	// oldest first.
+	Crashes []int `json:"crashes,omitempty"`
 }
 
 // Outcome is how a span ended.
@@ -65,14 +72,20 @@ func (h *History) Timeline(ctx context.Context, number int) (Timeline, error) {
 		return Timeline{}, err
 	}
 	t := tracer{Timeline: Timeline{Run: run, Spans: []Span{}}, calls: map[uint64]int{}, waits: map[resource.Key]int{}, settled: map[resource.Key]bool{}}
-	if t.before, err = h.StateAt(ctx, Point{Seq: run.First - 1, Start: run.First == 1}); err != nil {
+	t.before, err = h.StateAt(ctx, Point{Seq: run.First - 1, Start: run.First == 1})
+	if err != nil {
+		return Timeline{}, err
+	}
+	t.Crashes, err = h.crashesBefore(ctx, number, t.before.LastGoodRun())
+	if err != nil {
 		return Timeline{}, err
 	}
 	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: run.First - 1}) {
 		if err != nil {
 			return Timeline{}, err
 		}
-		if t.trace(e); e.Seq == run.Last.Seq {
+		t.trace(e)
+		if e.Seq == run.Last.Seq {
 			break
 		}
 	}
@@ -80,6 +93,29 @@ func (h *History) Timeline(ctx context.Context, number int) (Timeline, error) {
 	slices.SortStableFunc(t.Spans, func(a, b Span) int { return cmp.Compare(a.first, b.first) })
 	markCritical(t.Spans, run.Ended.Sub(run.Started)/50)
 	return t.Timeline, nil
+}
+
+// crashesBefore returns the killed runs between the last good run and the given
+// one that no run between those two dealt with.
+func (h *History) crashesBefore(ctx context.Context, number, good int) ([]int, error) {
+	runs, err := h.runsFrom(ctx, good+1, number-1)
+	if err != nil {
+		return nil, err
+	}
+	var crashes []int
+	for _, run := range runs {
+		if run.Result != journal.Interrupted {
+			continue
+		}
+		run, err = h.withSequel(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		if run.FinishedBy == 0 || run.FinishedBy >= number {
+			crashes = append(crashes, run.Number)
+		}
+	}
+	return crashes, nil
 }
 
 // tracer turns entries into spans. calls and waits index the open ones.
@@ -95,6 +131,8 @@ type tracer struct {
 
 func (t *tracer) trace(e journal.Entry) {
 	switch p := e.Payload.(type) {
+	case journal.RunStarted:
+		t.Settings = p.Settings
 	case journal.Begin:
 		t.calls[e.Seq] = t.open(e, p.Step)
 		t.Spans[t.calls[e.Seq]].edges = p.Object.Edges
@@ -116,6 +154,7 @@ func (t *tracer) trace(e journal.Entry) {
 		}
 	case journal.RunFinished:
 		t.Skipped = p.Skipped
+		t.Doubts = p.Doubts
 	}
 }
 
@@ -159,7 +198,8 @@ func (t *tracer) endWait(e journal.Entry, p journal.Outputs) {
 		message = summaryOf(p)
 	}
 	if !waiting {
-		if i = t.open(e, p.Step); t.resumes(p) {
+		i = t.open(e, p.Step)
+		if t.resumes(p) {
 			t.Spans[i].first, t.Spans[i].Start, t.Spans[i].Accepted = t.Run.First, t.Run.Started, t.Run.Started
 			message = cmp.Or(p.Message, "resumed")
 		}

@@ -72,6 +72,12 @@ func originRows(origins []snapshot.Origin) [][]string {
 			_ = enc.Encode(o.Value) // A number that JSON cannot spell is left blank.
 			value = ansi.Truncate(strings.TrimSpace(text.String()), blameWidth, "…")
 		}
+		if o.Drift != nil {
+			value += "  # drifted"
+		}
+		if o.Drift != nil && o.Drift.Manager != "" {
+			value += ", set by " + o.Drift.Manager
+		}
 		rows[i] = []string{run, localTime(o.Time), o.Actor.Operator, o.Path + ": " + value}
 	}
 	return rows

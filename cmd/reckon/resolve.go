@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/engine/workspace"
-	"github.com/reckon/reckon/internal/shell"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 )
@@ -45,34 +43,21 @@ resolve, and apply again. Status lists the steps and the commands to type.`,
 	return cmd
 }
 
-// reply is a command that answers a step in doubt.
-type reply struct {
-	When    string `json:"when"`
-	Command string `json:"command"`
+// stateArgument returns what a command that is offered to be pasted must be given
+// as --state, which is nothing if the environment says it.
+func (a *app) stateArgument() string {
+	switch {
+	case a.state == os.Getenv("RECKON_STATE"):
+		return ""
+	case store.IsURL(a.state):
+		return a.natsOptions(a.state).String() // This leaves the credentials out.
+	}
+	return a.state
 }
 
 // replies returns the commands that answer a step in doubt, ready for a shell.
-func (a *app) replies(stack string, d engine.Doubt) []reply {
-	words := []string{"reckon", "resolve", "-s", stack}
-	if a.state != os.Getenv("RECKON_STATE") {
-		state := a.state
-		if store.IsURL(state) {
-			state = a.natsOptions(state).String() // This leaves the credentials out.
-		}
-		words = append(words, "--state", state)
-	}
-	command := func(answer ...string) string {
-		key := string(d.Key)
-		if strings.HasPrefix(key, "-") {
-			return shell.Join(slices.Concat(words, answer, []string{"--", key})...)
-		}
-		return shell.Join(slices.Concat(words, []string{key}, answer)...)
-	}
-	done := reply{"if it took effect", command("--done")}
-	if d.NeedsID {
-		done = reply{"if it made an object", command("--id", "ID")}
-	}
-	return []reply{done, {"if it did not", command("--absent")}}
+func (a *app) replies(stack string, d engine.Doubt) []view.Reply {
+	return view.Address{Stack: stack, State: a.stateArgument()}.Replies(d)
 }
 
 // doubtsText says what is known of each step in doubt, and how to answer.

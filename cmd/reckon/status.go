@@ -64,7 +64,7 @@ type statusDocument struct {
 
 type doubtStatus struct {
 	engine.Doubt
-	Replies []reply `json:"replies"`
+	Replies []view.Reply `json:"replies"`
 }
 
 func (a *app) printStatus(status *workspace.Status) error {

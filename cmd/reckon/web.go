@@ -99,6 +99,10 @@ func (a *app) servePage(ctx context.Context, f *webFlags, nats natsserver.Option
 		return err
 	}
 	defer ws.Close()
+	options.State = a.stateArgument()
+	if options.State != "" && !store.IsURL(options.State) {
+		options.State = ws.String() // The page's reader is in another folder.
+	}
 	listener, err := net.Listen("tcp", cmp.Or(f.listen, defaultWebAddress))
 	if err != nil && f.listen == "" {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")

@@ -31,6 +31,8 @@ type shop struct {
 	dir     string
 	key     *age.X25519Identity
 	version int
+	// preamble stands before the version in the file.
+	preamble string
 	// dieAt picks the entry after which the next run stores nothing.
 	dieAt func(journal.Entry) bool
 }
@@ -56,7 +58,7 @@ func (l mortalLog) Append(ctx context.Context, frames []journal.Frame) error {
 
 func (s *shop) input() *spec.Input {
 	config := resource.Body{"dir": s.dir}
-	file := resource.Body{"kind": "File", "path": "page.txt", "content": fmt.Sprint("version ", s.version)}
+	file := resource.Body{"kind": "File", "path": "page.txt", "content": fmt.Sprint(s.preamble, "version ", s.version)}
 	command := resource.Body{"kind": "Command", "run": []any{"sh", "-c", fmt.Sprint("test ! -e broken # ", s.version)}}
 	return &spec.Input{Resources: []spec.Resource{
 		{ID: "idle", Runtime: spec.Local, Type: "Value", Inputs: resource.Body{"kind": "Value", "value": 1}},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -18,6 +19,8 @@ type summary struct {
 	// Resources counts them by status.
 	Resources map[resource.Status]int `json:"resources"`
 	LastRun   snapshot.Run            `json:"lastRun,omitzero"`
+	// Next lists the commands that move the stack on from where it is.
+	Next []advice `json:"next,omitempty"`
 
 	// live says that a run held the stack when this was read.
 	live bool
@@ -37,6 +40,15 @@ func (s *site) serveStacks(w http.ResponseWriter, r *http.Request) {
 	reply(w, document{"stacks": stacks}, err)
 }
 
+func (s *site) oneStack(ctx context.Context, h *snapshot.History, q query) (document, error) {
+	sum, err := s.summarize(ctx, q.Get("stack"), h)
+	return document{"summary": sum}, err
+}
+
+func (s *site) address(stack string) view.Address {
+	return view.Address{Stack: stack, State: s.state}
+}
+
 // stacks sums up every stack. One that cannot be read does not hide the others.
 func (s *site) stacks(ctx context.Context) ([]summary, error) {
 	names, err := s.source.List(ctx)
@@ -47,7 +59,9 @@ func (s *site) stacks(ctx context.Context) ([]summary, error) {
 			return err
 		})
 		if failure != nil {
-			stacks[i] = summary{Stack: name, Condition: snapshot.Condition{Health: unreadable}, Error: failure.Error(), Resources: map[resource.Status]int{}}
+			stacks[i] = summary{Stack: name, Error: failure.Error(), Resources: map[resource.Status]int{}}
+			stacks[i].Health = unreadable
+			stacks[i].Next = situation{address: s.address(name), health: unreadable}.advise()
 		}
 	}
 	return stacks, err
@@ -70,6 +84,12 @@ func (s *site) summarize(ctx context.Context, name string, h *snapshot.History) 
 	if err != nil {
 		return summary{}, err
 	}
+	now, err := situationOf(ctx, h, state, sum.Condition)
+	if err != nil {
+		return summary{}, err
+	}
+	now.address = s.address(name)
+	sum.Next = now.advise()
 	for _, r := range state.Resources() {
 		sum.Resources[r.Status]++
 	}

@@ -29,7 +29,7 @@ type Source interface {
 	Follow(ctx context.Context, stack string, after uint64) iter.Seq2[events.Event, error]
 }
 
-// Options say who may look.
+// Options say who may look, and what they are told to type.
 type Options struct {
 	// Token, if set, must come with every request, as a bearer token or as the
 	// password of basic authentication. With none, only loopback is answered.
@@ -37,6 +37,9 @@ type Options struct {
 	// Hosts are the names that a request may be addressed to, besides localhost
 	// and IP addresses.
 	Hosts []string
+	// State, if set, is given as --state in the commands that the page offers. It
+	// must hold no credentials.
+	State string
 }
 
 //go:embed page
@@ -44,6 +47,7 @@ var embedded embed.FS
 
 type site struct {
 	source Source
+	state  string
 	// summaries holds the latest summary of each stack, by name.
 	summaries sync.Map
 }
@@ -51,7 +55,8 @@ type site struct {
 // NewHandler returns the handler of the whole site, to be served at the root.
 // Live updates last until their request's context ends.
 func NewHandler(source Source, options Options) http.Handler {
-	s, mux := &site{source: source}, http.NewServeMux()
+	s := &site{source: source, state: options.State}
+	mux := http.NewServeMux()
 	page, _ := fs.Sub(embedded, "page") // it fails only on a malformed name
 	for _, view := range []string{"{$}", "runs", "run", "resources", "resource", "graph", "diff"} {
 		mux.HandleFunc("GET /"+view, func(w http.ResponseWriter, r *http.Request) {
@@ -61,6 +66,9 @@ func NewHandler(source Source, options Options) http.Handler {
 	mux.Handle("GET /assets/{file}", http.StripPrefix("/assets", http.FileServerFS(page)))
 	mux.HandleFunc("GET /api/v1/stacks", s.serveStacks)
 	mux.HandleFunc("GET /api/v1/live", s.serveLive)
+	questions := map[string]question{
+		"stack": s.oneStack, "point": point, "runs": runs, "run": run, "resources": resources, "resource": oneResource, "log": log, "diff": diff,
+	}
 	for name, answer := range questions {
 		mux.HandleFunc("GET /api/v1/"+name, s.serveQuestion(answer))
 	}

@@ -1,117 +1,111 @@
 // The dependency graph, from left to right in the order of deployment. One that is
 // too large to read is drawn as a square for each resource.
 
-import { api, el, filterBox, filtered, form, heading, here, href, keyLink, link, muted, svg, tally, tone, toolbar } from "./dom.js";
+import { here, href } from "./address.js";
+import { apiAt } from "./api.js";
+import { withDrift } from "./changes.js";
+import { el, svg } from "./dom.js";
+import { box, columnsOf, connect, layOut, relatives } from "./layout.js";
+import { empty, filterBox, filtered, heading, keyLink, link, muted, number, pastNotice, pointForm, tally, tone, toolbar } from "./parts.js";
 
 const mostBoxes = 250;
-const box = { width: 236, height: 40, across: 272, down: 50, letters: 30 };
 
-// columnsOf puts each resource to the right of all that it needs. What a cycle
-// holds back goes into a last column.
-function columnsOf(nodes) {
-  const unmet = new Map(nodes.map((node) => [node, node.needs.length]));
-  const columns = [];
-  for (let column = nodes.filter((node) => node.needs.length === 0); column.length > 0;) {
-    columns.push(column);
-    const next = [];
-    for (const node of column) {
-      unmet.delete(node);
-      for (const user of node.users) {
-        unmet.set(user, unmet.get(user) - 1);
-        if (unmet.get(user) === 0) next.push(user);
-      }
-    }
-    column = next;
-  }
-  return unmet.size > 0 ? [...columns, [...unmet.keys()]] : columns;
-}
+// margin is the room around the drawing, and what the page's own padding takes of its width.
+const margin = { drawing: 6, page: 90 };
 
-function connect(resources) {
-  const byKey = new Map(resources.map((r) => [r.key, { ...r, users: [] }]));
-  for (const node of byKey.values()) {
-    node.needs = [...new Set(node.needs)].map((key) => byKey.get(key)).filter(Boolean);
-    for (const need of node.needs) need.users.push(node);
-  }
-  return [...byKey.values()];
-}
+const arrowhead = () => svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 9, markerHeight: 9, markerUnits: "userSpaceOnUse", orient: "auto" },
+  svg("polygon", { points: "0,0 8,4 0,8" }));
 
-function reach(start, side) {
-  const found = new Set(start);
-  for (const node of found) for (const other of node[side]) found.add(other);
-  return found;
-}
-
-// directNeeds leaves out what a resource also needs by way of another.
-function directNeeds(node) {
-  const implied = reach(node.needs.flatMap((need) => need.needs), "needs");
-  return implied.has(node) ? node.needs : node.needs.filter((need) => !implied.has(need));
-}
-
-// relatives returns a resource with all that it needs and all that needs it.
-function relatives(nodes, key) {
-  const start = nodes.filter((node) => node.key === key);
-  return new Set([...reach(start, "needs"), ...reach(start, "users")].map((node) => node.key));
-}
-
-// place sets x and y, keeping each box near those it needs. Boxes with no edge go below.
-function place(nodes) {
-  const alone = (node) => node.needs.length + node.users.length === 0;
-  const columns = columnsOf(nodes.filter((node) => !alone(node)));
-  const level = (node) => node.needs.reduce((sum, need) => sum + (need.y ?? 0), 0) / (node.needs.length || 1);
-  let bottom = 0;
-  columns.forEach((column, i) => {
-    let free = 0;
-    for (const node of column.sort((a, b) => level(a) - level(b))) {
-      Object.assign(node, { x: i * box.across, y: Math.max(free, level(node)) });
-      free = node.y + box.down;
-    }
-    bottom = Math.max(bottom, free + box.down / 2);
+function edge(from, to, around) {
+  const x = from.x + box.width;
+  const y = from.y + from.height / 2;
+  const endY = to.y + to.height / 2;
+  return svg("path", {
+    class: (from.key === around || to.key === around) && "near",
+    d: `M${x} ${y}C${x + 22} ${y} ${to.x - 34} ${endY} ${to.x - 9} ${endY}H${to.x}`,
+    "marker-end": "url(#arrow)",
   });
-  const perRow = Math.max(4, columns.length);
-  nodes.filter(alone).forEach((node, i) => Object.assign(node, { x: (i % perRow) * box.across, y: bottom + Math.floor(i / perRow) * box.down }));
 }
 
-const shorten = (text) => (text.length > box.letters ? "…" + text.slice(1 - box.letters) : text);
+function label(node) {
+  const text = [node.status, node.type ?? node.runtime].filter(Boolean).join(" · ");
+  const most = box.letters + 4;
+  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
+}
 
-function boxes(all, at) {
-  const nodes = connect(all.map((node) => ({ ...node, needs: directNeeds(node).map((need) => need.key) })));
-  place(nodes);
-  const edge = (from, to) => {
-    const x = from.x + box.width, y = from.y + box.height / 2, endY = to.y + box.height / 2;
-    return svg("path", { d: `M${x} ${y}C${x + 20} ${y} ${to.x - 20} ${endY} ${to.x} ${endY}` });
-  };
-  const width = Math.max(...nodes.map((node) => node.x)) + box.width + 8, height = Math.max(...nodes.map((node) => node.y)) + box.height + 8;
-  return svg("svg", { class: "graph", style: { maxWidth: `${width}px`, minWidth: `${0.65 * width}px` }, viewBox: `-4 -4 ${width} ${height}` },
-    nodes.map((node) => node.needs.map((need) => edge(need, node))),
-    nodes.sort((a, b) => a.x - b.x || a.y - b.y).map((node) =>
-      svg("a", { href: href("/resource", { key: node.key, at }), class: tone(node.status), transform: `translate(${node.x} ${node.y})` },
-        svg("title", {}, `${node.key}: ${node.status}`),
-        svg("rect", { width: box.width, height: box.height, rx: 6 }),
-        svg("text", { x: 10, y: 17 }, shorten(node.key)),
-        svg("text", { x: 10, y: 32, class: "status" }, shorten(`${node.status} · ${node.type ?? node.runtime}`)))));
+const drawBox = (node, at, around) => svg("a", {
+  href: href("/resource", { key: node.key, at }),
+  class: tone(node.status),
+  transform: `translate(${node.x} ${node.y})`,
+  "data-key": node.key,
+  "aria-current": node.key === around && "true",
+},
+svg("title", {}, `${node.key}: ${node.status}`),
+svg("rect", { width: box.width, height: node.height, rx: 6 }),
+node.lines.map((line, i) => svg("text", { x: 10, y: (i + 1) * box.lineHeight + 2 }, line)),
+svg("text", { x: 10, y: node.height - 10, class: "status" }, label(node)));
+
+function boxes(connected, at, around) {
+  const nodes = layOut(connected, document.getElementById("view").clientWidth - margin.page);
+  const width = Math.max(...nodes.map((node) => node.x)) + box.width + 2 * margin.drawing;
+  const height = Math.max(...nodes.map((node) => node.y + node.height)) + 2 * margin.drawing;
+  return [
+    el("p", { class: "legend" }, "An arrow leads from a resource to one that needs it, and so is deployed after it. Arrows that others imply are left out."),
+    el("div", { class: "scroll card padded" }, svg("svg", { class: "graph", width, height, viewBox: `${-margin.drawing} ${-margin.drawing} ${width} ${height}` },
+      svg("defs", {}, arrowhead()),
+      nodes.map((node) => node.needs.map((need) => edge(need, node, around))),
+      nodes.map((node) => drawBox(node, at, around)))),
+  ];
 }
 
 // squares leaves all but the troubled ones out of the tab order; the filter reaches the rest.
 function squares(nodes) {
   const base = here({ around: null, q: null });
   return [
-    el("p", { class: "muted" }, "Too many to draw with their edges. They are in the order of deployment: pick one, or filter."),
-    el("div", { class: "squares" }, columnsOf(nodes).flat().map((node) => el("a", {
-      href: `${base}&around=${encodeURIComponent(node.key)}`, class: tone(node.status), title: `${node.key}: ${node.status}`, tabindex: node.status === "ready" && -1,
+    el("p", { class: "legend" }, "Too many to draw with their arrows. They are in the order of deployment: pick one, or filter."),
+    el("div", { class: "squares card padded" }, columnsOf(nodes).flat().map((node) => el("a", {
+      href: `${base}&around=${encodeURIComponent(node.key)}`,
+      class: tone(node.status),
+      title: `${node.key}: ${node.status}`,
+      tabindex: node.status === "ready" && -1,
+      "data-key": node.key,
     }))),
   ];
 }
 
+// nearest returns the resources around a key that can be drawn, and how many are left out.
+function nearest(resources, matching, key) {
+  const matches = new Set(matching.map((r) => r.key));
+  const related = relatives(connect(resources), key).filter((other) => other === key || matches.has(other));
+  const kept = new Set(related.slice(0, mostBoxes));
+  return { shown: resources.filter((r) => kept.has(r.key)), leftOut: related.length - kept.size };
+}
+
+function whyEmpty(resources, around) {
+  if (around) return `The stack does not hold ${around} at this point.`;
+  return resources.length > 0 ? "No resource matches the filter." : "The stack holds nothing at this point.";
+}
+
+const controls = () => toolbar(filterBox("key or status"), pointForm("Show", ["at", "At", "latest"]));
+
 export const graph = {
-  load: ({ at }) => api("resources", { at }),
+  title: () => "Graph",
+  controls,
+  load: ({ at }) => apiAt("resources", at),
   draw(data, { at, around }) {
-    const related = around && relatives(connect(data.resources), around);
-    const nodes = connect(filtered(data.resources.filter((r) => !around || related.has(r.key)), (r) => `${r.key} ${r.status}`));
+    const resources = withDrift(data);
+    const matching = filtered(resources, (r) => `${r.key}\n${r.status}`);
+    const { shown, leftOut } = around ? nearest(resources, matching, around) : { shown: matching };
+    const nodes = connect(shown);
     return [
       heading("Graph", muted(`at entry ${data.at.seq}`), tally(nodes, (node) => node.status)),
-      toolbar(filterBox(), form({ at: ["At", at] }, "Show"), around && [el("span", {}, "Around ", keyLink(around, at)), link(here({ around: null }), "Show all")]),
-      nodes.length === 0 ? el("p", { class: "empty" }, "Nothing to show.")
-        : el("div", { class: "card scroll padded" }, nodes.length > mostBoxes ? squares(nodes) : boxes(nodes, at)),
+      controls(),
+      pastNotice(data),
+      around && el("p", { id: "around" }, "Around ", keyLink(around, at), ", which is outlined. ",
+        leftOut > 0 && `${number(leftOut)} more are left out; filter to reach them. `, link(here({ around: null }), "Show all")),
+      nodes.length === 0 && empty(whyEmpty(resources, around)),
+      nodes.length > 0 && (nodes.length > mostBoxes ? squares(nodes) : boxes(nodes, at, around)),
     ];
   },
+  reveal: () => document.querySelector(".graph [aria-current]")?.scrollIntoView({ block: "center", inline: "center" }),
 };

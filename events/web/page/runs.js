@@ -1,51 +1,55 @@
-// The list of stacks, and the list of a stack's runs.
+// The list of a stack's runs. The server filters it, since the page holds only a part.
 
-import { api, badge, badges, el, heading, here, href, link, muted, runLink, table, took, toolbar, when } from "./dom.js";
+import { here } from "./address.js";
+import { api } from "./api.js";
+import { el } from "./dom.js";
+import { aside, badge, filterBox, heading, link, muted, runLink, searchBox, table, toolbar } from "./parts.js";
+import { took, untilNow, when } from "./time.js";
 
-export const stacks = {
-  load: () => api("stacks"),
-  moving: () => true,
-  draw: (data) => [
-    heading("Stacks"),
-    table(["Stack", "Health", "Resources", "Last run", "Started", "Operator"], data.stacks.map(({ stack, health, error, resources, lastRun }) => [
-      link(href("/runs", { stack }), el("strong", {}, stack)),
-      badge(health),
-      error ?? badges(Object.entries(resources)),
-      lastRun && [link(href("/run", { stack, run: lastRun.run }), `run ${lastRun.run}`), muted(` ${lastRun.command} ${lastRun.result}`)],
-      lastRun && when(lastRun.started),
-      lastRun?.actor.operator,
-    ]), "There are no stacks yet. One appears here with its first apply."),
-  ],
-};
-
+// counts says how a run's steps ended.
 export function counts({ counts }) {
   const actions = counts.actions ? Object.entries(counts.actions) : [["done", counts.succeeded]];
-  return [...actions, ["failed", counts.failed], ["skipped", counts.skipped], ["in doubt", counts.inDoubt], ["unchanged", counts.unchanged]]
-    .filter(([, n]) => n > 0).map(([word, n]) => `${n} ${word}`).join(", ");
+  const others = [["failed", counts.failed], ["skipped", counts.skipped], ["in doubt", counts.inDoubt], ["unchanged", counts.unchanged]];
+  return [...actions, ...others].filter(([, n]) => n > 0).map(([word, n]) => `${n} ${word}`).join(", ");
 }
 
+const row = (run) => [
+  runLink(run.run),
+  [run.command, run.restores && muted(` to ${run.restores}`)],
+  [
+    badge(run.result),
+    run.finishedBy && aside("finished by ", runLink(run.finishedBy)),
+    run.supersededBy && aside("superseded by ", runLink(run.supersededBy)),
+  ],
+  when(run.started),
+  el("span", { class: "whole" }, took(run)),
+  counts(run),
+  [run.actor.operator, run.actor.authenticated && aside("authenticated as ", run.actor.authenticated)],
+  run.actor.revision && el("code", { class: "revision" }, run.actor.revision.replace(/^(\w{10})\w{30,}/, "$1")),
+  run.actor.message && el("span", { class: "prose" }, run.actor.message),
+];
+
+const controls = () => toolbar(filterBox("operator, message, revision or result"), searchBox("resource", "resource", "Filter by resource"));
+
 export const runs = {
-  load: ({ before }) => api("runs", { before }),
-  moving: (data) => data.runs[0]?.result === "running",
-  draw({ runs, oldestRun }, { before }) {
-    const oldest = runs.at(-1)?.run;
+  title: () => "Runs",
+  controls,
+  filtersOnServer: true,
+  alwaysShowsCondition: true,
+  load: ({ before, after, limit, q, resource }) => api("runs", { before, after, limit, q, resource }),
+  draw({ runs, oldestRun, newer, older, now }, { q, resource }) {
+    const pager = () => (newer || older) && el("nav", { class: "pager", "aria-label": "Pages" },
+      newer && link(here({ before: null, after: null }), "Newest"),
+      newer && runs.length > 0 && link(here({ before: null, after: runs[0].run }), "← Newer"),
+      older && runs.length > 0 && link(here({ before: runs.at(-1).run, after: null }), "Older →"));
     return [
       heading("Runs"),
-      table(["Run", "Command", "Result", "Started", "Took", "Steps", "Operator", "Revision", "Message"], runs.map((run) => [
-        runLink(run.run),
-        [run.command, run.restores && muted(` to ${run.restores}`)],
-        [badge(run.result), run.finishedBy && el("div", { class: "aside" }, "finished by ", runLink(run.finishedBy))],
-        when(run.started),
-        el("span", { class: "whole" }, took(run)),
-        counts(run),
-        [run.actor.operator, run.actor.authenticated && el("div", { class: "aside" }, "authenticated as ", run.actor.authenticated)],
-        el("code", { class: "whole" }, run.actor.revision?.replace(/^(\w{10})\w{30,}/, "$1")),
-        run.actor.message,
-      ])),
-      toolbar(
-        before && link(here({ before: null }), "← Newest"),
-        oldest > oldestRun && link(here({ before: oldest }), "Older →"),
-        oldest === oldestRun && oldestRun > 1 && muted(`Runs before ${oldestRun} were compacted.`)),
+      controls(),
+      pager(),
+      table(["Run", "Command", "Result", "Started", "Took", "Steps", "Operator", "Revision", "Message"], runs.map((run) => row(untilNow(run, now))),
+        q || resource ? "No run matches the filter." : "There are no runs here."),
+      pager(),
+      !older && oldestRun > 1 && aside(`Runs before ${oldestRun} were compacted.`),
     ];
   },
 };

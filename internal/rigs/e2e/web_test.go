@@ -69,14 +69,35 @@ func (b *browser) sees(selector string, texts ...string) {
 	}
 }
 
-func TestThePageFollowsARunThroughACrashAndShowsEveryView(t *testing.T) {
+// TestThePage shares one browser among its cases. Each has a window, a user and a server of its own.
+func TestThePage(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	first := newUser(t).browse(t)
+	first.sees("main", "There are no stacks yet")
+	for name, test := range map[string]func(*testing.T, *window){
+		"follows a run through a crash":        followsARunThroughACrash,
+		"says what needs attention":            saysWhatNeedsAttention,
+		"keeps up with a long run":             keepsUpWithALongRun,
+		"says what changed":                    saysWhatChanged,
+		"leads from a time to its entry":       leadsFromATimeToItsEntry,
+		"shows what depends on what":           showsWhatDependsOnWhat,
+		"shows waits and drift in a cluster":   showsWaitsAndDriftInACluster,
+		"says when the server does not answer": saysWhenTheServerDoesNotAnswer,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, first.newWindow(t))
+		})
+	}
+}
+
+func followsARunThroughACrash(_ *testing.T, b *window) {
+	u := b.user
 	apply := []string{"apply", "-s", "team/shop", "-f", "spec.yaml", "-y", "-m", markup}
 	u.write("spec.yaml", fmt.Sprintf(gatedSpec, 1))
 	u.write("gate-1", "")
 	u.ok(apply...)
-	b := u.browse(t)
+	b.open("/")
 	b.sees("tr", "team/shop", "healthy", "2 ready")
 
 	// By keyboard: past the skip link and the logo to the stack.
@@ -96,6 +117,8 @@ func TestThePageFollowsARunThroughACrashAndShowsEveryView(t *testing.T) {
 	u.ok(apply...)
 	b.sees(".facts", "Finished by", "run 3")
 	b.sees("li", "migrate", "recovered")
+
+	b.photograph("crash")
 
 	b.open("/graph?stack=team/shop")
 	b.sees("svg:has(path) a.good", markup, "ready")
