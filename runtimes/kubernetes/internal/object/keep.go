@@ -30,5 +30,22 @@ func KeptBy(live, manifest Object) string {
 			}
 		}
 	}
+	return keptByArgo(live)
+}
+
+// keptByArgo returns Argo CD's annotation that asks for live not to be deleted, or "".
+// It counts even if the manifest states it, since the first release of reckon made no
+// rule of it. A hook is deleted whatever its sync options say.
+func keptByArgo(live Object) string {
+	const key = "argocd.argoproj.io/sync-options"
+	if Annotation(live, "argocd.argoproj.io/hook") != "" || Annotation(live, "helm.sh/hook") != "" {
+		return ""
+	}
+	for option := range strings.SplitSeq(Annotation(live, key), ",") {
+		option = strings.TrimSpace(option)
+		if option == "Prune=false" || option == "Delete=false" {
+			return key + ": " + option
+		}
+	}
 	return ""
 }
