@@ -48,17 +48,22 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 	if err != nil {
 		return nil, err
 	}
-	open, found := fieldsOf(body), map[string]Origin{}
-	for seq := s.changed[o.OID]; len(open) > 0 && seq >= max(h.first, 1); {
+	// It goes back through the object's changes until every field is accounted for.
+	unexplained := fieldsOf(body)
+	found := map[string]Origin{}
+	seq := s.changed[o.OID]
+	for len(unexplained) > 0 && seq >= max(h.first, 1) {
 		var versions []version
-		if versions, seq, err = h.versions(ctx, o.OID, seq); err != nil {
+		versions, seq, err = h.versions(ctx, o.OID, seq)
+		if err != nil {
 			return nil, err
 		}
 		for _, v := range slices.Backward(versions) {
-			for path, value := range open {
-				if was, had := v.before[path]; !had || !resource.Equal(was, value) {
+			for path, value := range unexplained {
+				was, had := v.before[path]
+				if !had || !resource.Equal(was, value) {
 					found[path] = v.by
-					delete(open, path)
+					delete(unexplained, path)
 				}
 			}
 		}
@@ -70,7 +75,8 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 	origins := []Origin{}
 	walkFields(shown, nil, func(path resource.Path, value any) {
 		origin := found[path.String()]
-		origin.Path, origin.Value = path.String(), resource.Reveal(value)
+		origin.Path = path.String()
+		origin.Value = resource.Reveal(value)
 		origin.Drift = changeAt(drifted, origin.Path)
 		origins = append(origins, origin)
 	})
@@ -119,6 +125,7 @@ func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (v
 		return nil, 0, err
 	}
 	earlier = s.changed[oid]
+	// intent is the latest Begin of a call on the object.
 	var intent Origin
 	for _, op := range s.pending {
 		if op.Object.OID == oid {
@@ -126,7 +133,8 @@ func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (v
 		}
 	}
 	err = h.replay(ctx, s, seq, func(e journal.Entry) (err error) {
-		if op, ok := s.pending[e.Seq]; ok && op.Object.OID == oid {
+		op, began := s.pending[e.Seq]
+		if began && op.Object.OID == oid {
 			intent = Origin{Run: e.Run, Seq: e.Seq, Time: e.Time}
 		}
 		if s.changed[oid] == e.Seq {
@@ -141,8 +149,9 @@ func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (v
 		return err
 	})
 	for i := 0; i < len(versions) && err == nil; i++ {
-		if by := &versions[i].by; by.Run >= h.firstRun {
-			err = h.need(ctx, by.Run, by.Run, by.Run)
+		by := &versions[i].by
+		if by.Run >= h.firstRun {
+			err = h.loadRun(ctx, by.Run, by.Run, by.Run)
 			by.Actor = h.known[by.Run].Actor
 		}
 	}
@@ -173,11 +182,15 @@ func walkFields(v any, path resource.Path, visit func(resource.Path, any)) {
 // segments names a list's elements by their names if each has its own, so that a
 // field keeps its path when a neighbour comes or goes.
 func segments(list []any) []string {
-	names, indexes, distinct := make([]string, len(list)), make([]string, len(list)), map[string]bool{}
+	names := make([]string, len(list))
+	indexes := make([]string, len(list))
+	distinct := map[string]bool{}
 	for i, element := range list {
 		m, _ := element.(map[string]any)
-		if name, _ := m["name"].(string); name != "" {
-			names[i], distinct[name] = "name="+name, true
+		name, _ := m["name"].(string)
+		if name != "" {
+			names[i] = "name=" + name
+			distinct[name] = true
 		}
 		indexes[i] = strconv.Itoa(i)
 	}

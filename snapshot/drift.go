@@ -87,7 +87,8 @@ func (h *History) sumDrift(ctx context.Context, runs []Run, counts func(seen jou
 // isDrift reports whether an object was seen with other fields, or seen to be gone.
 func isDrift(seen journal.Outputs) bool {
 	dropped := slices.ContainsFunc(seen.Effects, func(e journal.Effect) bool { return e.Kind == journal.DropEffect })
-	return len(seen.Diff) > 0 || dropped && seen.Step.Hook == ""
+	vanished := dropped && seen.Step.Hook == ""
+	return len(seen.Diff) > 0 || vanished
 }
 
 // standsIn reports whether what a refresh saw at entry seq is drift that s still has.

@@ -176,7 +176,8 @@ func unmended(runs []Run) (Run, bool) {
 // conditionAfter is that of a stack whose trouble is a run that did not succeed.
 func conditionAfter(run Run) Condition {
 	headline, _, _ := strings.Cut(run.Error, "\n")
-	failed := run.Result == journal.Failed || run.Result == journal.InDoubt && run.Counts.Failed > 0
+	failedBesideDoubts := run.Result == journal.InDoubt && run.Counts.Failed > 0
+	failed := run.Result == journal.Failed || failedBesideDoubts
 	c := Condition{Health: HealthInterrupted, Run: run.Number}
 	switch {
 	case failed:

@@ -97,7 +97,7 @@ func (h *History) endOf(ctx context.Context, number int) (uint64, error) {
 	if number == 0 {
 		return 0, nil
 	}
-	if err := h.recall(ctx, number, number); err != nil {
+	if err := h.loadIndexed(ctx, number, number); err != nil {
 		return 0, err
 	}
 	if run, ok := h.known[number]; ok {

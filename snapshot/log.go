@@ -24,7 +24,8 @@ type Selection struct {
 // Log yields the selected entries, oldest first. With a limit it reads back from
 // the end only as far as it must. An error is the last thing it yields.
 func (h *History) Log(ctx context.Context, pick Selection) iter.Seq2[Record, error] {
-	after, through := max(pick.After, max(h.first, 1)-1), h.last
+	after := max(pick.After, max(h.first, 1)-1)
+	through := h.last
 	if pick.Before > 0 {
 		through = min(through, pick.Before-1)
 	}
@@ -35,8 +36,9 @@ func (h *History) Log(ctx context.Context, pick Selection) iter.Seq2[Record, err
 	return func(yield func(Record, error) bool) {
 		for r, err := range records {
 			if err == nil && r.Run >= h.firstRun {
-				err = h.need(ctx, r.Run, r.Run, r.Run)
-				r.Operator, r.Authenticated = h.known[r.Run].Actor.Operator, h.known[r.Run].Actor.Authenticated
+				err = h.loadRun(ctx, r.Run, r.Run, r.Run)
+				r.Operator = h.known[r.Run].Actor.Operator
+				r.Authenticated = h.known[r.Run].Actor.Authenticated
 			}
 			if !yield(r, err) || err != nil {
 				return
@@ -49,7 +51,8 @@ func (h *History) Log(ctx context.Context, pick Selection) iter.Seq2[Record, err
 func (h *History) newest(ctx context.Context, after, through uint64, pick Selection) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		var found []Record
-		for end, window := through, uint64(pick.Limit); end > after && len(found) < pick.Limit; window *= 2 {
+		end := through
+		for window := uint64(pick.Limit); end > after && len(found) < pick.Limit; window *= 2 {
 			start := end - min(window, end-after)
 			var older []Record
 			for r, err := range h.records(ctx, start, end, pick.Key) {
@@ -59,7 +62,8 @@ func (h *History) newest(ctx context.Context, after, through uint64, pick Select
 				}
 				older = append(older, r)
 			}
-			found, end = append(older, found...), start
+			found = append(older, found...)
+			end = start
 		}
 		for _, r := range found[max(0, len(found)-pick.Limit):] {
 			if !yield(r, nil) {

@@ -35,7 +35,8 @@ func ParsePoint(typed string, now time.Time) (Point, error) {
 	if text == "latest" {
 		return Point{}, nil
 	}
-	if run, err := strconv.Atoi(text); err == nil && run >= 0 {
+	run, err := strconv.Atoi(text)
+	if err == nil && run >= 0 {
 		return Point{Run: run, Start: run == 0}, nil
 	}
 	if number, ok := strings.CutPrefix(text, "@"); ok {
@@ -72,7 +73,8 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 			return now.AddDate(0, 0, -int(days)), nil
 		}
 	}
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+	age, err := time.ParseDuration(text)
+	if err == nil && age >= 0 {
 		return now.Add(-age), nil
 	}
 	return time.Time{}, fmt.Errorf("%q is not a time; give one like 14:05, 2026-03-01 or 2026-03-01T14:05, or an age like 90m or 2d", text)

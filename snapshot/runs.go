@@ -22,7 +22,7 @@ func (h *History) Runs(ctx context.Context, from int) iter.Seq2[Run, error] {
 		}
 		for n := from; n >= h.firstRun; n-- {
 			var run Run
-			err := h.need(ctx, n, n-runPage+1, n)
+			err := h.loadRun(ctx, n, n-runPage+1, n)
 			if err == nil {
 				run, err = h.Run(ctx, n)
 			}
@@ -42,7 +42,7 @@ func (h *History) Run(ctx context.Context, number int) (Run, error) {
 	if number < h.firstRun {
 		return Run{}, h.compacted(Point{Run: number})
 	}
-	if err := h.need(ctx, number, number, number); err != nil {
+	if err := h.loadRun(ctx, number, number, number); err != nil {
 		return Run{}, err
 	}
 	run := h.known[number]
@@ -60,7 +60,7 @@ func (h *History) withSequel(ctx context.Context, killed Run) (Run, error) {
 	for number := killed.Number + 1; number <= h.head.Run; number++ {
 		// The further it has looked, the more runs it looks up at once.
 		ahead := number - killed.Number - 1
-		if err := h.need(ctx, number, number, number+ahead); err != nil {
+		if err := h.loadRun(ctx, number, number, number+ahead); err != nil {
 			return Run{}, err
 		}
 		later := h.known[number]
@@ -76,7 +76,8 @@ func (h *History) withSequel(ctx context.Context, killed Run) (Run, error) {
 			return Run{}, err
 		}
 		sameAim := later.Command == killed.Command || later.Rollout == killed.Rollout
-		endsRollout := converged && (killed.Rollout != 0 || converges(killed))
+		leftRolloutOpen := killed.Rollout != 0 || converges(killed)
+		endsRollout := converged && leftRolloutOpen
 		switch {
 		case repeated, endsRollout && sameAim:
 			killed.FinishedBy = number
@@ -142,7 +143,7 @@ func (h *History) runsFrom(ctx context.Context, first, last int) ([]Run, error) 
 	last = min(last, h.head.Run)
 	var runs []Run
 	for number := max(first, h.firstRun); number <= last; number++ {
-		if err := h.need(ctx, number, number, last); err != nil {
+		if err := h.loadRun(ctx, number, number, last); err != nil {
 			return nil, err
 		}
 		runs = append(runs, h.known[number])
@@ -150,14 +151,15 @@ func (h *History) runsFrom(ctx context.Context, first, last int) ([]Run, error) 
 	return runs, nil
 }
 
-// need makes one run known. If it is not yet, those from first to last are looked
+// loadRun makes one run known. If it is not yet, those from first to last are looked
 // up with it: in the index, and failing that in the log.
-func (h *History) need(ctx context.Context, number, first, last int) error {
+func (h *History) loadRun(ctx context.Context, number, first, last int) error {
 	if _, ok := h.known[number]; ok {
 		return nil
 	}
-	first, last = max(first, h.firstRun), min(last, h.head.Run)
-	err := h.recall(ctx, first, last)
+	first = max(first, h.firstRun)
+	last = min(last, h.head.Run)
+	err := h.loadIndexed(ctx, first, last)
 	for n := first; n <= last && err == nil; n++ {
 		gap := n
 		for n <= last && h.known[n].Number == 0 {
@@ -170,8 +172,8 @@ func (h *History) need(ctx context.Context, number, first, last int) error {
 	return err
 }
 
-// recall takes runs from the index, if the journal bears out the newest of them.
-func (h *History) recall(ctx context.Context, first, last int) error {
+// loadIndexed takes runs from the index, if the journal bears out the newest of them.
+func (h *History) loadIndexed(ctx context.Context, first, last int) error {
 	runs := h.index.runs(h.head.Journal, first, last)
 	if len(runs) == 0 {
 		return nil

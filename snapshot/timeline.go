@@ -165,13 +165,17 @@ func (t *tracer) open(e journal.Entry, step journal.Step) int {
 
 func (t *tracer) end(i int, e journal.Entry, outcome Outcome, message string) {
 	span := &t.Spans[i]
-	span.End, span.last, span.Outcome, span.Message = e.Time, e.Seq, outcome, message
+	span.End = e.Time
+	span.last = e.Seq
+	span.Outcome = outcome
+	span.Message = message
 }
 
 func (t *tracer) endCall(e journal.Entry, op uint64, step journal.Step, outcome Outcome, message string) {
 	i, begunHere := t.calls[op]
 	if !begunHere {
-		i, message = t.open(e, step), summaryOf(e.Payload)
+		i = t.open(e, step)
+		message = summaryOf(e.Payload)
 		if outcome != InDoubt {
 			outcome = Recovered
 		}
@@ -181,14 +185,17 @@ func (t *tracer) endCall(e journal.Entry, op uint64, step journal.Step, outcome 
 		return effect.Kind == journal.PutEffect && effect.Object.Status == resource.Unready
 	}
 	if outcome == Done && slices.ContainsFunc(journal.Effects(e.Payload), unready) {
-		t.Spans[i].Accepted, t.Spans[i].accepted, t.Spans[i].Outcome = e.Time, e.Seq, Running
+		t.Spans[i].Accepted = e.Time
+		t.Spans[i].accepted = e.Seq
+		t.Spans[i].Outcome = Running
 		t.waits[step.Key] = i
 	}
 }
 
 func (t *tracer) endWait(e journal.Entry, p journal.Outputs) {
 	i, waiting := t.waits[p.Step.Key]
-	outcome, message := Done, p.Message
+	outcome := Done
+	message := p.Message
 	switch {
 	case p.Failed:
 		outcome = Failed
@@ -200,7 +207,9 @@ func (t *tracer) endWait(e journal.Entry, p journal.Outputs) {
 	if !waiting {
 		i = t.open(e, p.Step)
 		if t.resumes(p) {
-			t.Spans[i].first, t.Spans[i].Start, t.Spans[i].Accepted = t.Run.First, t.Run.Started, t.Run.Started
+			t.Spans[i].first = t.Run.First
+			t.Spans[i].Start = t.Run.Started
+			t.Spans[i].Accepted = t.Run.Started
 			message = cmp.Or(p.Message, "resumed")
 		}
 	}
@@ -213,7 +222,9 @@ func (t *tracer) endWait(e journal.Entry, p journal.Outputs) {
 // where such a wait was taken up, so it counts from the start of the run.
 func (t *tracer) resumes(p journal.Outputs) bool {
 	o, _ := t.before.Current(p.Step.Key)
-	return o.Status == resource.Unready && converges(t.Run) && (p.Status == resource.Ready || p.Failed) && !t.settled[p.Step.Key]
+	wasWaiting := o.Status == resource.Unready && !t.settled[p.Step.Key]
+	endsWait := p.Status == resource.Ready || p.Failed
+	return wasWaiting && endsWait && converges(t.Run)
 }
 
 // close settles the spans that the run's entries leave open.
@@ -227,10 +238,12 @@ func (t *tracer) close() {
 		case t.Run.Result == journal.Interrupted || span.accepted == 0:
 			span.Outcome = Interrupted
 		default:
-			span.Outcome, span.Accepted = Unready, time.Time{}
+			span.Outcome = Unready
+			span.Accepted = time.Time{}
 			continue
 		}
-		span.End, span.last = t.Run.Ended, t.Run.Last.Seq+1
+		span.End = t.Run.Ended
+		span.last = t.Run.Last.Seq + 1
 	}
 }
 
@@ -238,14 +251,19 @@ func (t *tracer) close() {
 // whichever of its dependencies let it go last. If none did within slack of its
 // start, it waited for a slot or a stage, and so for the last step to free one.
 func markCritical(spans []Span, slack time.Duration) {
+	// These hold indexes of spans: the last to end, those of each key, those that need
+	// each key, and the one that each entry ended or freed a slot of.
 	last := -1
-	byKey, needing := map[resource.Key][]int{}, map[resource.Key][]int{}
+	byKey := map[resource.Key][]int{}
+	needing := map[resource.Key][]int{}
 	releases := map[uint64]int{}
 	for i, span := range spans {
 		if span.Outcome == Recovered {
 			continue
 		}
-		byKey[span.Key], releases[span.accepted], releases[span.last] = append(byKey[span.Key], i), i, i
+		byKey[span.Key] = append(byKey[span.Key], i)
+		releases[span.accepted] = i
+		releases[span.last] = i
 		for _, edge := range span.edges {
 			needing[edge.Key] = append(needing[edge.Key], i)
 		}
@@ -276,10 +294,12 @@ func markCritical(spans []Span, slack time.Duration) {
 // releasedBy returns the one of among that was last accepted or ended before the
 // entry seq and not before since, or -1.
 func releasedBy(spans []Span, among []int, seq uint64, since time.Time) int {
-	found, latest := -1, uint64(0)
+	found := -1
+	latest := uint64(0)
 	consider := func(i int, release uint64, at time.Time) {
 		if release < seq && release > latest && !at.Before(since) {
-			found, latest = i, release
+			found = i
+			latest = release
 		}
 	}
 	for _, i := range among {
