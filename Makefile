@@ -45,6 +45,7 @@ soak: tools ## Run the long crash tests: the simulator, then real kills
 	RECKON_SOAK=1 go test -count=1 -timeout 0 -v ./internal/rigs/sim
 	RECKON_SOAK=1 go test -count=1 -timeout 0 ./internal/segmentlog
 	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run Soak ./internal/rigs/e2e
+	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run EachEdit ./runtimes/kubernetes
 
 bench: tools build ## Time reckon against its peers; BENCH='-help' lists the options
 	go run ./internal/rigs/bench -reckon bin/reckon $(BENCH)

@@ -35,5 +35,6 @@ stack's history stays.`,
 	f.addRunning(cmd)
 	a.policy.add(cmd)
 	f.addConsent(cmd)
+	a.addDeleteFlags(cmd)
 	return cmd
 }

@@ -74,7 +74,15 @@ func (f *runFlags) addAllowDelete(cmd *cobra.Command) {
 // addRuntimeFlags adds the flags that say how the runtimes write.
 func (a *app) addRuntimeFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.cluster.ForceConflicts, "force-conflicts", false, "take fields that another Kubernetes field manager holds")
-	addListFlag(cmd.Flags(), &a.cluster.DeleteWithNamespace, "delete-with-namespace",
+	a.addDeleteFlags(cmd)
+}
+
+// addDeleteFlags adds the flags that say what the runtimes may delete.
+func (a *app) addDeleteFlags(cmd *cobra.Command) {
+	if a.cluster.DeleteWithNamespace == nil { // Several commands share the list.
+		a.cluster.DeleteWithNamespace = new([]string)
+	}
+	addListFlag(cmd.Flags(), a.cluster.DeleteWithNamespace, "delete-with-namespace",
 		"let a Namespace take along someone else's objects that match this `kind/name`, key or glob (repeatable)")
 }
 

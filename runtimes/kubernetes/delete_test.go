@@ -74,7 +74,7 @@ func TestWhatAControllerPutsIntoEveryNamespaceDoesNotHoldItBack(t *testing.T) {
 	key := "configmap/" + s.namespace + "-inner/corporate-ca"
 	s.fails(s.nothing, "also delete "+key+", which", "--delete-with-namespace "+key)
 	for _, pattern := range []string{key, "ConfigMap/corporate-*"} {
-		s.kube.DeleteWithNamespace = []string{pattern}
+		s.kube.DeleteWithNamespace = &[]string{pattern}
 		_, err := s.run(false, s.nothing)
 		s.must(err)
 	}

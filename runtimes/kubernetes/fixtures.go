@@ -38,5 +38,8 @@ func (r *runtime) isFixture(ref object.Ref) bool {
 		key, _ := path.Match(pattern, string(ref.Key()))
 		return short || long || key
 	}
-	return inEveryNamespace(ref) || slices.ContainsFunc(fixtures, matches) || slices.ContainsFunc(r.options.DeleteWithNamespace, matches)
+	if given := r.options.DeleteWithNamespace; given != nil && slices.ContainsFunc(*given, matches) {
+		return true
+	}
+	return inEveryNamespace(ref) || slices.ContainsFunc(fixtures, matches)
 }

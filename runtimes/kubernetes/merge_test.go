@@ -36,7 +36,11 @@ func (s *stack) compared(resources ...spec.Resource) {
 	for i := range resources {
 		resources[i].Rules.Timeout = patience + 1
 	}
-	s.settled(resources...)
+	for _, step := range s.plan(resources...).Steps {
+		if step.Action != plan.Unchanged && step.Action != plan.Wait {
+			s.Errorf("%s still plans %s: %s %s", step.Key, step.Action, changes(step), step.Note)
+		}
+	}
 }
 
 func TestANullInAMapIsNoEntry(t *testing.T) {
@@ -46,6 +50,32 @@ func TestANullInAMapIsNoEntry(t *testing.T) {
 	s.equal(s.live("apps/deployments/web", "spec.template.spec.nodeSelector"), nil)
 	s.converges(web("", "", "resources: {limits: {memory: null}}"))
 	s.equal(s.live("apps/deployments/web", mainContainer+".resources"), "map[]")
+}
+
+func TestAMapOrListThatIsEmptiedStaysAsAnEmptyOne(t *testing.T) {
+	s := newStack(t)
+	definition := s.object(widgets(`properties: {spec: {type: object, required: [labels], properties: {size: {type: integer},
+		labels: {type: object, additionalProperties: {type: string}},
+		parts: {type: array, default: [all], x-kubernetes-list-type: set, items: {type: string}}}}}`, "v1"))
+	for _, c := range []struct{ spec, live string }{
+		{"labels: {a: b}, parts: [one], size: 1", "map[labels:map[a:b] parts:[one] size:1]"},
+		{"labels: {}, parts: [], size: 2", "map[labels:map[] parts:[] size:2]"},
+		{"labels: {}", "map[labels:map[] parts:[all]]"},
+		{"labels: {}, parts: []", "map[labels:map[] parts:[]]"},
+	} {
+		widget := s.object("{apiVersion: NS.example.com/v1, kind: Widget, metadata: {name: w}, spec: {" + c.spec + "}}")
+		s.apply(definition, widget)
+		s.equal(s.live("/apis/NS.example.com/v1/namespaces/NS/widgets/w", "spec"), c.live)
+		s.compared(definition, widget)
+	}
+}
+
+func TestFieldsThatAPatchLeftAreStillTheInputsToDrop(t *testing.T) {
+	s := newStack(t)
+	s.apply(s.object(configMap("a", "kept: one")))
+	s.edit("configmaps/a", "reckon", "{data: {left: one}}")
+	s.contains(changes(s.apply(s.object(configMap("a", "kept: two"))).Steps[0]), "data.left")
+	s.equal(s.live("configmaps/a", "data"), "map[kept:two]")
 }
 
 func TestRepeatedKeysArriveAsTheyAreWritten(t *testing.T) {

@@ -32,8 +32,9 @@ type Options struct {
 	// ForceConflicts takes any field that another field manager holds.
 	ForceConflicts bool
 	// DeleteWithNamespace names objects of others that do not keep a Namespace from being
-	// deleted. Each is a key or a kind and a name, such as "configmap/ca-*".
-	DeleteWithNamespace []string
+	// deleted. Each is a key or a kind and a name, such as "configmap/ca-*". It is a
+	// pointer so that Options can be compared, and may be nil.
+	DeleteWithNamespace *[]string
 }
 
 // RESTConfig reads the kubeconfig. It contacts no cluster.

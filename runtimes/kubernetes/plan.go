@@ -93,6 +93,12 @@ func (w *write) planUpdate(ctx context.Context) (runtimes.Verdict, error) {
 	if err != nil {
 		return w.planRefused(ctx, err)
 	}
+	if slices.ContainsFunc(object.Meta(result).GetManagedFields(), fields.OwnPatches) {
+		w.patched.Store(w.old.ID, true)
+		if err := w.fetch(ctx); err != nil {
+			return runtimes.Verdict{}, err
+		}
+	}
 	v := w.compare(result)
 	if w.inherits() && (v.Action != runtimes.None || !w.sameInputs()) {
 		// The dry run left in place what a predecessor set and the input does not.

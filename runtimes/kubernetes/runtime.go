@@ -49,6 +49,8 @@ type runtime struct {
 	// vouched holds, by UID, the latest resource version at which an object was seen
 	// to be this stack's.
 	vouched sync.Map
+	// patched holds the UIDs of the objects in which a patch of reckon's may hold fields.
+	patched sync.Map
 	// written holds, by UID, the server's time of this run's latest write.
 	written sync.Map
 	// claimOwners holds the UIDs of the objects that were found to own a claim.

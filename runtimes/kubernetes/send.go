@@ -63,20 +63,37 @@ func (w *write) sendUpdate(ctx context.Context, dryRun bool) (object.Object, err
 	}
 	m := w.manifest()
 	w.logManifest(ctx, m, dryRun)
-	if !fields.HasRepeats(m) {
-		return w.merge(ctx, m, dryRun)
+	if fields.HasRepeats(m) || len(w.emptied()) > 0 {
+		return w.mergeAndPatch(ctx, m, dryRun)
 	}
+	return w.merge(ctx, m, dryRun)
+}
 
-	// An apply takes no repeated key. So a dry run without the repeats works out the
-	// rest of the object, and one patch stores that with the repeats put back.
+// mergeAndPatch writes what an apply cannot: a repeated key, or an empty map or
+// list. A dry run of the apply works out the rest of the object, and one patch
+// stores that with those put back, so that no controller sees anything in between.
+func (w *write) mergeAndPatch(ctx context.Context, m object.Object, dryRun bool) (object.Object, error) {
+	emptied := w.emptied()
 	merged, err := w.merge(ctx, fields.WithoutRepeats(m), true)
+	if apierrors.IsInvalid(err) && len(emptied) > 0 { // The schema may require what the apply removed.
+		merged, err = fields.Preview(w.managed(), fields.WithoutRepeats(m)), nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	if w.conflict != nil && !dryRun {
 		return nil, w.conflict
 	}
-	return w.patch(ctx, fields.RestoreRepeats(merged, m), dryRun)
+	merged = fields.RestoreRepeats(fields.RestoreEmptied(merged, m, emptied), m)
+	reply, err := w.patch(ctx, merged, dryRun)
+	if err != nil || dryRun {
+		return reply, err
+	}
+	// The patch has done the work. If its fields cannot be handed to the next apply now, the
+	// plan of that apply finds them.
+	w.live = reply
+	_ = w.setManagers(ctx, fields.TakeOver(reply, fields.OwnPatches))
+	return w.live, nil
 }
 
 // merge makes a server-side apply, and gets past what the server alone would stop at.

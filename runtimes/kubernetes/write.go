@@ -101,7 +101,13 @@ func (w *write) takingOver() bool {
 
 // inherits reports whether other field managers may hold fields that are the input's to drop.
 func (w *write) inherits() bool {
-	return w.takingOver() || slices.ContainsFunc([]object.Object{w.want, w.old.Inputs, w.old.Outputs}, fields.HasRepeats)
+	_, patched := w.patched.Load(w.old.ID)
+	return patched || w.takingOver() || slices.ContainsFunc([]object.Object{w.want, w.old.Inputs, w.old.Outputs}, fields.HasRepeats)
+}
+
+// emptied lists the empty maps and lists that an apply would get wrong.
+func (w *write) emptied() []resource.Path {
+	return fields.Emptied(w.current(), fields.Remove(object.Manifest(w.old.Inputs), w.kept...), w.want)
 }
 
 // predecessors picks those managers.
@@ -109,7 +115,7 @@ func (w *write) predecessors() fields.Predecessors {
 	switch {
 	case w.takingOver():
 		return fields.Deployers
-	case w.inherits(): // An object with repeated keys is written by patches.
+	case w.inherits():
 		return fields.OwnPatches
 	}
 	return fields.Nobody
@@ -122,7 +128,8 @@ func (w *write) movesVersion() bool {
 
 // needsLive reports whether an update cannot be built from the journal's record alone.
 func (w *write) needsLive() bool {
-	return len(w.kept) > 0 || w.inherits() || w.movesVersion() || object.Type(w.old.Outputs) != object.Type(w.want)
+	otherVersion := w.movesVersion() || object.Type(w.old.Outputs) != object.Type(w.want)
+	return len(w.kept) > 0 || w.inherits() || otherVersion || len(w.emptied()) > 0
 }
 
 // fetch reads the live object, unless that has been done, and checks that it is still

@@ -102,7 +102,8 @@ func locate(v any, field fieldpath.Path) (path resource.Path, found bool) {
 		if i < 0 {
 			return nil, false
 		}
-		path, v = append(path, segmentOf(list, i)), list[i]
+		path = append(path, segmentsOf(list)[i])
+		v = list[i]
 	}
 	return path, true
 }

@@ -74,9 +74,9 @@ func (p Pattern) Select(v any) (found []resource.Path) {
 		}
 	}
 	list := object.List(v)
-	for i, element := range list {
-		if rest, ok := p.intoElement(i, element); ok {
-			descend(segmentOf(list, i), element, rest)
+	for i, segment := range segmentsOf(list) {
+		if rest, ok := p.intoElement(i, list[i]); ok {
+			descend(segment, list[i], rest)
 		}
 	}
 	return found
@@ -138,7 +138,8 @@ func edit(v any, path resource.Path, value any, remove bool) any {
 	}
 	out := make(map[string]any, len(m)+1)
 	maps.Copy(out, m)
-	if out[head] = edit(m[head], path[1:], value, remove); out[head] == nil {
+	out[head] = edit(m[head], path[1:], value, remove)
+	if out[head] == nil {
 		delete(out, head)
 	}
 	return out
@@ -154,17 +155,22 @@ func indexOf(list []any, segment string) int {
 	return -1
 }
 
-// segmentOf names an element as a diff does: by name if all have their own.
-func segmentOf(list []any, i int) string {
+// segmentsOf names the elements of a list as a diff does: by name if all have their own.
+func segmentsOf(list []any) []string {
+	segments := make([]string, len(list))
 	seen := make(map[string]bool, len(list))
-	for _, element := range list {
+	for i, element := range list {
 		name := object.String(element, "name")
 		if name == "" || seen[name] {
-			return strconv.Itoa(i)
+			for i := range segments {
+				segments[i] = strconv.Itoa(i)
+			}
+			return segments
 		}
 		seen[name] = true
+		segments[i] = "name=" + name
 	}
-	return "name=" + object.String(list[i], "name")
+	return segments
 }
 
 // Overlap reports whether one of two paths leads through the other.
