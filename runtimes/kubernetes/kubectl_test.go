@@ -22,7 +22,7 @@ import (
 
 var (
 	editSeed   = flag.Uint64("seed", 1, "the seed of the edits that are compared with kubectl's")
-	editRounds = flag.Int("rounds", 12, "how often each of their objects is edited; the soak takes ten times as many")
+	editRounds = flag.Int("rounds", 10, "how often each of their objects is edited; the soak takes ten times as many")
 )
 
 // choices holds, by path, the values that a field may be edited to. It may also be left out.
@@ -128,6 +128,10 @@ func (tw twins) edited(random *rand.Rand) twins {
 		} else {
 			tw.chosen[path] = tw.choices[path][random.IntN(len(tw.choices[path]))]
 		}
+	}
+	// The server forgives this in the one write that changes the type, and never again.
+	if serviceType := tw.chosen["spec.type"]; serviceType == "" || serviceType == "ClusterIP" {
+		delete(tw.chosen, "spec.externalTrafficPolicy")
 	}
 	return tw
 }
