@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -33,7 +34,9 @@ func TestEveryListFlagTakesQuotes(t *testing.T) {
 				return
 			}
 			lists++
-			if err := f.Value.Set(item); err != nil || f.Value.String() != item {
+			// Several commands may share one list, so the item need not be the first.
+			err := f.Value.Set(item)
+			if err != nil || !strings.HasSuffix(f.Value.String(), item) {
 				t.Errorf("%s --%s reads %s as %s (%v); add it with addListFlag", cmd.CommandPath(), f.Name, item, f.Value, err)
 			}
 		})
