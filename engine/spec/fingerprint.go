@@ -13,7 +13,9 @@ func fingerprint(in *Input) ([]byte, error) {
 	h := sha256.New()
 	enc := json.NewEncoder(h)
 	for _, r := range in.Resources {
-		r.Inputs, r.Config, r.Pos = resource.RevealBody(r.Inputs), nil, Pos{}
+		r.Inputs = resource.RevealBody(r.Inputs)
+		r.Config = nil
+		r.Pos = Pos{}
 		if err := enc.Encode(r); err != nil {
 			return nil, Problem{Resource: r.ID, Message: err.Error()}
 		}

@@ -41,13 +41,15 @@ func (e Entry) Item(dir string) (Item, error) {
 		for name, value := range e.Settings {
 			settings[name] = resource.NewSecret(value)
 		}
-		r.Runtime, r.Config = spec.Terraform, resource.Body{"provider": e.Provider, "settings": settings, "env": resource.Body{}}
+		r.Runtime = spec.Terraform
+		r.Config = resource.Body{"provider": e.Provider, "settings": settings, "env": resource.Body{}}
 	case e.Provider != "":
 		return Item{}, errors.New("a provider's resource needs a type, such as random_integer")
 	case len(e.Settings) > 0:
 		return Item{}, errors.New("settings need a provider")
 	case e.Type == "File":
-		r.Runtime, r.Config = spec.Local, resource.Body{"dir": dir}
+		r.Runtime = spec.Local
+		r.Config = resource.Body{"dir": dir}
 	case e.Type != "":
 		return Item{}, errors.New("a type other than File needs a provider; a Kubernetes object has its kind in its id, as in deploy/web")
 	default:
@@ -76,7 +78,8 @@ func Read(name string, r io.Reader, dir string) (items []Item, err error) {
 			var e Entry
 			faults := node.Decode(&e)
 			item, err := e.Item(dir)
-			if problems = append(problems, faults...); len(faults) == 0 && err != nil {
+			problems = append(problems, faults...)
+			if len(faults) == 0 && err != nil {
 				problems.Addf(node.Pos(), e.ID, "%v", err)
 			}
 			item.Resource.Pos = node.Pos()

@@ -83,7 +83,8 @@ func (k *kustomization) renderChart(dir, chartHome string, entry types.HelmChart
 			return nil, err
 		}
 		manifests = fmt.Appendf(manifests, "---\n%s", text)
-		if o.Seal(); resource.Contains[resource.Secret](o.Inputs) {
+		o.Seal()
+		if resource.Contains[resource.Secret](o.Inputs) {
 			k.decrypted = append(k.decrypted, o.Inputs)
 		}
 	}

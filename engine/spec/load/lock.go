@@ -22,7 +22,8 @@ func (f *files) readPinned(ctx context.Context) {
 		return
 	}
 	path := f.project.Path(lock.FileName)
-	if f.fetcher.Lock, f.unreadable = lock.Open(path); f.unreadable != nil {
+	f.fetcher.Lock, f.unreadable = lock.Open(path)
+	if f.unreadable != nil {
 		return
 	}
 	f.readSources(ctx)

@@ -45,7 +45,8 @@ func (f *files) readSource(ctx context.Context, written project.Source, pos spec
 // files as the process can open them. A source that is not enabled is left as it is,
 // so a stack needs none of its settings.
 func (f *files) fillSource(s project.Source) (_ project.Source, enabled bool, err error) {
-	if enabled, err = f.enabled(s); !enabled {
+	enabled, err = f.enabled(s)
+	if !enabled {
 		return s, false, err
 	}
 

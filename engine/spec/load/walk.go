@@ -82,10 +82,13 @@ func (w *walker) folder(ctx context.Context, dir string, top bool) {
 		}
 	}
 	for _, e := range entries {
-		name, target, isDir := filepath.Join(dir, e.Name()), filepath.Join(resolved, e.Name()), e.IsDir()
+		name := filepath.Join(dir, e.Name())
+		target := filepath.Join(resolved, e.Name())
+		isDir := e.IsDir()
 		if e.Type()&os.ModeSymlink != 0 {
 			info, err := os.Stat(name)
-			target, isDir = canonical(name), err == nil && info.IsDir()
+			target = canonical(name)
+			isDir = err == nil && info.IsDir()
 		}
 		switch {
 		case isDir && !strings.HasPrefix(e.Name(), "."):

@@ -14,16 +14,20 @@ func withBlankLines(text, old []byte, doc *yaml.Node) ([]byte, error) {
 	if err := yaml.Unmarshal(text, &encoded); err != nil {
 		return nil, err
 	}
-	oldLines, lines := strings.SplitAfter(string(old), "\n"), strings.SplitAfter(string(text), "\n")
-	out, seen := slices.Clone(lines), map[int]bool{}
+	oldLines := strings.SplitAfter(string(old), "\n")
+	lines := strings.SplitAfter(string(text), "\n")
+	out := slices.Clone(lines)
+	seen := map[int]bool{}
 	var walk func(was, is *yaml.Node)
 	walk = func(was, is *yaml.Node) {
 		for i := range min(len(was.Content), len(is.Content)) {
-			before, after := was.Content[i], is.Content[i]
+			before := was.Content[i]
+			after := is.Content[i]
 			leads := was.Kind == yaml.SequenceNode || was.Kind == yaml.MappingNode && i%2 == 0
 			if leads && is.Style&yaml.FlowStyle == 0 && !seen[before.Line] {
 				seen[before.Line] = true
-				had, has := blanksAbove(oldLines, before.Line), blanksAbove(lines, after.Line)
+				had := blanksAbove(oldLines, before.Line)
+				has := blanksAbove(lines, after.Line)
 				for n, g := range has[:min(len(has), len(had))] {
 					out[g.below] = strings.Repeat("\n", max(had[n].blanks-g.blanks, 0)) + lines[g.below]
 				}

@@ -116,7 +116,8 @@ func slot(m *yaml.Node, key string) *yaml.Node {
 	}
 	label := &yaml.Node{}
 	_ = label.Encode(key) // a string always encodes
-	m.Content, m.Style = append(m.Content, label, &yaml.Node{}), 0
+	m.Content = append(m.Content, label, &yaml.Node{})
+	m.Style = 0
 	return m.Content[len(m.Content)-1]
 }
 
@@ -136,7 +137,9 @@ func descend(n *yaml.Node, keys ...string) *yaml.Node {
 		*n = *clone(n.Alias)
 	}
 	if n.Kind != yaml.MappingNode {
-		n.Kind, n.Tag, n.Value = yaml.MappingNode, "", ""
+		n.Kind = yaml.MappingNode
+		n.Tag = ""
+		n.Value = ""
 	}
 	if len(keys) == 0 {
 		return n
@@ -153,7 +156,8 @@ func descend(n *yaml.Node, keys ...string) *yaml.Node {
 
 func clone(n *yaml.Node) *yaml.Node {
 	c := *n
-	c.Anchor, c.Content = "", nil
+	c.Anchor = ""
+	c.Content = nil
 	for _, child := range n.Content {
 		c.Content = append(c.Content, clone(child))
 	}
@@ -163,9 +167,11 @@ func clone(n *yaml.Node) *yaml.Node {
 func put(entry *yaml.Node, value any, keys ...string) error {
 	last := len(keys) - 1
 	n := slot(descend(entry, keys[:last]...), keys[last])
-	comment, anchor := n.LineComment, n.Anchor
+	comment := n.LineComment
+	anchor := n.Anchor
 	err := n.Encode(value)
-	n.LineComment, n.Anchor = comment, anchor
+	n.LineComment = comment
+	n.Anchor = anchor
 	return err
 }
 
@@ -179,7 +185,8 @@ func remove(entry *yaml.Node, section, key string) (found bool) {
 	if i < 0 {
 		return false
 	}
-	if m.Content = slices.Delete(m.Content, i, i+2); len(m.Content) == 0 && m.Anchor == "" {
+	m.Content = slices.Delete(m.Content, i, i+2)
+	if len(m.Content) == 0 && m.Anchor == "" {
 		entry.Content = slices.Delete(entry.Content, at, at+2)
 	}
 	return true

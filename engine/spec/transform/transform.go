@@ -123,7 +123,8 @@ func Where(s Selector, p Patcher) (PatchFunc, error) {
 		}
 	}
 	return func(b resource.Body) (resource.Body, error) {
-		h, set := manifest.HeadOf(b), labels.Set{}
+		h := manifest.HeadOf(b)
+		set := labels.Set{}
 		for i, value := range []string{h.Group(), h.Kind, h.Namespace, h.Name} {
 			if matched, _ := path.Match(globs[i], value); globs[i] != "" && !matched {
 				return b, nil

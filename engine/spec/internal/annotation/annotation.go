@@ -102,7 +102,8 @@ func Apply(objects []*manifest.Object, options Options) (result Result) {
 		}
 		s.readAll(&result)
 		if s.settle(&result) {
-			subjects, result.Objects = append(subjects, s), append(result.Objects, o)
+			subjects = append(subjects, s)
+			result.Objects = append(result.Objects, o)
 		}
 	}
 	rankHooks(subjects)
@@ -124,7 +125,8 @@ func (s *subject) settings() (found []setting) {
 		set := setting{key: key, node: node, row: -1}
 		for i, r := range rows {
 			if wildcard, ok := r.match(key); ok {
-				set.row, set.wildcard = i, wildcard
+				set.row = i
+				set.wildcard = wildcard
 				break
 			}
 		}
@@ -190,7 +192,8 @@ func list(value string) (items []string) {
 	}
 	items = nil
 	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

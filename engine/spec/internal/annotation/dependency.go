@@ -40,7 +40,8 @@ func parseSelector(value string) (state string, selector map[string]string, err 
 		selector[strings.TrimSpace(key)] = strings.TrimSpace(v)
 	}
 	state = selector["state"]
-	if delete(selector, "state"); len(selector) == 0 {
+	delete(selector, "state")
+	if len(selector) == 0 {
 		return "", nil, errors.New("it selects nothing; add name, namespace, kind, group or version")
 	}
 	return state, selector, nil
@@ -181,7 +182,8 @@ func (s *subject) link(d dependency, subjects []*subject, namespace string) (mat
 			continue
 		}
 		if d.onDelete {
-			if matched = true; !slices.Contains(other.Rules.Groups, other.ID) {
+			matched = true
+			if !slices.Contains(other.Rules.Groups, other.ID) {
 				other.Rules.Groups = append(slices.Clip(other.Rules.Groups), other.ID)
 			}
 			s.Rules.Order = append(slices.Clip(s.Rules.Order), resource.OrderRule{Group: other.ID, OnDelete: true, GroupDeletes: true})
@@ -190,9 +192,11 @@ func (s *subject) link(d dependency, subjects []*subject, namespace string) (mat
 		if !slices.ContainsFunc(s.stages(), func(stage resource.Stage) bool { return slices.Contains(other.stages(), stage) }) {
 			continue
 		}
-		matched, s.DependsOn = true, append(slices.Clip(s.DependsOn), spec.Dependency{ID: other.ID, Present: d.present})
+		matched = true
+		s.DependsOn = append(slices.Clip(s.DependsOn), spec.Dependency{ID: other.ID, Present: d.present})
 		if !d.present { // what another waits for must really become ready
-			other.Rules.NoWait, other.Rules.IgnoreUnready = false, false
+			other.Rules.NoWait = false
+			other.Rules.IgnoreUnready = false
 		}
 		s.follow(other, subjects)
 	}

@@ -60,7 +60,8 @@ var helmRows = []row{
 		return nil
 	}},
 	{"helm.sh/resource-policy", func(s *subject, value, _ string) error {
-		if s.Rules.Retain = strings.EqualFold(strings.TrimSpace(value), "keep"); !s.Rules.Retain && value != "" {
+		s.Rules.Retain = strings.EqualFold(strings.TrimSpace(value), "keep")
+		if !s.Rules.Retain && value != "" {
 			return notHonoured(`its only value is "keep"`)
 		}
 		return nil
@@ -128,7 +129,8 @@ func (s *subject) makeHook() {
 	}
 	s.Rules.Adopt = s.Rules.Adopt || s.isHook && !s.owned
 	if s.head.GroupKind() == manifest.CRD { // a hook is deleted before it runs again, and that would take its objects along
-		s.Rules.Early, s.Rules.Retain = true, true
+		s.Rules.Early = true
+		s.Rules.Retain = true
 		return
 	}
 	s.Rules.Hook = &resource.Hook{Moments: s.moments, DeleteOnSuccess: s.deleteOnSuccess, DeleteOnFailure: s.deleteOnFailure}
@@ -159,7 +161,8 @@ func rankHooks(subjects []*subject) {
 		return cmp.Or(cmp.Compare(a.Rules.Source, b.Rules.Source), cmp.Compare(a.Rules.Weight, b.Rules.Weight),
 			cmp.Compare(a.hookName(), b.hookName()), cmp.Compare(kindOrder(a), kindOrder(b)), cmp.Compare(a.head.Kind, b.head.Kind))
 	})
-	rank, weight := 0, 0
+	rank := 0
+	weight := 0
 	for i, s := range staged {
 		switch {
 		case i == 0 || s.Rules.Source != staged[i-1].Rules.Source:
@@ -167,7 +170,8 @@ func rankHooks(subjects []*subject) {
 		case s.hookName() != "" || s.Rules.Weight != weight:
 			rank++
 		}
-		weight, s.Rules.Weight = s.Rules.Weight, rank
+		weight = s.Rules.Weight
+		s.Rules.Weight = rank
 	}
 }
 

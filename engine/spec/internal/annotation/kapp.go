@@ -51,8 +51,13 @@ var kappRows = []row{
 	}},
 	{KappPrefix + "noop", func(s *subject, _, _ string) error {
 		r := &s.Rules
-		if r.NoWait = !s.options.WaitIgnored; !s.options.ApplyIgnored {
-			r.SkipCreate, r.SkipUpdate, r.SkipReplace, r.Adopt, r.Retain = true, true, true, true, true
+		r.NoWait = !s.options.WaitIgnored
+		if !s.options.ApplyIgnored {
+			r.SkipCreate = true
+			r.SkipUpdate = true
+			r.SkipReplace = true
+			r.Adopt = true
+			r.Retain = true
 		}
 		return nil
 	}},
@@ -125,7 +130,8 @@ var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
 // groupName fills in the placeholders of a change group's name.
 func groupName(o *manifest.Object, name, namespace string) (_ string, err error) {
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return "", errors.New("the group has no name")
 	}
 	name = placeholder.ReplaceAllStringFunc(name, func(word string) string {

@@ -24,7 +24,9 @@ var nelmRows = []row{
 	{"*.external-dependency.werf.io/namespace", externalNamespace},
 	{"werf.io/delete-policy", func(s *subject, value, _ string) error {
 		var ifImmutable bool
-		s.recreate, s.deleteOnSuccess, s.deleteOnFailure = false, false, false
+		s.recreate = false
+		s.deleteOnSuccess = false
+		s.deleteOnFailure = false
 		err := raise(value, map[string]*bool{
 			"before-creation": &s.recreate, "before-creation-if-immutable": &ifImmutable, "succeeded": &s.deleteOnSuccess, "failed": &s.deleteOnFailure,
 		})
@@ -41,8 +43,10 @@ var nelmRows = []row{
 		})
 	}},
 	{"werf.io/ownership", func(s *subject, value, _ string) (err error) {
-		if s.owned, err = choose(value, map[string]bool{"release": true, "anyone": false}); !s.owned {
-			s.Rules.Adopt, s.Rules.Retain = true, s.Rules.Retain || !s.isHook && !s.recreate && !s.deleteOnSuccess
+		s.owned, err = choose(value, map[string]bool{"release": true, "anyone": false})
+		if !s.owned {
+			s.Rules.Adopt = true
+			s.Rules.Retain = s.Rules.Retain || !s.isHook && !s.recreate && !s.deleteOnSuccess
 		}
 		return err
 	}},

@@ -50,7 +50,8 @@ func (c *Cluster) connect() error {
 		return err
 	}
 	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	if c.dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return err
 	}
@@ -133,7 +134,8 @@ func (c *Cluster) HelmRevision(ctx context.Context, name, namespace string) (lat
 	deployed := false
 	for _, record := range records.Items {
 		if revision, _ := strconv.Atoi(record.Labels["version"]); record.Labels["name"] == name {
-			latest, deployed = max(latest, revision), deployed || record.Labels["status"] == "deployed"
+			latest = max(latest, revision)
+			deployed = deployed || record.Labels["status"] == "deployed"
 		}
 	}
 	if !deployed {

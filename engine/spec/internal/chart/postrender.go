@@ -63,7 +63,8 @@ func (out *Output) postRender(ctx context.Context, p PostRenderer, label string)
 }
 
 func withOutput(err error, output string) error {
-	if output = strings.TrimSpace(output); output == "" {
+	output = strings.TrimSpace(output)
+	if output == "" {
 		return err
 	}
 	return fmt.Errorf("%w:\n%s", err, output)

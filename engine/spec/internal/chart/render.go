@@ -63,7 +63,8 @@ func (c *Chart) Render(ctx context.Context, r Release) (Output, error) {
 		// A chart may refuse to install over its own objects, or to upgrade without them.
 		r.hideOwn = !r.hideOwn
 		if again, failure := c.render(ctx, r, values); failure == nil {
-			out, err = again, nil
+			out = again
+			err = nil
 		}
 	}
 	redactor.Learn(r.Cluster.secrets)

@@ -78,7 +78,8 @@ func (out *Output) markDiffering(other Output) {
 			}
 		}
 	}
-	lines, same := strings.Split(out.Notes, "\n"), strings.Split(other.Notes, "\n")
+	lines := strings.Split(out.Notes, "\n")
+	same := strings.Split(other.Notes, "\n")
 	for i, line := range lines {
 		if line != "" && !slices.Contains(same, line) {
 			lines[i] = resource.SecretMask

@@ -69,7 +69,8 @@ var wanted = map[reflect.Kind]string{
 
 // Mismatch says that n is not of the wanted type, such as "text" or "a map".
 func (n Node) Mismatch(want string) spec.Problem {
-	name, found := "the document", Describe(n.Value)
+	name := "the document"
+	found := Describe(n.Value)
 	if len(n.path) > 0 {
 		name = resource.Path(n.path).String()
 	}
@@ -117,7 +118,8 @@ func Nearest(word string, choices []string) (nearest string) {
 			continue
 		}
 		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); d < least {
-			nearest, least = choice, d
+			nearest = choice
+			least = d
 		}
 	}
 	return nearest

@@ -104,7 +104,11 @@ func appendUnlessEmpty(docs []Node, v any, from *origin) []Node {
 // split cuts text at each line that starts with "---", and leaves out the pieces
 // that hold only comments. It stops once it has more than MaxObjects.
 func split(name string, text []byte) (pieces []*origin) {
-	start, startLine, offset, number, filled := 0, 1, 0, 0, false
+	start := 0
+	startLine := 1
+	offset := 0
+	number := 0
+	filled := false
 	cut := func() {
 		if filled {
 			pieces = append(pieces, &origin{file: name, line: startLine, text: text[start:offset]})
@@ -113,11 +117,16 @@ func split(name string, text []byte) (pieces []*origin) {
 	for line := range bytes.Lines(text) {
 		number++
 		if rest, separates := bytes.CutPrefix(line, []byte("---")); separates {
-			if cut(); len(pieces) > MaxObjects {
+			cut()
+			if len(pieces) > MaxObjects {
 				return pieces
 			}
-			if start, startLine, filled = offset+len(line), number+1, hasContent(rest); filled {
-				start, startLine = offset+len("---"), number
+			start = offset + len(line)
+			startLine = number + 1
+			filled = hasContent(rest)
+			if filled {
+				start = offset + len("---")
+				startLine = number
 			}
 		} else {
 			filled = filled || hasContent(line)
@@ -130,7 +139,8 @@ func split(name string, text []byte) (pieces []*origin) {
 
 func hasContent(line []byte) bool {
 	for part := range bytes.SplitSeq(line, []byte("\r")) {
-		if part = bytes.TrimSpace(part); len(part) > 0 && part[0] != '#' && !bytes.HasPrefix(part, []byte("%YAML")) && string(part) != "..." {
+		part = bytes.TrimSpace(part)
+		if len(part) > 0 && part[0] != '#' && !bytes.HasPrefix(part, []byte("%YAML")) && string(part) != "..." {
 			return true
 		}
 	}
@@ -145,7 +155,8 @@ func parseYAML(name string, text []byte) (docs []Node, problems spec.Problems) {
 	if len(pieces) > MaxObjects {
 		return nil, tooMany(name)
 	}
-	results, room := make([]File, len(pieces)), newBudget()
+	results := make([]File, len(pieces))
+	room := newBudget()
 	parallel.Each(len(pieces), runtime.GOMAXPROCS(0), func(i int) error {
 		if !room.spent() {
 			results[i] = parsePiece(pieces[i], room)
@@ -153,7 +164,8 @@ func parseYAML(name string, text []byte) (docs []Node, problems spec.Problems) {
 		return nil
 	})
 	for _, r := range results {
-		docs, problems = append(docs, r.Documents...), append(problems, r.Problems...)
+		docs = append(docs, r.Documents...)
+		problems = append(problems, r.Problems...)
 	}
 	return docs, problems
 }

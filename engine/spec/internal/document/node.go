@@ -72,13 +72,15 @@ func (n Node) Pos() spec.Pos {
 	if len(n.path) == 0 {
 		return n.origin.start()
 	}
-	pos, node := n.origin.start(), n.origin.root()
+	pos := n.origin.start()
+	node := n.origin.root()
 	for _, segment := range n.path {
 		label, value := child(node, segment)
 		if label == nil {
 			break
 		}
-		pos.Line, node = n.origin.line+label.Line-1, value
+		pos.Line = n.origin.line + label.Line - 1
+		node = value
 	}
 	return pos
 }
@@ -129,7 +131,8 @@ func (n Node) Repeats() (problems spec.Problems) {
 		if node.Kind == yaml.MappingNode {
 			seen := map[string]int{}
 			for i := 0; i < len(node.Content); i += 2 {
-				key, line := node.Content[i].Value, n.origin.line+node.Content[i].Line-1
+				key := node.Content[i].Value
+				line := n.origin.line + node.Content[i].Line - 1
 				if first, twice := seen[key]; twice && key != "<<" {
 					problems.Addf(spec.Pos{File: n.origin.file, Line: line}, "", "%q is already set on line %d; remove one of the two", key, first)
 				}

@@ -168,7 +168,8 @@ func (c *Config) waitRule(rule document.Node) action {
 			r = *o.Rules.Readiness
 		}
 		if r.Ready == "" && r.Failed == "" { // the object's own rule, or the first that matches, counts
-			r.Ready, r.Failed = readiness.Ready, readiness.Failed
+			r.Ready = readiness.Ready
+			r.Failed = readiness.Failed
 			o.Rules.Readiness = &r
 		}
 		return nil

@@ -46,7 +46,8 @@ func defaultOrder(o *manifest.Object, namespace string) {
 	in := func(group string) bool { return slices.Contains(groups, group) }
 	rule := func(r resource.OrderRule, groups ...string) {
 		for _, group := range groups {
-			r.Group, r.Soft = groupPrefix+group, true
+			r.Group = groupPrefix + group
+			r.Soft = true
 			o.Rules.Order = append(slices.Clip(o.Rules.Order), r)
 		}
 	}

@@ -52,7 +52,8 @@ func Renew(objects []*manifest.Object, h History) (out []*manifest.Object, probl
 	renamed := map[manifest.Head]string{}
 	var versioned []*manifest.Object
 	for _, o := range objects {
-		if out = append(out, o); o.Runtime == spec.Kubernetes && has(o.Inputs, "versioned") {
+		out = append(out, o)
+		if o.Runtime == spec.Kubernetes && has(o.Inputs, "versioned") {
 			versioned = append(versioned, o)
 		} else if o.Runtime == spec.Kubernetes {
 			h.stamp(o, h.find(previous, h.identity(o.Inputs)))
@@ -60,7 +61,10 @@ func Renew(objects []*manifest.Object, h History) (out []*manifest.Object, probl
 	}
 	// What others refer to comes first, since a new name changes its holders.
 	holds := func(o *manifest.Object) int {
-		return map[bool]int{false: 1}[referenceFields[o.Head().GroupKind()] != nil]
+		if referenceFields[o.Head().GroupKind()] != nil {
+			return 0
+		}
+		return 1
 	}
 	slices.SortStableFunc(versioned, func(a, b *manifest.Object) int { return holds(a) - holds(b) })
 	for _, o := range versioned {
@@ -92,14 +96,16 @@ func annotate(b resource.Body, name, text string) resource.Body {
 
 func (h History) stamp(o *manifest.Object, before resource.Body) {
 	if has(o.Inputs, "nonce") {
-		o.Inputs, o.Rendered = annotate(o.Inputs, "nonce", strconv.FormatInt(h.Now.UnixNano(), 10)), true
+		o.Inputs = annotate(o.Inputs, "nonce", strconv.FormatInt(h.Now.UnixNano(), 10))
+		o.Rendered = true
 	}
 	if period, err := time.ParseDuration(value(o.Inputs, "renew-duration")); err == nil {
 		renewed, err := time.Parse(time.RFC3339, value(before, "last-renewed-time"))
 		if err != nil || !h.Now.Before(renewed.Add(period)) {
 			renewed = h.Now
 		}
-		o.Inputs, o.Rendered = annotate(o.Inputs, "last-renewed-time", renewed.UTC().Format(time.RFC3339)), true
+		o.Inputs = annotate(o.Inputs, "last-renewed-time", renewed.UTC().Format(time.RFC3339))
+		o.Rendered = true
 	}
 }
 
@@ -108,7 +114,8 @@ func (h History) number(b resource.Body, id manifest.Head) int {
 	other := h.identity(b)
 	suffix, named := strings.CutPrefix(other.Name, id.Name+versionMark)
 	n, _ := strconv.Atoi(suffix)
-	if other.Name = id.Name; !named || other != id {
+	other.Name = id.Name
+	if !named || other != id {
 		return 0
 	}
 	return n
@@ -123,14 +130,16 @@ func (h History) version(o *manifest.Object, previous []spec.Resource) (kept []*
 			versions[n] = r
 		}
 	}
-	newest, latest := 0, resource.Body(nil)
+	newest := 0
+	latest := resource.Body(nil)
 	if len(versions) > 0 {
 		newest = slices.Max(slices.Collect(maps.Keys(versions)))
 		latest = resource.RevealBody(versions[newest].Inputs)
 	} else {
 		for _, b := range h.Live(o.Head().In(h.Namespace)) {
 			if n := h.number(b, id); n > newest {
-				newest, latest = n, withoutKapp(b)
+				newest = n
+				latest = withoutKapp(b)
 			}
 		}
 	}

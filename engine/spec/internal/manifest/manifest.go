@@ -93,7 +93,8 @@ func (h Head) ClusterScoped() bool {
 
 // In returns h with the namespace that it will have if the default is namespace.
 func (h Head) In(namespace string) Head {
-	if h.Namespace = cmp.Or(h.Namespace, namespace); h.ClusterScoped() {
+	h.Namespace = cmp.Or(h.Namespace, namespace)
+	if h.ClusterScoped() {
 		h.Namespace = ""
 	}
 	return h
@@ -145,7 +146,8 @@ func Without(b resource.Body, keys ...string) resource.Body {
 		if _, ok := inner[keys[1]]; !ok {
 			return b
 		}
-		if inner = Without(inner, keys[1:]...); len(inner) > 0 {
+		inner = Without(inner, keys[1:]...)
+		if len(inner) > 0 {
 			return Set(b, inner, keys[0])
 		}
 	}

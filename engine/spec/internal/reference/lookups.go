@@ -142,6 +142,8 @@ func (l *Lookups) add(r spec.Resource) {
 	if l.byID == nil {
 		l.byID = map[string]int{}
 	}
-	r.Runtime, r.Rules = spec.Lookup, resource.Rules{ReadOnly: true, Source: lookupSource}
-	l.byID[r.ID], l.Resources = len(l.Resources), append(l.Resources, r)
+	r.Runtime = spec.Lookup
+	r.Rules = resource.Rules{ReadOnly: true, Source: lookupSource}
+	l.byID[r.ID] = len(l.Resources)
+	l.Resources = append(l.Resources, r)
 }

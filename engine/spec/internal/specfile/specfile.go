@@ -76,7 +76,8 @@ type Spec struct {
 func Read(n document.Node, dir string) *Spec {
 	var f File
 	s := &Spec{dir: dir, Problems: slices.Concat(n.Repeats(), n.Decode(&f))}
-	if s.context = f.Context; f.SecretStore != nil {
+	s.context = f.Context
+	if f.SecretStore != nil {
 		s.Store = f.SecretStore.Provider
 	}
 	for i, node := range n.Get("resources").Items() {
@@ -113,7 +114,8 @@ func (s *Spec) entry(e Entry, n document.Node) *manifest.Object {
 		s.terraform(o)
 	case spec.Local:
 		o.Config = resource.Body{"dir": s.dir}
-		if o.Type = manifest.Text(o.Inputs, "kind"); o.Type == "" {
+		o.Type = manifest.Text(o.Inputs, "kind")
+		if o.Type == "" {
 			s.Problems.Addf(o.Node.Pos(), o.ID, "attributes.kind is missing; choose from Command, File, Group, Value")
 		}
 	}
@@ -161,7 +163,8 @@ func (s *Spec) terraform(o *manifest.Object) {
 	if provider == "" {
 		s.Problems.Addf(o.Pos, o.ID, `extensions.provider is missing; name the provider and its version, such as "hashicorp/random/3.7.2"`)
 	}
-	if o.Type = s.extension(o, extResourceType); o.Type == "" {
+	o.Type = s.extension(o, extResourceType)
+	if o.Type == "" {
 		if parts := strings.Split(o.ID, ":"); len(parts) == 4 {
 			o.Type = parts[2]
 		} else {
@@ -169,9 +172,12 @@ func (s *Spec) terraform(o *manifest.Object) {
 		}
 	}
 	if id := s.extension(o, extImportID); id != "" {
-		o.Rules.DeclaredID, o.Rules.Adopt, o.Rules.Retain = id, true, true
+		o.Rules.DeclaredID = id
+		o.Rules.Adopt = true
+		o.Rules.Retain = true
 	}
-	settings, env := resource.Body{}, resource.Body{}
+	settings := resource.Body{}
+	env := resource.Body{}
 	s.Problems = append(s.Problems, o.Extensions.Get(extProviderMeta).Decode(&settings)...)
 	for key, value := range s.context {
 		if !strings.HasPrefix(key, "KUBECONFIG_") && value != nil {

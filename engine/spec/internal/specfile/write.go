@@ -65,7 +65,8 @@ func (w writer) entry(r spec.Resource) (yaml.MapSlice, error) {
 	}
 	extensions := annotation.Extensions(r)
 	if r.Runtime == spec.Terraform {
-		extensions[extProvider], extensions[extResourceType] = r.Config["provider"], r.Type
+		extensions[extProvider] = r.Config["provider"]
+		extensions[extResourceType] = r.Type
 		if settings := r.Config["settings"]; len(manifest.Map(resource.Reveal(settings))) > 0 {
 			extensions[extProviderMeta] = settings
 		}
