@@ -21,6 +21,8 @@ type Resource struct {
 	Type    string          `json:"type,omitempty"`
 	ID      string          `json:"id,omitempty"`
 	Status  resource.Status `json:"status"`
+	// Source names the part of the input that it came from.
+	Source string `json:"source,omitempty"`
 	// Pending is the call whose outcome is not known.
 	Pending journal.Verb   `json:"pending,omitempty"`
 	Needs   []resource.Key `json:"needs,omitempty"`
@@ -46,7 +48,16 @@ func (s *State) Resources() []Resource {
 	slices.SortFunc(objects, func(a, b resource.Object) int { return byKeyAndAge(&a, &b) })
 	list := make([]Resource, len(objects))
 	for i, o := range objects {
-		r := Resource{Key: o.Key, Runtime: o.Runtime, Type: o.Type, ID: o.ID, Status: o.Status, Changed: s.changed[o.OID], object: o}
+		r := Resource{
+			Key:     o.Key,
+			Runtime: o.Runtime,
+			Type:    o.Type,
+			ID:      o.ID,
+			Status:  o.Status,
+			Source:  o.Rules.Source,
+			Changed: s.changed[o.OID],
+			object:  o,
+		}
 		op, busy := calls[o.OID]
 		switch {
 		case op.InDoubt:

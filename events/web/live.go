@@ -35,7 +35,11 @@ type update struct {
 func (s *site) serveLive(w http.ResponseWriter, r *http.Request) {
 	stack := r.URL.Query().Get("stack")
 	var head journal.Position
-	if err := s.read(r.Context(), stack, func(h *snapshot.History) error { head = h.Head(); return nil }); err != nil {
+	err := s.read(r.Context(), stack, func(h *snapshot.History) error {
+		head = h.Head()
+		return nil
+	})
+	if err != nil {
 		reply(w, nil, err)
 		return
 	}
@@ -60,33 +64,55 @@ func (s *site) serveLive(w http.ResponseWriter, r *http.Request) {
 	sendUpdates(ctx, w, update{Seq: head.Seq, Waiting: map[resource.Key]string{}}, incoming)
 }
 
+// add takes an event into the update, and reports whether a page has any use for it.
+func (u *update) add(e events.Event) bool {
+	progress, isProgress := e.Data.(events.Progress)
+	switch {
+	case isProgress:
+		u.Waiting[progress.Key] = progress.Waiting
+	case e.Seq > 0:
+		u.Seq = e.Seq
+	default:
+		return false
+	}
+	return true
+}
+
 func sendUpdates(ctx context.Context, w http.ResponseWriter, next update, incoming <-chan events.Event) {
 	tick := time.NewTicker(updateEvery)
 	defer tick.Stop()
-	for due, quiet := true, 0; ; {
+	due := true
+	quiet := 0
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case e := <-incoming:
-			if progress, ok := e.Data.(events.Progress); ok {
-				next.Waiting[progress.Key], due = progress.Waiting, true
-			} else if e.Seq > 0 {
-				next.Seq, due = e.Seq, true
-			}
+			due = next.add(e) || due
 			continue
 		case <-tick.C:
 		}
-		text := ":\n\n"
-		if quiet++; due {
-			data, _ := json.Marshal(next) // it holds only numbers and strings
-			text = fmt.Sprintf("data: %s\n\n", data)
-		} else if quiet < quietTicks {
+		quiet++
+		if !due && quiet < quietTicks {
 			continue
 		}
-		if _, err := fmt.Fprint(w, text); err != nil || http.NewResponseController(w).Flush() != nil {
+		text := ":\n\n"
+		if due {
+			data, _ := json.Marshal(next) // it holds only numbers and strings
+			text = fmt.Sprintf("data: %s\n\n", data)
+		}
+		if err := sendNow(w, text); err != nil {
 			return
 		}
 		clear(next.Waiting)
-		due, quiet = false, 0
+		due = false
+		quiet = 0
 	}
+}
+
+func sendNow(w http.ResponseWriter, text string) error {
+	if _, err := fmt.Fprint(w, text); err != nil {
+		return err
+	}
+	return http.NewResponseController(w).Flush()
 }

@@ -73,6 +73,7 @@ export const resource = {
       pastNotice(data),
       facts([
         ["As of", `entry ${data.at.seq}`],
+        ["Source", resource?.source],
         ["Type", resource?.type],
         ["Runtime", resource?.runtime],
         ["ID", resource?.id],

@@ -135,3 +135,19 @@ func showsWhatDependsOnWhat(_ *testing.T, w *window) {
 	w.open("/resource?stack=shop")
 	w.sees("h1", "Resources")
 }
+
+func showsSourcesAndCharts(_ *testing.T, w *window) {
+	u := w.user.withCluster()
+	u.write("reckon.yaml", "sources:\n  - {name: front, path: storefront}\n  - {name: notes, path: notes.yaml}\n")
+	u.write("notes.yaml", localSpec(`id: readme, attributes: {kind: Value, value: 1}`))
+	u.write("storefront/templates/settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}\n")
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		u.write("storefront/Chart.yaml", "{apiVersion: v2, name: storefront, appVersion: spring, version: "+version+"}\n")
+		u.ok("apply", "-s", "shop", "-y")
+	}
+	w.open("/resources?stack=shop")
+	w.fill("filter", "notes")
+	w.sees("tbody tr:only-child", "readme", "notes")
+	w.click("td a", "readme")
+	w.sees(".facts div", "Source", "notes")
+}

@@ -80,6 +80,7 @@ func TestThePage(t *testing.T) {
 		"keeps up with a long run":             keepsUpWithALongRun,
 		"says what changed":                    saysWhatChanged,
 		"leads from a time to its entry":       leadsFromATimeToItsEntry,
+		"shows sources and charts":             showsSourcesAndCharts,
 		"shows what depends on what":           showsWhatDependsOnWhat,
 		"shows waits and drift in a cluster":   showsWaitsAndDriftInACluster,
 		"says when the server does not answer": saysWhenTheServerDoesNotAnswer,
