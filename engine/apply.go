@@ -66,7 +66,7 @@ func (s *Stack) Apply(ctx context.Context, p *Plan) (Result, error) {
 	}
 	result, err := p.run(ctx)
 	if p.session.options.RollbackOnFailure {
-		return s.rollBackAfter(ctx, p, result, err)
+		return s.undoAfter(ctx, p, result, err)
 	}
 	return result, err
 }

@@ -20,7 +20,12 @@ type goal struct {
 	// rollout is nil for a run that leaves the stack's input as it is.
 	rollout *planner.Rollout
 	// partial says that some of the input is left out, so the rollout stays open.
-	partial  bool
+	partial bool
+	// pins holds the object that each key of a rollback is to stand for again.
+	pins map[resource.Key]resource.OID
+	// undo is set for the rollback that follows a failed apply.
+	undo *undoGoal
+
 	warnings []spec.Problem
 	notes    string
 }
@@ -41,53 +46,65 @@ func (g goal) hookEvents(run int) planner.HookEvents {
 	}}
 }
 
-// converge plans the way to a goal. It takes turns between the planner's passes and
-// the surveys of the targets that they need.
+// input returns what the run records as the stack's input.
+func (g goal) input() []*link.Resource {
+	if g.undo != nil {
+		return g.undo.input
+	}
+	return g.resources
+}
+
+// converge plans the way to a goal.
 func (s *session) converge(ctx context.Context, g goal) (*Plan, error) {
-	selection, err := s.selection(g.command, g.resources)
-	if err != nil {
-		return nil, err
-	}
-	g.partial = selection.Partial()
-	if g.rollout != nil {
-		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
-	}
 	p := &Plan{goal: g}
 	surveyor, err := s.recover(ctx, p)
 	if err != nil {
 		return nil, err
 	}
+	return p, s.addSteps(ctx, p, surveyor)
+}
+
+// addSteps works out the steps towards a plan's goal. It takes turns between the
+// planner's passes and the surveys of the targets that they need.
+func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Surveyor) error {
+	g := &p.goal
 	state := surveyor.State()
-	if g.partial || s.options.NoRefresh {
+	selection, err := s.selection(g.command, g.resources)
+	if err != nil {
+		return err
+	}
+	g.partial = g.partial || selection.Partial()
+	if g.rollout != nil {
+		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
+	}
+	if selection.Partial() || s.options.NoRefresh {
 		if err := surveyor.CheckLocations(ctx, connections(g.resources, selection)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 
 	hookEvents := g.hookEvents(s.stack.state.LastRun().Number + 1)
 	p.seeds = planner.NewSeeds(state, s.stack.id, hookEvents.Series)
-	items := g.items(state, selection, hookEvents)
-	if err := surveyor.Wanted(ctx, items, planner.NewMatcher(state, items), p.seeds); err != nil {
-		return nil, err
+	p.items = g.items(state, selection, hookEvents)
+	matcher := planner.NewMatcher(state, p.items, planner.Matching{Pins: g.pins, SameAddress: surveyor.SameAddress})
+	if err := surveyor.Wanted(ctx, p.items, matcher, p.seeds); err != nil {
+		return err
 	}
-	items = planner.Hooks(state, items, hookEvents)
-	if g.command != journal.TestRun {
-		items, err = planner.Prune(state, items, selection)
-		if err != nil {
-			return nil, err
-		}
-		if err := surveyor.Removals(ctx, items); err != nil {
-			return nil, err
-		}
-	}
+	p.items = planner.Hooks(state, p.items, hookEvents)
+
 	ordering := planner.Ordering{NoWait: s.options.NoWait, Destroying: g.command == journal.DestroyRun}
-	p.schedule, err = planner.Order(state, items, ordering)
-	if err != nil {
-		return nil, err
+	if g.command != journal.TestRun {
+		ordering.Rechecks, err = s.addRemovals(ctx, p, surveyor, selection)
+		if err != nil {
+			return err
+		}
 	}
-	p.items = items
+	p.schedule, err = planner.Order(state, p.items, ordering)
+	if err != nil {
+		return err
+	}
 	p.Steps = p.schedule.Steps()
-	return p, p.checkPolicy(ctx, s)
+	return p.checkPolicy(ctx, s)
 }
 
 // items returns an item for each wanted resource, marked as the run's options say.

@@ -34,7 +34,8 @@ type Options struct {
 
 	// Adopt takes over objects that exist and belong to someone else.
 	Adopt bool
-	// Move accepts another cluster, namespace or release name than the stack's own.
+	// Move accepts another cluster, namespace or release name than the stack's own, and
+	// provider settings under which its objects are not found.
 	Move bool
 	// RunHooks starts a new rollout although the input is the same.
 	RunHooks bool
@@ -60,11 +61,16 @@ type Options struct {
 	NoWait bool
 	// ContinueOnError skips only what depends on a failure, instead of stopping.
 	ContinueOnError bool
-	// RollbackOnFailure follows a failed apply with a rollback to the last good run.
+	// RollbackOnFailure follows a failed apply with an undo of what it changed.
 	RollbackOnFailure bool
-	// AllowDelete lets that rollback, which nobody reviews, delete or replace what
-	// is precious, or what the failed apply adopted. Otherwise it is not started.
+	// AllowDelete lets that undo, which nobody reviews, delete or replace what the
+	// failed apply made even if its data is guarded. Otherwise that is left.
 	AllowDelete bool
+	// Guard says which data is guarded.
+	Guard Guard
+	// Setting gives the present value of a setting of the project. If a provider refuses
+	// a recorded credential that was made from settings, it is tried with these.
+	Setting func(key string) (any, error)
 	// Timeout bounds the whole run, and by default nothing does. ResourceTimeout
 	// bounds each wait, unless the resource has its own.
 	Timeout, ResourceTimeout time.Duration
@@ -96,11 +102,12 @@ func (o Options) resourceTimeout() time.Duration {
 
 func (o Options) forSurvey() survey.Options {
 	return survey.Options{
-		Choices:   planner.Choices{Adopt: o.Adopt, ApplyUnchanged: o.ApplyUnchanged, WaitUnchanged: o.WaitUnchanged},
+		Choices:   planner.Choices{Adopt: o.Adopt, Move: o.Move, ApplyUnchanged: o.ApplyUnchanged, WaitUnchanged: o.WaitUnchanged},
 		Offline:   o.Offline,
 		NoRefresh: o.NoRefresh,
 		Thorough:  o.Thorough,
 		Parallel:  o.parallel(),
+		Setting:   o.Setting,
 	}
 }
 
@@ -140,6 +147,7 @@ func (o Options) settings() map[string]string {
 	set("wait-ignored", "true", o.WaitUnchanged)
 	set("continue-on-error", "true", o.ContinueOnError)
 	set("rollback-on-failure", "true", o.RollbackOnFailure)
+	set("guard", string(o.Guard), o.Guard == StrictGuard)
 	set("refresh", "false", o.NoRefresh)
 	set("wait", "false", o.NoWait)
 	set("parallel", strconv.Itoa(o.Parallel), o.Parallel > 0)

@@ -26,6 +26,9 @@ type Plan struct {
 	Recovered  []Recovery     `json:"recovered,omitempty"`
 	Warnings   []spec.Problem `json:"warnings,omitempty"`
 	Violations []Violation    `json:"violations,omitempty"`
+	// MassDelete says that an apply deletes more than half of a stack of ten resources
+	// or more. Under [StrictGuard] that needs consent of its own.
+	MassDelete bool `json:"massDelete,omitempty"`
 	// Notes is the input's text to show after a successful run.
 	Notes string `json:"notes,omitempty"`
 	// Imported holds, for an import, resources that would leave its objects as they are.
@@ -39,6 +42,8 @@ type Plan struct {
 	items    []*planner.Item
 	schedule *planner.Schedule
 	seeds    planner.Seeds
+	// kept lists the deletes and replacements that are left for a later run.
+	kept []planner.Kept
 	// record journals the steps of a plan that makes no call, and so has no schedule.
 	record func(*recorder.Recorder)
 }
@@ -58,8 +63,9 @@ func (s *Stack) Plan(ctx context.Context, source spec.Source, options Options) (
 		if err != nil {
 			return nil, err
 		}
-		if s.undoing(rollout.Fingerprint, options) {
-			return sess.resumeRollback(ctx)
+		unfinishedUndo, err := sess.resumeUndo(ctx, rollout.Fingerprint)
+		if unfinishedUndo != nil || err != nil {
+			return unfinishedUndo, err
 		}
 		g := goal{command: journal.ApplyRun, rollout: &rollout}
 		if err := sess.load(ctx, source, &g); err != nil {

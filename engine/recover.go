@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/bodies"
+	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/recorder"
 	"github.com/reckon/reckon/engine/internal/survey"
@@ -43,8 +44,7 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 	if leftOpen {
 		state = state.Clone()
 	}
-	surveyor := survey.New(state, s.gateway, s.codec, s.options.forSurvey())
-	surveyor.UseInput(p.goal.resources)
+	surveyor := s.newSurveyor(state, p.goal.resources)
 	if !leftOpen {
 		return surveyor, nil
 	}
@@ -53,7 +53,7 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 		return nil, fmt.Errorf("find out what an earlier run left undone: %w", err)
 	}
 
-	dryRun := recorder.Start(recorder.Config{Journal: s.stack.id, State: state, Codec: s.codec}, journal.RunStarted{}, nil)
+	dryRun := s.dryRun(state)
 	note := func(payload journal.Payload, verb journal.Verb, key resource.Key, observed planner.Observation) {
 		f := finding{payload, bodies.Observed(observed)}
 		dryRun.Add(f.payload, f.bodies)
@@ -79,12 +79,27 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 	return surveyor, dryRun.Err()
 }
 
+func (s *session) newSurveyor(state *snapshot.State, input []*link.Resource) *survey.Surveyor {
+	surveyor := survey.New(state, s.gateway, s.codec, s.options.forSurvey())
+	surveyor.UseInput(input)
+	return surveyor
+}
+
+// dryRun returns a recorder that folds entries into a copy of the state, and writes nothing.
+func (s *session) dryRun(state *snapshot.State) *recorder.Recorder {
+	return recorder.Start(recorder.Config{Journal: s.stack.id, State: state, Codec: s.codec}, journal.RunStarted{}, nil)
+}
+
 func findingOf(payload journal.Payload) string {
 	switch p := payload.(type) {
 	case journal.Failure:
 		return p.Error
 	case journal.Outputs:
 		return p.Message
+	case journal.Success:
+		if p.Step.Verb == journal.Forget {
+			return "it is no longer this stack's"
+		}
 	}
 	return "it had taken effect"
 }

@@ -7,13 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
-	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/internal/keys"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
-	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -49,18 +46,10 @@ func Doubts(state *snapshot.State) []Doubt {
 	return doubts
 }
 
-// Answer says what became of a step in doubt. Exactly one field is set.
-type Answer struct {
-	// Done says that it took effect, and Absent that it did not.
-	Done, Absent bool
-	// ID names the object that a create made.
-	ID string
-}
-
 // Resolve answers for the step in doubt whose key matches pattern.
 func (s *Stack) Resolve(ctx context.Context, pattern string, answer Answer, options Options) (Result, error) {
-	if given := slices.DeleteFunc([]bool{answer.Done, answer.Absent, answer.ID != ""}, func(b bool) bool { return !b }); len(given) != 1 {
-		return Result{}, errors.New("answer with exactly one of --done, --absent and --id")
+	if err := answer.check(); err != nil {
+		return Result{}, err
 	}
 	p, err := s.plan(options, func(sess *session) (*Plan, error) {
 		p := &Plan{goal: goal{command: journal.ResolveRun}}
@@ -79,6 +68,7 @@ func (s *Stack) Resolve(ctx context.Context, pattern string, answer Answer, opti
 	if err != nil {
 		return Result{}, err
 	}
+	p.recordWarnings()
 	return p.run(ctx)
 }
 
@@ -95,43 +85,4 @@ func choose(doubts []Doubt, pattern string) (Doubt, error) {
 		return Doubt{}, fmt.Errorf("among the steps in doubt, %w", err)
 	}
 	return doubts[slices.Index(among, key)], nil
-}
-
-func (s *session) answer(ctx context.Context, surveyor *survey.Surveyor, d Doubt, a Answer) (finding, error) {
-	state := surveyor.State()
-	op, pending := state.Op(d.op)
-	switch {
-	case a.ID != "" && (!pending || op.Step.Verb != journal.Create):
-		return finding{}, fmt.Errorf("%s made no object to name; answer with --done or --absent", d.Key)
-	case a.Done && d.NeedsID:
-		return finding{}, fmt.Errorf("%s can only be managed with its id; answer with --id, or with --absent if it was not made", d.Key)
-	case !pending:
-		o, _ := state.Object(d.oid)
-		entry := journal.Outputs{Step: d.Step, Message: "answered: it did not run", Effects: []journal.Effect{journal.Drop(o.OID)}}
-		if a.Done {
-			entry.Message, entry.Effects = "answered: it ran", append(entry.Effects, journal.Mark(planner.Done(o.Key, o.Trigger)))
-		}
-		return finding{payload: entry}, nil
-	case a.Absent:
-		return finding{payload: journal.Failure{Op: op.Seq, Step: op.Step, Error: "answered: it did not take effect", Recovered: true}}, nil
-	case a.Done:
-		effects := []journal.Effect{journal.Drop(op.Object.OID)}
-		if op.Step.Verb != journal.Delete {
-			effects = planner.Written(op, planner.Observation{})
-		}
-		return finding{payload: journal.Success{Op: op.Seq, Step: op.Step, Effects: effects, Recovered: true}}, nil
-	}
-	intended, err := surveyor.Recorded(ctx, op.Object)
-	if err != nil {
-		return finding{}, err
-	}
-	found, err := s.gateway.Import(ctx, op.Object.Runtime, runtimes.Instance{
-		Key: d.Key, Type: d.Type, ID: a.ID, Inputs: intended.Inputs, Config: intended.Config, Rules: intended.Rules,
-	})
-	if err != nil {
-		return finding{}, fmt.Errorf("%s: %w", d.Key, err)
-	}
-	seen, err := s.codec.Observation(found.Live, intended.Inputs)
-	seen.Presence = runtimes.Present
-	return finding{planner.Recover(state, op, seen, ""), bodies.Observed(seen)}, err
 }

@@ -48,9 +48,12 @@ func TestARollbackOnFailureDoesNotDeleteWhatTheFailedRunAdopted(t *testing.T) {
 	r.before = failing("create job")
 	theirs := spec.Resource{ID: "theirs", Runtime: "memory", Inputs: resource.Body{"size": 1}}
 	_, err := r.run(engine.Options{RollbackOnFailure: true, Adopt: true}, res("app", ""), theirs, res("job", "", "theirs"))
-	if wantError(t, err, "can lose data (delete theirs)"); fmt.Sprint(r.calls) != "[update theirs]" {
+	wantError(t, err, "rolled the stack back to run 1")
+	if fmt.Sprint(r.calls) != "[update theirs]" {
 		t.Errorf("made the calls %q", r.calls)
 	}
+	// It has been let go of, so the earlier input does not prune it either.
+	r.expect("", res("app", ""))
 }
 
 func TestASavedPlanAppliedAgainFinishesItsRollback(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
 )
 
 // run journals a plan and carries it out, from its first entry to its checkpoint.
@@ -73,8 +74,8 @@ func (p *Plan) start(ctx context.Context) (*recorder.Recorder, error) {
 	}
 	input := bodies.Set{}
 	if p.goal.rollout != nil && !p.Forbidden() {
-		started.Input = p.goal.rollout.Input(stack.state, p.goal.resources)
-		for _, r := range p.goal.resources {
+		started.Input = p.goal.rollout.Input(stack.state, p.goal.input())
+		for _, r := range p.goal.input() {
 			input[r.Inputs] = r.Body
 			input[r.Config] = r.ConfigBody
 		}
@@ -158,4 +159,11 @@ func (s *session) finish(ctx context.Context, r *recorder.Recorder, end journal.
 		}
 	}
 	return result, result.err()
+}
+
+// recordWarnings has the run journal the warnings of a plan that nobody is shown.
+func (p *Plan) recordWarnings() {
+	for _, warning := range p.Warnings {
+		p.session.reporter.Warn(resource.Key(warning.Resource), warning.Message)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -18,11 +19,9 @@ import (
 )
 
 // A saved plan is planMagic, a format byte, and a msgpack map of the wrapped key
-// ring, the encoded savedPlan, and the MAC of that under the ring.
-const (
-	planMagic  = "reckon plan\n"
-	planFormat = 1
-)
+// ring, the encoded savedPlan, and the MAC of that under the ring. Its format is that
+// of the entry which would hold its input.
+const planMagic = "reckon plan\n"
 
 type planFile struct {
 	Keys    journal.Keys `msgpack:"keys"`
@@ -57,43 +56,93 @@ type shape struct {
 	ApplyUnchanged   bool     `msgpack:"applyUnchanged"`
 }
 
+func shapeOf(o Options) shape {
+	return shape{
+		Targets:          o.Targets,
+		Exclude:          o.Exclude,
+		Replace:          o.Replace,
+		TargetDependents: o.TargetDependents,
+		Adopt:            o.Adopt,
+		Move:             o.Move,
+		ApplyUnchanged:   o.ApplyUnchanged,
+	}
+}
+
+// onto returns the options with this shape. They always look at the targets, since
+// that is how a plan is found to be stale.
+func (sh shape) onto(o Options) Options {
+	o.Targets = sh.Targets
+	o.Exclude = sh.Exclude
+	o.Replace = sh.Replace
+	o.TargetDependents = sh.TargetDependents
+	o.Adopt = sh.Adopt
+	o.Move = sh.Move
+	o.ApplyUnchanged = sh.ApplyUnchanged
+	o.NoRefresh = false
+	return o
+}
+
 func (p savedPlan) Blob(d resource.Digest) ([]byte, bool) {
 	data, ok := p.Bodies[d.String()]
 	return data, ok
 }
 
+func (p savedPlan) format() byte {
+	input := journal.Input{Set: p.Input}
+	if p.Rollout != nil {
+		input.Rollout = *p.Rollout
+	}
+	return byte(journal.FormatOf(journal.RunStarted{Input: &input}))
+}
+
 // Save returns an apply or destroy plan as a file, with its secrets sealed.
 func (p *Plan) Save() ([]byte, error) {
-	stack, o := p.session.stack, p.session.options
-	if p.Command != journal.ApplyRun && p.Command != journal.DestroyRun || o.Offline || p.at != stack.state.Position() {
+	stack := p.session.stack
+	savable := p.Command == journal.ApplyRun || p.Command == journal.DestroyRun
+	if !savable || p.session.options.Offline || p.at != stack.state.Position() {
 		return nil, errors.New("only a fresh apply or destroy plan, made with access to its targets, can be saved")
 	}
+	saved, err := p.toSaved()
+	if err != nil {
+		return nil, err
+	}
+	keys, err := stack.keys()
+	if err != nil {
+		return nil, err
+	}
+	content, err := msgpack.Marshal(saved)
+	if err != nil {
+		return nil, err
+	}
+	file, err := msgpack.Marshal(planFile{Keys: keys, Content: content, MAC: stack.ring.MAC(content)})
+	return slices.Concat([]byte(planMagic), []byte{saved.format()}, file), err
+}
+
+func (p *Plan) toSaved() (savedPlan, error) {
 	saved := savedPlan{
-		Stack: p.Stack, Journal: stack.id, At: p.at, Command: p.Command, Notes: p.Notes, Bodies: map[string][]byte{}, Steps: p.savedSteps(),
-		Shape: shape{o.Targets, o.Exclude, o.Replace, o.TargetDependents, o.Adopt, o.Move, o.ApplyUnchanged},
+		Stack:   p.Stack,
+		Journal: p.session.stack.id,
+		At:      p.at,
+		Command: p.Command,
+		Shape:   shapeOf(p.session.options),
+		Bodies:  map[string][]byte{},
+		Notes:   p.Notes,
+		Steps:   p.savedSteps(),
 	}
 	if p.goal.rollout != nil {
 		saved.Rollout = &p.goal.rollout.Rollout
 	}
-	var file planFile
-	var err error
 	for _, r := range p.goal.resources {
 		saved.Input = append(saved.Input, r.Declaration)
-		for d, body := range (bodies.Set{r.Inputs: r.Body, r.Config: r.ConfigBody}) {
-			if saved.Bodies[d.String()], err = resource.Encode(body, stack.ring); err != nil {
-				return nil, err
+		for digest, body := range (bodies.Set{r.Inputs: r.Body, r.Config: r.ConfigBody}) {
+			data, err := p.session.codec.Marshal(body)
+			if err != nil {
+				return saved, err
 			}
+			saved.Bodies[digest.String()] = data
 		}
 	}
-	if file.Keys, err = stack.keys(); err != nil {
-		return nil, err
-	}
-	if file.Content, err = msgpack.Marshal(saved); err != nil {
-		return nil, err
-	}
-	file.MAC = stack.ring.MAC(file.Content)
-	data, err := msgpack.Marshal(file)
-	return append(append([]byte(planMagic), planFormat), data...), err
+	return saved, nil
 }
 
 // LoadPlan plans again from a saved plan's input. It fails with [ErrStale] unless
@@ -104,35 +153,45 @@ func (s *Stack) LoadPlan(ctx context.Context, file []byte, options Options) (*Pl
 	if err != nil {
 		return nil, err
 	}
-	sh := saved.Shape
-	options.Targets, options.Exclude, options.Replace, options.TargetDependents = sh.Targets, sh.Exclude, sh.Replace, sh.TargetDependents
-	options.Adopt, options.Move, options.ApplyUnchanged, options.NoRefresh = sh.Adopt, sh.Move, sh.ApplyUnchanged, false
-	if saved.At != s.state.Position() && saved.Rollout != nil && s.undoing(saved.Rollout.Fingerprint, options) {
-		return s.plan(options, func(sess *session) (*Plan, error) { return sess.resumeRollback(ctx) })
-	}
-	before, converged := s.state.Rollout()
-	last := s.state.LastRun()
-	unfinished := last.Rollout == before.Number && last.Result != journal.Succeeded || last.Command == journal.ResolveRun
-	resuming := before.Saved == id && !converged && unfinished
-	if !resuming && saved.At != s.state.Position() {
+	return s.plan(saved.Shape.onto(options), func(sess *session) (*Plan, error) {
+		if saved.At != s.state.Position() && saved.Rollout != nil {
+			unfinishedUndo, err := sess.resumeUndo(ctx, saved.Rollout.Fingerprint)
+			if unfinishedUndo != nil || err != nil {
+				return unfinishedUndo, err
+			}
+		}
+		return sess.planAgain(ctx, saved, id)
+	})
+}
+
+// planAgain plans from the input of the saved plan with the given id, and compares.
+func (s *session) planAgain(ctx context.Context, saved savedPlan, id string) (*Plan, error) {
+	state := s.stack.state
+	latest, converged := state.Rollout()
+	last := state.LastRun()
+	leftUnfinished := last.Rollout == latest.Number && last.Result != journal.Succeeded
+	justAnswered := last.Command == journal.ResolveRun
+	resuming := latest.Saved == id && !converged && (leftUnfinished || justAnswered)
+	if !resuming && saved.At != state.Position() {
 		return nil, fmt.Errorf("%w: it was made at entry %d of the journal, and run %d has moved the stack on; plan again", ErrStale, saved.At.Seq, last.Number)
 	}
-	return s.plan(options, func(sess *session) (p *Plan, err error) {
-		g := goal{command: saved.Command, notes: saved.Notes}
-		if g.resources, err = sess.codec.Resources(saved, saved.Input); err != nil {
-			return nil, err
-		}
-		if saved.Rollout != nil {
-			rollout := planner.NextRollout(s.state, saved.Rollout.Fingerprint, saved.Rollout.Number == before.Number)
-			rollout.Rollout, g.rollout = *saved.Rollout, &rollout
-			rollout.Saved = id
-		}
-		if p, err = sess.converge(ctx, g); err != nil {
-			return nil, err
-		}
-		p.session = sess
-		return p, compareSteps(saved.Steps, p.savedSteps(), resuming)
-	})
+	resources, err := s.codec.Resources(saved, saved.Input)
+	if err != nil {
+		return nil, err
+	}
+	g := goal{command: saved.Command, resources: resources, notes: saved.Notes}
+	if saved.Rollout != nil {
+		rollout := planner.NextRollout(state, saved.Rollout.Fingerprint, saved.Rollout.Number == latest.Number)
+		rollout.Rollout = *saved.Rollout
+		rollout.Saved = id
+		g.rollout = &rollout
+	}
+	p, err := s.converge(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	p.session = s
+	return p, compareSteps(saved.Steps, p.savedSteps(), resuming)
 }
 
 // readPlan checks a file and returns its content and its id. A stack that is still
@@ -142,8 +201,8 @@ func (s *Stack) readPlan(data []byte) (saved savedPlan, id string, err error) {
 	if !ok || len(rest) == 0 {
 		return saved, "", errors.New("this is not a saved plan; make one with 'reckon plan --out FILE'")
 	}
-	if rest[0] != planFormat {
-		return saved, "", fmt.Errorf("the plan has format %d, and this build reads format %d; upgrade reckon", rest[0], planFormat)
+	if rest[0] > journal.NewestFormat {
+		return saved, "", fmt.Errorf("the plan has format %d, and this build reads up to format %d; upgrade reckon", rest[0], journal.NewestFormat)
 	}
 	damaged := errors.New("the saved plan is damaged or has been edited; plan again")
 	var file planFile
@@ -153,7 +212,8 @@ func (s *Stack) readPlan(data []byte) (saved savedPlan, id string, err error) {
 	if saved.Stack != s.config.Name {
 		return saved, "", fmt.Errorf("the plan was made for stack %s, not %s", saved.Stack, s.config.Name)
 	}
-	if isNew := s.state.Position().Seq == 0; isNew && saved.At.Seq == 0 {
+	bothNew := s.state.Position().Seq == 0 && saved.At.Seq == 0
+	if bothNew {
 		s.ring, err = s.unwrap(file.Keys)
 		s.id = saved.Journal
 	} else if saved.Journal != s.state.Journal() {

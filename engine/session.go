@@ -33,7 +33,7 @@ func (s *Stack) newSession(options Options) (*session, error) {
 	if s.broken != nil {
 		return nil, fmt.Errorf("open the stack again, since an earlier run was cut short: %w", s.broken)
 	}
-	if err := errors.Join(s.Close(), s.unlock()); err != nil {
+	if err := errors.Join(s.Close(), options.Guard.check(), s.unlock()); err != nil {
 		return nil, err
 	}
 	redactor := &resource.Redactor{}

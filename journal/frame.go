@@ -21,9 +21,6 @@ import (
 // The hash is the SHA-256 of the format byte followed by the envelope.
 const headerSize = 1 + sha256.Size
 
-// Format is the version of the entries that this build writes.
-const Format = 1
-
 // Frame is an encoded entry, which is all that a [Log] knows of it.
 type Frame struct {
 	Seq  uint64
@@ -82,7 +79,7 @@ func Encode(e Entry) (Frame, error) {
 		return Frame{}, fmt.Errorf("encode entry %d: %w", e.Seq, err)
 	}
 	data := buf.Bytes()
-	data[0] = Format
+	data[0] = byte(FormatOf(e.Payload))
 	sum := hashOf(data)
 	copy(data[1:], sum[:])
 	return Frame{Seq: e.Seq, Data: data}, nil
@@ -123,7 +120,7 @@ func Decode(f Frame) (Entry, error) {
 	if hashOf(f.Data) != f.Hash() {
 		return Entry{}, &DamageError{Seq: f.Seq, Problem: "its content does not match its hash"}
 	}
-	if f.Data[0] != Format {
+	if f.Data[0] < Format || f.Data[0] > NewestFormat {
 		return Entry{}, &FormatError{Seq: f.Seq, Found: fmt.Sprintf("format %d", f.Data[0])}
 	}
 	var env envelope[msgpack.RawMessage]
@@ -164,5 +161,5 @@ type FormatError struct {
 }
 
 func (e *FormatError) Error() string {
-	return fmt.Sprintf("entry %d has %s, and this build reads format %d; upgrade reckon", e.Seq, e.Found, Format)
+	return fmt.Sprintf("entry %d has %s, and this build reads up to format %d; upgrade reckon", e.Seq, e.Found, NewestFormat)
 }

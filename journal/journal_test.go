@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"reflect"
 	"slices"
@@ -106,10 +107,10 @@ func TestTamperingIsFoundAndLocated(t *testing.T) {
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	f := written(t).frames[0]
-	f.Data[0] = Format + 1
+	f.Data[0] = NewestFormat + 1
 	sum := hashOf(f.Data)
 	copy(f.Data[1:], sum[:])
-	if _, err := Decode(f); err == nil || !strings.Contains(err.Error(), "has format 2") {
+	if _, err := Decode(f); err == nil || !strings.Contains(err.Error(), fmt.Sprint("has format ", NewestFormat+1)) {
 		t.Errorf("got %v", err)
 	}
 }

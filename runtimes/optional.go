@@ -88,6 +88,26 @@ type Data struct {
 	Guarded bool
 }
 
+// Aliaser is a runtime whose objects have no Identity, so that a stack can come to have
+// two records of one real thing. The engine lets go of one such record instead of
+// deleting the thing. Objects with one declared id count as one thing in any case.
+type Aliaser interface {
+	// Aliases returns names of the real thing that o stands for. Two objects of one type
+	// at one address are the same thing if they have a name in common. It must not
+	// return a name that two different things can share.
+	Aliases(ctx context.Context, o Instance) ([]string, error)
+}
+
+// Configurable is a runtime whose Config holds settings, such as a host and a password,
+// and which cannot tell from a target whether it is the recorded one. The engine then
+// names changed settings in the plan, and deletes an object only through the settings
+// that it was made with.
+type Configurable interface {
+	// SettingFields returns the fields of Config that hold maps of settings, each with
+	// the name by which users know it. It does no I/O.
+	SettingFields() map[string]string
+}
+
 // Importer is a runtime that can take in an object that it did not make.
 type Importer interface {
 	// Import finds the object that o.ID names, given o.Type and o.Config. If

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+
+	"github.com/reckon/reckon/journal"
 )
 
 // A whole state, and each record beside the rows of a [File], is stored as:
@@ -17,7 +19,9 @@ import (
 //
 // The content of a whole state is its rows in key order: a key, then a value,
 // each after its length as a uvarint.
-const format = 1
+//
+// The format is the newest that any entry of the state had, so that a build which
+// could not read those entries does not start from a checkpoint after them either.
 
 var (
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
@@ -28,7 +32,7 @@ var (
 type FormatError struct{ Found int }
 
 func (e *FormatError) Error() string {
-	return fmt.Sprintf("a stored state has format %d, and this build reads format %d; upgrade reckon", e.Found, format)
+	return fmt.Sprintf("a stored state has format %d, and this build reads up to format %d; upgrade reckon", e.Found, journal.NewestFormat)
 }
 
 // MarshalBinary returns the whole state. Equal states give equal bytes.
@@ -42,7 +46,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 		content = append(binary.AppendUvarint(content, uint64(len(r.key))), r.key...)
 		content = append(binary.AppendUvarint(content, uint64(len(r.value))), r.value...)
 	}
-	return wrap(content), nil
+	return wrap(s.format(), content), nil
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote, and checks every invariant.
@@ -80,8 +84,10 @@ func decodeState(data []byte) (*State, error) {
 	return fromRows(rows)
 }
 
+func (s *State) format() byte { return byte(max(s.head.Format, journal.Format)) }
+
 // wrap puts the format before content, and the checksum after it.
-func wrap(content []byte) []byte {
+func wrap(format byte, content []byte) []byte {
 	data := make([]byte, 0, 1+len(content)+crc32.Size)
 	data = append(data, format)
 	data = append(data, content...)
@@ -94,7 +100,7 @@ func unwrap(data []byte) ([]byte, error) {
 	if end < 1 || crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {
 		return nil, errChecksum
 	}
-	if data[0] != format {
+	if data[0] < journal.Format || data[0] > journal.NewestFormat {
 		return nil, &FormatError{Found: int(data[0])}
 	}
 	return data[1:end], nil

@@ -106,7 +106,7 @@ func save(tx *bbolt.Tx, s *State, rows []row) error {
 	if err := writeChanges(b, old, rows); err != nil {
 		return err
 	}
-	if err := putRecord(tx, metaBucket, metaBucket, meta{s.Journal(), checksum(rows)}); err != nil {
+	if err := putRecord(tx, s.format(), metaBucket, metaBucket, meta{s.Journal(), checksum(rows)}); err != nil {
 		return err
 	}
 	return indexState(tx, s)
@@ -185,20 +185,20 @@ func checksum(rows []row) (sum uint32) {
 	return sum
 }
 
-func putRecord[T meta | Run](tx *bbolt.Tx, bucket, key []byte, record T) error {
+func putRecord[T meta | Run](tx *bbolt.Tx, format byte, bucket, key []byte, record T) error {
 	content, err := msgpack.Marshal(&record)
 	if err != nil {
 		return err
 	}
-	return put(tx, bucket, key, content)
+	return put(tx, format, bucket, key, content)
 }
 
-func put(tx *bbolt.Tx, bucket, key, content []byte) error {
+func put(tx *bbolt.Tx, format byte, bucket, key, content []byte) error {
 	b, err := tx.CreateBucketIfNotExists(bucket)
 	if err != nil {
 		return err
 	}
-	return b.Put(key, wrap(content))
+	return b.Put(key, wrap(format, content))
 }
 
 func readRecord[T meta | Run](data []byte) (record T, err error) {

@@ -14,6 +14,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -193,12 +194,12 @@ func TestAStuckReaderDoesNotMakeASaveFail(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
-	newer := binary.BigEndian.AppendUint32([]byte{2}, crc32.Checksum([]byte{2}, castagnoli))
+	newer := binary.BigEndian.AppendUint32([]byte{journal.NewestFormat + 1}, crc32.Checksum([]byte{journal.NewestFormat + 1}, castagnoli))
 	f := tempFile(t)
 	check(t, f.update(0, func(tx *bbolt.Tx) error { return must(tx.CreateBucket(metaBucket)).Put(metaBucket, newer) }))
 	_, latestErr := f.Latest(t.Context())
 	for _, err := range []error{New().UnmarshalBinary(newer), latestErr, f.Save(t.Context(), New())} {
-		if _, ok := errors.AsType[*FormatError](err); !ok || !strings.Contains(err.Error(), "format 2") {
+		if _, ok := errors.AsType[*FormatError](err); !ok || !strings.Contains(err.Error(), fmt.Sprint("has format ", journal.NewestFormat+1)) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -59,6 +59,9 @@ func (s *State) apply(e journal.Entry) error {
 		s.source = nil
 	}
 	s.release(named...)
+	if format := journal.FormatOf(e.Payload); format > journal.Format {
+		s.head.Format = max(s.head.Format, format)
+	}
 	s.head.Journal = e.Journal
 	s.head.Position = e.Position()
 	return nil

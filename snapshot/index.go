@@ -89,7 +89,7 @@ func dropWhile(b *bbolt.Bucket, old func(k, v []byte) bool) error {
 func putRuns(tx *bbolt.Tx, id string, runs ...Run) error {
 	for _, run := range runs {
 		if run.Number > 0 && run.Result != journal.Running {
-			if err := putRecord(tx, runBucket, indexKey(id, run.Number), run); err != nil {
+			if err := putRecord(tx, journal.Format, runBucket, indexKey(id, run.Number), run); err != nil {
 				return err
 			}
 		}
@@ -102,7 +102,7 @@ func putMilestone(tx *bbolt.Tx, s *State) error {
 	if err != nil {
 		return err
 	}
-	return put(tx, milestoneBucket, indexKey(s.Journal(), s.Position().Seq), s2.Encode(nil, data))
+	return put(tx, s.format(), milestoneBucket, indexKey(s.Journal(), s.Position().Seq), s2.Encode(nil, data))
 }
 
 // milestoneAt finds the last milestone at or before seq.

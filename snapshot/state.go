@@ -49,6 +49,8 @@ type header struct {
 	Previous Run `msgpack:"previous"`
 	// Compacted is the last entry that a base snapshot stands in for.
 	Compacted uint64 `msgpack:"compacted"`
+	// Format is the newest format of any entry so far, or zero if all were of the first.
+	Format int `msgpack:"format,omitempty"`
 }
 
 // body is an encoded body, kept for as long as something refers to it.

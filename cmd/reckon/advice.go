@@ -19,6 +19,8 @@ func advice(err error) string {
 	switch err := err.(type) {
 	case *workspace.DataLossError:
 		return "; pass --allow-delete to go ahead"
+	case *engine.MismatchError:
+		return ", or pass --force to take it all the same"
 	case *workspace.LastGoodRunError:
 		return fmt.Sprintf("; use --before %d at most", err.Run+1)
 	case *workspace.NotRecipientError:

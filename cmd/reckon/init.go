@@ -24,6 +24,9 @@ defaultStack: dev
 # Without this they stay on each machine, where a CI runner loses them.
 %[3]s
 
+# An unattended run needs --allow-delete to lose any data, or most of a stack.
+guard: strict
+
 # Each source is a file, a folder, a chart or a kustomization.
 sources:
   - name: %[1]q

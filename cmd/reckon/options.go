@@ -44,7 +44,7 @@ func (f *runFlags) addConverging(cmd *cobra.Command, a *app) {
 
 // addLooking adds the flags that say how the targets are looked at.
 func (f *runFlags) addLooking(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.Move, "move", false, "accept another cluster, namespace or release name than the stack's own")
+	cmd.Flags().BoolVar(&f.options.Move, "move", false, "accept another cluster, namespace or release name than the stack's own, or provider settings under which its objects are not found")
 	f.noRefresh.add(cmd, "refresh", "look at what is live; --refresh=false trusts the journal")
 }
 
@@ -68,7 +68,13 @@ func (f *runFlags) addConsent(cmd *cobra.Command) {
 }
 
 func (f *runFlags) addAllowDelete(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.AllowDelete, "allow-delete", false, "with --yes, also allow deleting or replacing a claim, a Namespace or a CRD")
+	cmd.Flags().BoolVar(&f.options.AllowDelete, "allow-delete", false, "with --yes, also allow the losses that --guard asks consent for")
+}
+
+func (f *runFlags) addGuard(cmd *cobra.Command) {
+	cmd.Flags().StringVar((*string)(&f.options.Guard), "guard", "",
+		"which losses need --allow-delete: the `level` standard guards claims, Namespaces and CRDs; strict guards all data, and most of a stack")
+	completeFlag(cmd, "guard", cobra.FixedCompletions([]string{string(engine.StandardGuard), string(engine.StrictGuard)}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // addRuntimeFlags adds the flags that say how the runtimes write.

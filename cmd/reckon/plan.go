@@ -59,6 +59,7 @@ func (f *runFlags) addInputRules(cmd *cobra.Command, a *app) {
 	f.addTargets(cmd, a)
 	f.addConverging(cmd, a)
 	f.addLooking(cmd)
+	f.addGuard(cmd)
 	cmd.Flags().BoolVar(&f.options.RunHooks, "run-hooks", false, "run the hooks although the input is the same")
 }
 

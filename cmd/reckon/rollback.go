@@ -48,6 +48,7 @@ ever wholly in place. If a rollback was cut short, it finishes that one.`,
 	a.addRuntimeFlags(cmd)
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
+	f.addGuard(cmd)
 	return cmd
 }
 

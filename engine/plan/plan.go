@@ -60,7 +60,9 @@ type Step struct {
 	CreateFirst bool `json:"createFirst,omitempty"`
 	// Deferred says that the step is planned again once its values are known.
 	Deferred bool `json:"deferred,omitempty"`
-	// Precious says that the step deletes or replaces something that holds data.
+	// Holds names the data in what the step deletes or replaces, such as "a database".
+	Holds string `json:"holds,omitempty"`
+	// Precious says that losing that data unattended needs consent of its own.
 	Precious bool   `json:"precious,omitempty"`
 	Note     string `json:"note,omitempty"`
 

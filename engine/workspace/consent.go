@@ -14,14 +14,15 @@ func checkConsent(p *engine.Plan, options engine.Options) error {
 	if lossWasAskedFor || p.Forbidden() {
 		return nil
 	}
+	massDelete := p.MassDelete && options.Guard == engine.StrictGuard
 	var losses []plan.Step
 	for _, step := range p.Steps {
-		if step.Precious {
+		if step.Precious || (massDelete && step.Action == plan.Delete) {
 			losses = append(losses, step)
 		}
 	}
 	if len(losses) == 0 {
 		return nil
 	}
-	return &DataLossError{Steps: losses}
+	return &DataLossError{Steps: losses, MassDelete: massDelete}
 }

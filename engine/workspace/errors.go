@@ -38,9 +38,14 @@ func (e *NoStackError) Error() string {
 type DataLossError struct {
 	// Steps are those that can lose it.
 	Steps []plan.Step
+	// MassDelete says that they delete more than half of the stack.
+	MassDelete bool
 }
 
 func (e *DataLossError) Error() string {
+	if e.MassDelete {
+		return fmt.Sprintf("the plan deletes more than half of the stack, in %d steps that can lose data, so nothing was changed", len(e.Steps))
+	}
 	steps := make([]string, len(e.Steps))
 	for i, step := range e.Steps {
 		steps[i] = fmt.Sprintf("%s %s", step.Action, step.Key)

@@ -100,9 +100,23 @@ func (s *Stack) plan(ctx context.Context, options engine.Options, makePlan plann
 		return nil, err
 	}
 	options.Policies = append(packs, options.Policies...)
+	s.planOptions = s.complete(options)
+	return makePlan(ctx, s.planOptions)
+}
+
+// complete fills in the options that the workspace or the project has defaults for.
+func (s *Stack) complete(options engine.Options) engine.Options {
 	options.Actor = s.actor(options.Actor)
-	s.planOptions = options
-	return makePlan(ctx, options)
+	project := s.workspace.options.Project
+	if project == nil {
+		return options
+	}
+	settings := project.For(s.Name())
+	options.Guard = cmp.Or(options.Guard, engine.Guard(settings.Guard))
+	if options.Setting == nil {
+		options.Setting = func(key string) (any, error) { return settings.Get(key, s.workspace.options.settingsKey) }
+	}
+	return options
 }
 
 // policies loads the packs of the project and of the options.

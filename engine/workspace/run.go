@@ -32,7 +32,7 @@ func (s *Stack) CheckUnreviewed(p *engine.Plan) error { return checkConsent(p, s
 
 // Resolve answers for the step in doubt whose key matches pattern.
 func (s *Stack) Resolve(ctx context.Context, pattern string, answer engine.Answer, options engine.Options) (engine.Result, error) {
-	options.Actor = s.actor(options.Actor)
+	options = s.complete(options)
 	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
 		return s.engine.Resolve(ctx, pattern, answer, options)
 	})

@@ -140,7 +140,7 @@ func notesOn(step plan.Step) string {
 		applies bool
 		text    string
 	}{
-		{step.Precious, "holds data"},
+		{step.Precious || step.Holds != "", holdsData(step)},
 		{step.Hook != "", step.Hook + " hook"},
 		{len(step.Forces) > 0, "because of " + strings.Join(step.Forces, ", ")},
 		{step.Deferred, "planned again once its values are known"},
@@ -151,6 +151,14 @@ func notesOn(step plan.Step) string {
 		}
 	}
 	return strings.Join(notes, "; ")
+}
+
+// holdsData marks a step that loses data, and says what data if its runtime does.
+func holdsData(step plan.Step) string {
+	if step.Holds == "" || step.Holds == "data" {
+		return "holds data"
+	}
+	return "holds data (" + step.Holds + ")"
 }
 
 // Detail says how much of a step's content is shown.

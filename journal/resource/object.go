@@ -55,7 +55,10 @@ type Object struct {
 
 	// Config says how to reach the target. Its references are kept, so that
 	// credentials are resolved afresh in each run.
-	Config  Digest `msgpack:"config,omitempty"`
+	Config Digest `msgpack:"config,omitempty"`
+	// Pinned holds what those references gave to settings other than credentials, as an
+	// encoded body of secrets. It tells where the object was made.
+	Pinned  []byte `msgpack:"pinned,omitempty"`
 	Inputs  Digest `msgpack:"inputs,omitempty"`
 	Outputs Digest `msgpack:"outputs,omitempty"`
 	// Private is the runtime's own, and is never shown.
@@ -76,7 +79,7 @@ func (o Object) Equal(other Object) bool {
 	return o.OID == other.OID && o.Key == other.Key && o.Runtime == other.Runtime && o.Type == other.Type &&
 		o.ID == other.ID && o.Identity == other.Identity && o.Location == other.Location && o.Version == other.Version &&
 		o.Unverified == other.Unverified && o.Status == other.Status && o.Trigger == other.Trigger &&
-		slices.Equal(o.Bodies(), other.Bodies()) && slices.Equal(o.Edges, other.Edges) && o.Rules.Equal(other.Rules)
+		slices.Equal(o.Pinned, other.Pinned) && slices.Equal(o.Bodies(), other.Bodies()) && slices.Equal(o.Edges, other.Edges) && o.Rules.Equal(other.Rules)
 }
 
 // Needs reports whether o has an edge to the object oid.
@@ -92,6 +95,9 @@ type Edge struct {
 	// Since is the entry after which it was first recorded. In a cycle the
 	// newest edge wins.
 	Since uint64 `msgpack:"since,omitempty"`
+	// Former says that only an earlier version of the object needs the other. The edge
+	// stays until the object is ready, since that version may be serving until then.
+	Former bool `msgpack:"former,omitempty"`
 }
 
 // Declaration is one resource of a run's input, as the journal keeps it.

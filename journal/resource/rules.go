@@ -20,6 +20,9 @@ type Rules struct {
 	// Precious marks what holds data or other objects. Deleting it unattended
 	// needs its own consent.
 	Precious bool `msgpack:"precious,omitempty"`
+	// HoldsData says whether the object holds data, whatever its runtime thinks. A stack
+	// that has it needs format 2.
+	HoldsData *bool `msgpack:"holdsData,omitempty"`
 	// Adopt takes over an object that already exists, without being asked to.
 	Adopt bool `msgpack:"adopt,omitempty"`
 	// ReadOnly marks a resource that is looked up and never made: a data

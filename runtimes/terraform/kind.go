@@ -28,7 +28,12 @@ var stateOnly = []string{"hashicorp/random", "hashicorp/tls", "hashicorp/null", 
 var publicHosts = []string{"registry.terraform.io", "registry.opentofu.org"}
 
 func (p *provider) stateOnly() bool {
-	return slices.Contains(publicHosts, p.address.Host) && slices.Contains(stateOnly, p.address.Namespace+"/"+p.address.Name)
+	return slices.ContainsFunc(stateOnly, p.isPublic)
+}
+
+// isPublic reports whether the provider is the public one of that "namespace/name".
+func (p *provider) isPublic(name string) bool {
+	return slices.Contains(publicHosts, p.address.Host) && p.address.Namespace+"/"+p.address.Name == name
 }
 
 // kindOf returns the kind of o, with its provider configured.

@@ -89,9 +89,12 @@ type runtime struct {
 }
 
 var (
-	_ runtimes.Preparer  = (*runtime)(nil)
-	_ runtimes.Importer  = (*runtime)(nil)
-	_ runtimes.Describer = (*runtime)(nil)
+	_ runtimes.Preparer     = (*runtime)(nil)
+	_ runtimes.Importer     = (*runtime)(nil)
+	_ runtimes.Describer    = (*runtime)(nil)
+	_ runtimes.DataKeeper   = (*runtime)(nil)
+	_ runtimes.Aliaser      = (*runtime)(nil)
+	_ runtimes.Configurable = (*runtime)(nil)
 )
 
 // leaseDir is empty for a preview, which writes nothing that must be waited for.

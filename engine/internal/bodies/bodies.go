@@ -8,6 +8,7 @@ package bodies
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
@@ -147,4 +148,21 @@ func (c *Codec) Resources(from Store, declarations []resource.Declaration) ([]*l
 		}
 	}
 	return resources, nil
+}
+
+// ResourceOf returns a resource that wants an object just as it is recorded.
+func (c *Codec) ResourceOf(from Store, o resource.Object) (*link.Resource, error) {
+	d := resource.Declaration{Key: o.Key, Runtime: o.Runtime, Type: o.Type, Inputs: o.Inputs, Config: o.Config, Rules: o.Rules}
+	resources, err := c.Resources(from, []resource.Declaration{d})
+	if err != nil {
+		return nil, err
+	}
+	r := resources[0]
+	for _, edge := range o.Edges {
+		// The records of a half-done run can form a cycle, in which an inferred need gives way.
+		if !edge.Former {
+			r.Needs = append(r.Needs, resource.Need{Key: edge.Key, Inferred: !slices.Contains(r.Refers, edge.Key)})
+		}
+	}
+	return r, nil
 }

@@ -33,6 +33,15 @@ func (v *Values) Of(o resource.Object) ([]resource.Body, error) {
 	return decoded, err
 }
 
+// Body returns any body that the state holds.
+func (v *Values) Body(digest resource.Digest) (resource.Body, error) {
+	decoded, err := v.Of(resource.Object{Outputs: digest})
+	if err != nil {
+		return nil, err
+	}
+	return decoded[0], nil
+}
+
 // Current returns the value that one part of a reference has in the state.
 func (v *Values) Current(part resource.Part) (any, error) {
 	o, ok := v.state.Current(part.Key)

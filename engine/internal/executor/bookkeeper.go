@@ -7,6 +7,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/recorder"
+	"github.com/reckon/reckon/engine/internal/report"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
@@ -19,10 +20,13 @@ type bookkeeper struct {
 	state    *snapshot.State
 	recorder *recorder.Recorder
 	codec    *bodies.Codec
+	reporter *report.Reporter
 	items    []*planner.Item
 
 	// removing holds the objects that this run removes.
 	removing map[resource.OID]bool
+	// aliased holds the kinds of those that could be the same thing as another.
+	aliased map[planner.Kind]bool
 	// reserved holds the key for which each unique name is being created.
 	reserved map[planner.Name]resource.Key
 }
@@ -32,6 +36,8 @@ func newBookkeeper(run *Run) *bookkeeper {
 		state:    run.State,
 		recorder: run.Recorder,
 		codec:    run.Codec,
+		reporter: run.Reporter,
+		aliased:  map[planner.Kind]bool{},
 		items:    run.Items,
 		removing: map[resource.OID]bool{},
 		reserved: map[planner.Name]resource.Key{},
@@ -45,6 +51,13 @@ func newBookkeeper(run *Run) *bookkeeper {
 // claimAll brings the state in line with what planning saw, before any call. Each key
 // then stands for the object that its step works on.
 func (b *bookkeeper) claimAll() {
+	// The old record of a thing that stays goes first. After a crash, it might no longer
+	// be known to be the same as the new one.
+	for _, it := range b.items {
+		if it.Action == plan.Forget && it.Removal.Ruling.Rule == planner.IsSameThing {
+			b.letGo(it.Removal.Object, it.Removal.Ruling.Reason)
+		}
+	}
 	var previous resource.Key
 	for _, it := range b.items {
 		// A hook has an item for each of its moments, one after another.
@@ -68,12 +81,33 @@ func (b *bookkeeper) claimRemoval(removal *planner.Removal) {
 		return
 	}
 	b.removing[o.OID] = true
-	planned := removal.Object.Rules
-	if o.Rules.Protect != planned.Protect || o.Rules.Retain != planned.Retain {
-		o.Rules.Protect = planned.Protect
-		o.Rules.Retain = planned.Retain
+	if len(removal.Aliases) > 0 {
+		b.aliased[planner.KindOf(o)] = true
+	}
+	planned := removal.Facts.Protection()
+	if planned != planner.ProtectionOf(o.Rules) && !o.Rules.ReadOnly {
+		o.Rules.Protect = planned.Protected
+		o.Rules.Retain = planned.Retained
 		b.recorder.Put(o, "its protection changed", nil)
 	}
+}
+
+// letGo drops the record of an object without a call, and says why if there is a reason.
+func (b *bookkeeper) letGo(o resource.Object, reason string) {
+	b.recorder.Forget(o)
+	if reason != "" {
+		b.reporter.Warn(o.Key, reason)
+	}
+}
+
+// dropLost drops the record of an object that was not found where its resource leads.
+func (b *bookkeeper) dropLost(it *planner.Item) {
+	if it.LeftBehind() {
+		b.letGo(it.Object, "the old object is left where it was made, and is no longer recorded")
+	} else {
+		b.recorder.Add(planner.Gone(it.Object), nil)
+	}
+	it.Object = resource.Object{}
 }
 
 // claim journals that an item's object is gone, taken over or renamed.
@@ -87,8 +121,7 @@ func (b *bookkeeper) claim(it *planner.Item) {
 			b.doubtHook(it.Object)
 			return
 		}
-		b.recorder.Add(planner.Gone(it.Object), nil)
-		it.Object = resource.Object{}
+		b.dropLost(it)
 	}
 	if it.Recreated() {
 		it.Object = planner.Found(it.Object, it.Observed)
@@ -193,7 +226,11 @@ func (b *bookkeeper) keep(it *planner.Item) {
 	switch {
 	case o.Equal(was):
 	case it.Action == plan.Record:
-		b.recorder.Step(planner.Begin(journal.Record, o), bodies.Of(it), planner.Updated)
+		begin := planner.Begin(journal.Record, o)
+		if len(it.Settings) > 0 {
+			begin.Diff = planner.JournaledDiff(it)
+		}
+		b.recorder.Step(begin, bodies.Of(it), planner.Updated)
 	default:
 		b.recorder.Put(o, "", bodies.Of(it))
 	}

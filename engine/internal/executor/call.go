@@ -35,7 +35,7 @@ func (c caller) begin(verb journal.Verb, o resource.Object, set bodies.Set) (sna
 	entry := planner.Begin(verb, o)
 	entry.Step.Replacing = c.item.Action == plan.Replace
 	if verb != journal.Delete {
-		entry.Diff = planner.Shorten(c.item.Diff)
+		entry.Diff = planner.JournaledDiff(c.item)
 		entry.Forces = c.item.Forces
 	}
 	seq := c.run.Recorder.Add(entry, set)
@@ -88,6 +88,10 @@ func (c caller) delete(o resource.Object, instance runtimes.Instance, gone bool)
 		var outcome gateway.Outcome
 		c.task.Block(func() { outcome = c.run.Gateway.Delete(c.control.calls, c.control.waits, o.Runtime, instance) })
 		err = outcome.Err
+		if errors.Is(err, runtimes.ErrNotOurs) {
+			c.run.Recorder.Add(planner.NotDeleted(op), nil)
+			return errNotOurs
+		}
 		if err != nil && !outcome.Uncertain {
 			return c.fail(op, outcome, nil)
 		}
@@ -130,6 +134,9 @@ func (c caller) recover(op snapshot.Op, intended runtimes.Instance, cause error)
 	failure, isFailure := entry.(journal.Failure)
 	if !isFailure {
 		c.run.Recorder.Add(entry, bodies.Observed(query.Answer))
+		if success, _ := entry.(journal.Success); success.Step.Verb == journal.Forget {
+			return errNotOurs
+		}
 		return c.run.Recorder.Err()
 	}
 	failure.Recovered = false // The failure is this run's own, and counts as such.

@@ -7,6 +7,14 @@ import "errors"
 // errStopped ends a step that the run gave up on.
 var errStopped = errors.New("the run stopped")
 
+// errNotOurs ends a delete whose object turned out to be someone else's.
+var errNotOurs = errors.New("it is no longer this stack's")
+
+// keptError ends a removal that the gate leaves for a later run. It is no failure.
+type keptError struct{ reason string }
+
+func (e *keptError) Error() string { return e.reason }
+
 // doubtError ends a step whose outcome a person has to give.
 type doubtError struct{ cause string }
 

@@ -69,6 +69,7 @@ type executor struct {
 	control    *control
 	bookkeeper *bookkeeper
 	values     *bodies.Values
+	created    planner.Survivors
 	tally      *tally
 }
 
@@ -78,6 +79,7 @@ func Execute(ctx context.Context, run *Run) journal.RunFinished {
 		run:        run,
 		bookkeeper: newBookkeeper(run),
 		values:     run.Codec.Values(run.State),
+		created:    planner.Survivors{},
 		tally:      newTally(),
 	}
 	var tasks loop.Loop
@@ -134,7 +136,7 @@ func (x *executor) blocks(node planner.Node) bool {
 		o, _ := x.bookkeeper.hookObject(it.Key)
 		ranForThisItem := it.Trigger == "" || it.Trigger == o.Trigger
 		return ranForThisItem && planner.NeedsCleanUp(x.run.State, o, x.run.Options.Destroying)
-	case planner.Remove:
+	case planner.Remove, planner.Recheck:
 		return true
 	}
 	return false
@@ -188,6 +190,7 @@ func (x *executor) newStep(it *planner.Item, task *scheduler.Task) *step {
 		control:    x.control,
 		bookkeeper: x.bookkeeper,
 		values:     x.values,
+		created:    x.created,
 		tally:      x.tally,
 		caller:     caller{run: x.run, item: it, task: task, control: x.control},
 	}
@@ -200,6 +203,11 @@ func (x *executor) failed(it *planner.Item, err error) (holdBack string) {
 	if _, ok := errors.AsType[*doubtError](err); ok {
 		x.tally.note(it, inDoubt, message)
 		return string(it.Key) + " is in doubt"
+	}
+	if _, ok := errors.AsType[*keptError](err); ok {
+		x.run.Reporter.Warn(it.Key, message)
+		x.tally.note(it, skipped, message)
+		return string(it.Key) + " is kept for a later run"
 	}
 	if errors.Is(err, errStopped) {
 		reason := cmp.Or(x.control.scheduler.StopReason(), message)
@@ -221,7 +229,7 @@ func (x *executor) failed(it *planner.Item, err error) (holdBack string) {
 // Skip implements [scheduler.Worker]. A step counts as skipped only if the node had
 // some of its work to do.
 func (x *executor) Skip(node planner.Node, reason string) {
-	if node.Phase == planner.CleanUp || !x.blocks(node) {
+	if node.Phase == planner.CleanUp || node.Phase == planner.Recheck || !x.blocks(node) {
 		return
 	}
 	o, _ := x.run.State.Current(node.Item.Key)

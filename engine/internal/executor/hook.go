@@ -3,6 +3,7 @@ package executor
 import (
 	"errors"
 
+	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -69,9 +70,6 @@ func (s *step) deleteHook() error {
 	if !ok {
 		return nil
 	}
-	if o.Rules.Protect && o.Rules.Hook == nil {
-		return errors.New("it was protected before it became a hook; apply it without its protection first")
-	}
 	if resource.Contains[resource.Unknown](it.New.Config) {
 		if err := s.resolve(); err != nil {
 			return err
@@ -84,5 +82,5 @@ func (s *step) deleteHook() error {
 	if o.OID == it.Object.OID && it.Observed.Ours() {
 		instance = it.Observed.OntoInstance(instance)
 	}
-	return s.caller.delete(o, instance, false)
+	return s.pass(planner.HookFacts(o), o, instance, false)
 }

@@ -34,6 +34,9 @@ func (s *step) replan() error {
 	if err := planner.Rematch(s.run.State, it); err != nil {
 		return err
 	}
+	if err := s.run.Surveyor.CompareSettings(it); err != nil {
+		return err
+	}
 	query, err := s.run.Surveyor.QueryFor(it)
 	if err != nil {
 		return err

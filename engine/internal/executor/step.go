@@ -21,7 +21,9 @@ type step struct {
 	control    *control
 	bookkeeper *bookkeeper
 	values     *bodies.Values
-	tally      *tally
+	// created holds the objects that the run has made, by their aliases.
+	created planner.Survivors
+	tally   *tally
 }
 
 func (s *step) do(phase planner.Phase) error {
@@ -30,6 +32,8 @@ func (s *step) do(phase planner.Phase) error {
 		return s.await()
 	case phase == planner.Remove:
 		return s.remove()
+	case phase == planner.Recheck:
+		return s.recheck()
 	case phase == planner.CleanUp:
 		return s.deleteHook()
 	case s.item.IsHook():
@@ -51,7 +55,7 @@ func (s *step) apply() error {
 	case it.DeletesFirst() && oldExists:
 		// The plan meant to delete the old object last, but with its values now known
 		// there is no room for two objects at once.
-		if err := s.discard(it.Object.OID, *it.Existing, false); err != nil {
+		if err := s.remove(); err != nil {
 			return err
 		}
 		return s.create()
@@ -70,7 +74,10 @@ func (s *step) create() error {
 	if err := s.bookkeeper.reserveName(o); err != nil {
 		return err
 	}
-	return s.caller.write(journal.Create, o, nil)
+	if err := s.caller.write(journal.Create, o, nil); err != nil {
+		return err
+	}
+	return s.noteCreated()
 }
 
 func (s *step) update() error {

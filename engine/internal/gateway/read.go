@@ -124,21 +124,6 @@ func (g *Gateway) Identify(name string, wanted runtimes.Instance) (identity stri
 	return identity, err
 }
 
-// ChecksDeletes reports whether a runtime has anything to say in CheckDeletes.
-func (g *Gateway) ChecksDeletes(name string) bool {
-	_, ok := optional[runtimes.DeleteChecker](g, name)
-	return ok
-}
-
-// CheckDeletes asks a runtime whether its deletes would take anything else along.
-func (g *Gateway) CheckDeletes(ctx context.Context, name string, deleted, kept []runtimes.Instance) error {
-	checker, ok := optional[runtimes.DeleteChecker](g, name)
-	if !ok {
-		return nil
-	}
-	return g.protect(name, func() error { return checker.CheckDeletes(ctx, deleted, kept) })
-}
-
 // Import finds the object that o.ID names. It is an error if there is none.
 func (g *Gateway) Import(ctx context.Context, name string, o runtimes.Instance) (runtimes.Imported, error) {
 	var found runtimes.Imported

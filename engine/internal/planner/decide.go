@@ -16,14 +16,22 @@ import (
 type Choices struct {
 	// Adopt takes over objects that belong to someone else.
 	Adopt bool
+	// Move accepts that recorded objects are not found where the input now leads.
+	Move bool
 	// ApplyUnchanged writes objects that need no change; WaitUnchanged waits for them.
 	ApplyUnchanged, WaitUnchanged bool
 }
 
-// Conflict returns an error if someone else's object stands where it may not be taken.
+// Conflict returns an error if what the target shows keeps the resource from being
+// planned: someone else's object is in its place, or the target may be another one.
 func Conflict(it *Item, c Choices) error {
+	if it.LostByMove() && !c.Move {
+		return fmt.Errorf("was not found with its changed settings (%s), which may lead to another server or account; "+
+			"change them back, or pass --move to make it anew there and leave the old one where it is", it.changedSettings())
+	}
 	rules := it.Want.Rules
-	if it.Observed.Presence != runtimes.Foreign || c.Adopt || rules.Adopt || rules.ReadOnly {
+	mayTake := c.Adopt || rules.Adopt || rules.ReadOnly
+	if it.Observed.Presence != runtimes.Foreign || mayTake {
 		return nil
 	}
 	owner := ""
@@ -36,7 +44,8 @@ func Conflict(it *Item, c Choices) error {
 // Satisfied reports whether the journal alone shows that nothing has to change.
 func Satisfied(it *Item) bool {
 	o := it.Object
-	return !it.Adopting() && o.Version != "" && o.Version == it.Observed.Version && o.Inputs == it.Digest && o.Rules.Equal(it.Want.Rules)
+	targetUnchanged := !it.Adopting() && o.Version != "" && o.Version == it.Observed.Version
+	return targetUnchanged && o.Inputs == it.Digest && o.Rules.Equal(it.Want.Rules)
 }
 
 // MustReplace returns why an existing object is replaced whatever its inputs, or "".
@@ -54,102 +63,158 @@ func MustReplace(it *Item) string {
 	return ""
 }
 
-// Decide sets the action of a wanted resource from what was seen and the verdict.
+// Decide sets the action of a wanted resource from what was observed and the verdict.
 func Decide(it *Item, c Choices) {
-	it.Action, it.Note, it.Suppressed, it.Forces, it.Diff = plan.Unchanged, "", false, nil, nil
+	it.Action = plan.Unchanged
+	it.Note = ""
+	it.Suppressed = false
+	it.Forces = nil
+	it.Diff = nil
 	it.Inputs = it.New.Inputs
 	if it.Existing != nil {
 		it.Old = it.Existing.Inputs
 	}
-	switch rules := it.Want.Rules; {
+	rules := it.Want.Rules
+	switch {
 	case len(it.Doubts) > 0:
-		it.Action, it.Note = plan.Doubt, it.Doubts[0].Error
+		it.Action = plan.Doubt
+		it.Note = it.Doubts[0].Error
 	case it.Excluded || it.IsHook():
 	case rules.ReadOnly:
 		decideRead(it)
 	case !it.Probed && it.Object.OID != 0:
-		it.Action, it.Note = plan.Update, "its target is not known yet"
+		it.Action = plan.Update
+		it.Note = "its target is not known yet"
+		noteRecordChanges(it)
 	case !it.Exists() && rules.SkipCreate:
-		it.Suppressed, it.Note = true, "not created, by its policy"
+		it.suppress("not created, by its policy")
 	case !it.Exists():
-		it.Action = plan.Create
-		if it.Lost() {
-			it.Note = "it was deleted outside reckon"
-		}
+		decideCreate(it)
 	default:
 		decideExisting(it, c)
 	}
 }
 
+func (it *Item) suppress(note string) {
+	it.Suppressed = true
+	it.Note = note
+}
+
 func decideRead(it *Item) {
 	o := it.Object
+	recorded := it.Exists() && o.Rules.ReadOnly && o.Inputs == it.Digest
+	sameValue := it.Observed.Onto(o).Outputs == o.Outputs
+	ready := o.Status == resource.Ready && it.Observed.Status != resource.Unready
+	if !recorded || !sameValue || !ready {
+		it.Action = plan.Read
+	}
+}
+
+func decideCreate(it *Item) {
+	it.Action = plan.Create
 	switch {
-	case !it.Exists() || o.Inputs != it.Digest || it.Observed.Onto(o).Outputs != o.Outputs || !o.Rules.ReadOnly:
-		it.Action = plan.Read
-	case o.Status != resource.Ready || it.Observed.Status == resource.Unready:
-		it.Action = plan.Read
+	case it.LostByMove():
+		it.Note = "its settings changed (" + it.changedSettings() + "); the old one is left where it was made"
+	case it.LeftBehind():
+		it.Note = "the old one is left where it was made"
+	case it.Lost():
+		it.Note = "it was deleted outside reckon"
 	}
 }
 
 func decideExisting(it *Item, c Choices) {
-	rules, verdict := it.Want.Rules, it.UpdateVerdict
-	why := MustReplace(it)
+	rules := it.Want.Rules
+	verdict := it.UpdateVerdict
+	forcedBy := MustReplace(it)
 	differs := verdict.Action != runtimes.None
-	replace := verdict.Action == runtimes.Replace || differs && rules.Replace == resource.ReplaceOnChange && !it.Adopting()
-	it.Note = cmp.Or(why, verdict.Note)
+	replacedByRule := differs && rules.Replace == resource.ReplaceOnChange && !it.Adopting()
+	needsReplacing := verdict.Action == runtimes.Replace || replacedByRule
+	rewritten := c.ApplyUnchanged && !rules.Irreversible
+
+	it.Note = cmp.Or(forcedBy, verdict.Note)
 	if differs {
 		it.Diff = diff(it)
 	}
 	switch {
-	case why == "" && replace && rules.SkipReplace:
-		it.Suppressed, it.Note = true, "it differs, and is not replaced, by its policy"
-	case why != "" || replace:
-		it.Action, it.Forces = plan.Replace, verdict.Forces
+	case forcedBy == "" && needsReplacing && rules.SkipReplace:
+		it.suppress("it differs, and is not replaced, by its policy")
+	case forcedBy != "" || needsReplacing:
+		it.Action = plan.Replace
+		it.Forces = verdict.Forces
 		it.CreateFirst = verdict.CreateFirst || rules.CreateFirst
-		return
 	case differs && rules.SkipUpdate:
-		it.Suppressed, it.Note = true, "it differs, and is not updated, by its policy"
-	case differs || c.ApplyUnchanged && !rules.Irreversible:
+		it.suppress("it differs, and is not updated, by its policy")
+	case differs || rewritten:
 		it.Action = plan.Update
 	}
+	if it.Adopting() {
+		if it.Action != plan.Replace {
+			it.Action = plan.Adopt
+		}
+		return
+	}
+	recordChanges := noteRecordChanges(it)
 	switch {
-	case it.Adopting():
-		it.Action = plan.Adopt
-	case it.Action == plan.Unchanged:
-		decideRecord(it, c)
-	}
-}
-
-// decideRecord looks for what only the journal has to learn.
-func decideRecord(it *Item, c Choices) {
-	o, rules := it.Object, it.Want.Rules
-	var notes []string
-	if o.Key != it.Key {
-		notes = append(notes, "renamed from "+string(o.Key))
-	}
-	if o.Rules.Protect != rules.Protect {
-		notes = append(notes, map[bool]string{true: "now protected", false: "no longer protected"}[rules.Protect])
-	}
-	if o.Rules.Retain != rules.Retain {
-		notes = append(notes, map[bool]string{true: "now retained on delete", false: "no longer retained on delete"}[rules.Retain])
-	}
-	switch {
-	case len(notes) > 0:
-		it.Action, it.Note = plan.Record, strings.Join(notes, ", ")
-	case o.Status == resource.Unready || c.WaitUnchanged:
+	case it.Action != plan.Unchanged:
+	case recordChanges:
+		it.Action = plan.Record
+	case it.Object.Status == resource.Unready || c.WaitUnchanged:
 		it.Action = plan.Wait
 	}
 }
 
-func diff(it *Item) []resource.FieldChange {
-	before, after := it.UpdateVerdict.Before, it.UpdateVerdict.After
-	if after == nil {
-		before, after = it.Existing.Inputs, it.New.Inputs
+// noteRecordChanges notes what changes about an object that only the journal holds,
+// and reports whether anything does.
+func noteRecordChanges(it *Item) bool {
+	var notes []string
+	if it.Object.Key != it.Key {
+		notes = append(notes, "renamed from "+string(it.Object.Key))
 	}
-	sources := []resource.Body{it.Existing.Inputs, it.Existing.Outputs, it.New.Inputs}
+	notes = append(notes, protectionChanges(it.Object.Rules, it.Want.Rules)...)
+	if len(it.Settings) > 0 {
+		notes = append(notes, "its settings changed ("+it.changedSettings()+")")
+	}
+	for _, change := range it.Settings {
+		it.Diff = append(it.Diff, change.Shown)
+	}
+	it.AddNote(strings.Join(notes, ", "))
+	return len(notes) > 0
+}
+
+func protectionChanges(before, after resource.Rules) (notes []string) {
+	note := func(was, is bool, state string) {
+		switch {
+		case is && !was:
+			notes = append(notes, "now "+state)
+		case was && !is:
+			notes = append(notes, "no longer "+state)
+		}
+	}
+	note(before.Protect, after.Protect, "protected")
+	note(before.Retain, after.Retain, "retained on delete")
+	return notes
+}
+
+func (it *Item) changedSettings() string {
+	var names []string
+	for _, change := range it.Settings {
+		names = append(names, change.Shown.Path)
+	}
+	return strings.Join(names, ", ")
+}
+
+func diff(it *Item) []resource.FieldChange { return Diff(*it.Existing, it.New, it.UpdateVerdict) }
+
+// Diff lists the fields that a verdict would change, with every secret masked.
+func Diff(existing, wanted runtimes.Instance, verdict runtimes.Verdict) []resource.FieldChange {
+	before, after := verdict.Before, verdict.After
+	if after == nil {
+		before, after = existing.Inputs, wanted.Inputs
+	}
+	sources := []resource.Body{existing.Inputs, existing.Outputs, wanted.Inputs}
 	changes := resource.Diff(resource.Conceal(before, sources...), resource.Conceal(after, sources...))
 	for i := range changes {
-		changes[i].Manager = it.UpdateVerdict.Managers[changes[i].Path]
+		changes[i].Manager = verdict.Managers[changes[i].Path]
 	}
 	return changes
 }
@@ -168,39 +233,6 @@ func DecideOrder(it *Item) error {
 		it.CreateFirst = false
 	}
 	return nil
-}
-
-// Planned returns the value that a path of the item will have after its step.
-// recorded holds the outputs and the inputs of its object.
-func Planned(it *Item, path resource.Path, recorded []resource.Body) (any, bool) {
-	var bodies []resource.Body
-	switch {
-	case it.Action == plan.Doubt || it.Deferred && !it.Probed && it.Want.Rules.ReadOnly:
-		return resource.Unknown{}, true
-	case it.Action == plan.Create || it.Action == plan.Replace:
-		bodies = []resource.Body{it.CreateVerdict.Outputs, it.New.Inputs}
-	case it.Writes() && !it.RewritesUnchanged():
-		bodies = []resource.Body{it.UpdateVerdict.Outputs, it.New.Inputs}
-	case it.Observed.Outputs != nil:
-		bodies = []resource.Body{it.Observed.Outputs, it.New.Inputs}
-	default:
-		bodies = recorded
-	}
-	if v, ok := First(bodies, path); ok {
-		return v, true
-	}
-	settled := !it.Action.Changes() && it.Action != plan.Wait && (it.Exists() || it.Action != plan.Read)
-	return resource.Unknown{}, !settled
-}
-
-// First returns the value at path in the first body that has one.
-func First(bodies []resource.Body, path resource.Path) (any, bool) {
-	for _, b := range bodies {
-		if v, ok := resource.Lookup(b, path); ok {
-			return v, true
-		}
-	}
-	return nil, false
 }
 
 // ReplacesUnplanned reports whether an item that was planned again during the run

@@ -8,7 +8,8 @@
 //	Matcher  which recorded object each resource continues
 //	Decide   what each resource needs
 //	Hooks    a step for each moment at which a hook is due
-//	Prune    what is deleted, and whether it may be
+//	Prune    what the input has no more use for
+//	Guard    whether each of those may go, by the rows of [Gate]
 //	Order    the graph that the run walks
 //
 // One [Item] per resource carries all that the passes know of it. The package also

@@ -37,6 +37,42 @@ func Gone(o resource.Object) journal.Outputs {
 	return journal.Outputs{Step: Label("", o), Message: "it is gone", Effects: []journal.Effect{journal.Drop(o.OID)}}
 }
 
+// NotDeleted returns the end of a delete whose object turned out not to be the stack's.
+// It says that the object was forgotten, since that is all that happened.
+func NotDeleted(op snapshot.Op) journal.Success {
+	step := op.Step
+	step.Verb = journal.Forget
+	return journal.Success{Op: op.Seq, Step: step, Effects: []journal.Effect{journal.Drop(op.Object.OID)}}
+}
+
+// Reinstated returns the entry that records an object again which was let go of.
+func Reinstated(o resource.Object) journal.Outputs {
+	o.Version = ""
+	o.Unverified = true
+	return journal.Outputs{Step: Label("", o), Status: o.Status, Message: "it is recorded again", Effects: Made(o)}
+}
+
+// Answered returns the end of an op in doubt, given a person's word on whether it took effect.
+func Answered(op snapshot.Op, done bool) journal.Payload {
+	switch {
+	case !done:
+		return journal.Failure{Op: op.Seq, Step: op.Step, Error: "answered: it did not take effect", Recovered: true}
+	case op.Step.Verb == journal.Delete:
+		return journal.Success{Op: op.Seq, Step: op.Step, Effects: []journal.Effect{journal.Drop(op.Object.OID)}, Recovered: true}
+	}
+	return journal.Success{Op: op.Seq, Step: op.Step, Effects: Written(op, Observation{}), Recovered: true}
+}
+
+// HookAnswered is like [Answered] for a hook that vanished before its result was seen.
+func HookAnswered(o resource.Object, step journal.Step, ran bool) journal.Outputs {
+	entry := journal.Outputs{Step: step, Message: "answered: it did not run", Effects: []journal.Effect{journal.Drop(o.OID)}}
+	if ran {
+		entry.Message = "answered: it ran"
+		entry.Effects = append(entry.Effects, journal.Mark(Done(o.Key, o.Trigger)))
+	}
+	return entry
+}
+
 // Made returns the effects of a new object taking its key.
 func Made(o resource.Object) []journal.Effect {
 	return append(Updated(o), journal.Bind(o.Key, o.OID))
@@ -44,6 +80,10 @@ func Made(o resource.Object) []journal.Effect {
 
 // Updated returns the effects of recording o. A hook that is ready is done.
 func Updated(o resource.Object) []journal.Effect {
+	// Once an object is ready, nothing of it uses what its earlier inputs needed.
+	if o.Status == resource.Ready && slices.ContainsFunc(o.Edges, isFormer) {
+		o.Edges = slices.DeleteFunc(slices.Clone(o.Edges), isFormer)
+	}
 	if o.Trigger != "" && o.Status == resource.Ready {
 		return []journal.Effect{journal.Put(o), journal.Mark(Done(o.Key, o.Trigger))}
 	}
@@ -118,6 +158,19 @@ func Found(o resource.Object, observed Observation) resource.Object {
 		o.Status = resource.Unready
 	}
 	return o
+}
+
+// JournaledDiff returns an item's diff as entries hold it. Settings are named, and
+// their values stay sealed.
+func JournaledDiff(it *Item) []resource.FieldChange {
+	diff := Shorten(it.Diff)
+	for _, setting := range it.Settings {
+		i := slices.IndexFunc(diff, func(change resource.FieldChange) bool { return change.Path == setting.Shown.Path })
+		if i >= 0 {
+			diff[i] = setting.Masked
+		}
+	}
+	return diff
 }
 
 // Shorten returns a diff whose long values are cut down for the journal.

@@ -72,7 +72,8 @@ func decideHook(it *Item, done bool) {
 	case begun:
 		it.Action, it.Note = plan.Run, "an earlier run started it, and it is followed to its end"
 	default: // It starts by deleting whatever stands in its place.
-		it.Action, it.Precious = plan.Run, it.Exists() && (o.Rules.Precious || it.Want.Rules.Precious)
+		it.Action = plan.Run
+		it.StartsHook = true
 	}
 }
 

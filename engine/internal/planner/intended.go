@@ -19,7 +19,9 @@ func Intended(state *snapshot.State, it *Item, o resource.Object, removing map[r
 	o.Config = want.Config
 	o.Inputs = it.Digest
 	o.Trigger = it.Trigger
-	o.Edges = wantedEdges(state, it, o.Edges, removing)
+	o.Pinned = it.Pinned
+	wanted := wantedEdges(state, it, o.Edges, removing)
+	o.Edges = append(wanted, formerEdges(state, it, o, wanted)...)
 	switch {
 	case want.Rules.ReadOnly:
 		o.Identity = ""
@@ -57,6 +59,33 @@ func wantedEdges(state *snapshot.State, it *Item, before []resource.Edge, removi
 	}
 	return edges
 }
+
+// formerEdges returns the edges of o that the item no longer wants and that must stay for
+// now. Until an object is ready, an earlier version of it may still be serving, as the
+// old Pods of a Deployment do, and that goes on needing what it needed.
+func formerEdges(state *snapshot.State, it *Item, o resource.Object, wanted []resource.Edge) (former []resource.Edge) {
+	if it.IsHook() || it.Want.Rules.ReadOnly {
+		return nil
+	}
+	rolledOut := o.Status == resource.Ready || it.Observed.Status == resource.Ready
+	kept := map[resource.OID]bool{}
+	for _, edge := range wanted {
+		needed, _ := state.Follow(edge)
+		kept[needed.OID] = true
+	}
+	for _, edge := range o.Edges {
+		needed, exists := state.Follow(edge)
+		aboutToBeLeft := it.Writes() && !edge.Former
+		mayBeInUse := !rolledOut || aboutToBeLeft
+		if exists && mayBeInUse && !kept[needed.OID] {
+			kept[needed.OID] = true
+			former = append(former, resource.Edge{OID: needed.OID, Key: edge.Key, Since: edge.Since, Former: true})
+		}
+	}
+	return former
+}
+
+func isFormer(edge resource.Edge) bool { return edge.Former }
 
 func joinEdges(a, b []resource.Edge) []resource.Edge {
 	joined := slices.Clone(a)

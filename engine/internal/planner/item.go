@@ -1,7 +1,10 @@
 package planner
 
 import (
+	"cmp"
+
 	"github.com/reckon/reckon/engine/internal/link"
+	"github.com/reckon/reckon/engine/internal/settings"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal/resource"
@@ -30,6 +33,10 @@ type Item struct {
 	// UpdateVerdict is the runtime's verdict on changing Existing, and CreateVerdict
 	// its verdict on making the resource anew.
 	UpdateVerdict, CreateVerdict runtimes.Verdict
+	// Settings lists the provider settings that differ from those of Object, and Pinned
+	// is as in [resource.Object].
+	Settings []settings.Change
+	Pinned   []byte
 	// Seed is as in [runtimes.Change].
 	Seed string
 
@@ -47,19 +54,13 @@ type Item struct {
 	Moment  resource.Moment
 	Trigger string
 	NotDue  bool
+	// StartsHook says that the hook is made anew, after whatever stands in its place is
+	// deleted. HookData is what that holds.
+	StartsHook bool
+	HookData   runtimes.Data
 
 	// Removal is the object that the step deletes or lets go of.
 	Removal *Removal
-}
-
-// Removal is the end of one object.
-type Removal struct {
-	Object resource.Object
-	// Instance is Object decoded, and Gone says that the target no longer has it.
-	Instance runtimes.Instance
-	Gone     bool
-	// Survivors are the objects that must stop needing it first.
-	Survivors []resource.OID
 }
 
 // Name is a name that only one object of a runtime can have.
@@ -123,6 +124,27 @@ func (it *Item) Lost() bool {
 	return it.Probed && it.Object.OID != 0 && !it.Observed.Ours() && !it.Want.Rules.ReadOnly
 }
 
+// LostByMove reports whether the recorded object was not found under changed settings.
+func (it *Item) LostByMove() bool {
+	return it.Lost() && !it.Exists() && len(it.Settings) > 0
+}
+
+// LeftBehind reports whether the recorded object may well exist, in a target that the
+// resource no longer leads to.
+func (it *Item) LeftBehind() bool {
+	inOtherLocation := it.Lost() && it.Observed.Elsewhere
+	return inOtherLocation || it.LostByMove()
+}
+
+// RemovesExisting reports whether the object that the step removes is the one that the
+// resource's own settings found. After a change of address it may not be.
+func (it *Item) RemovesExisting() bool { return it.Existing != nil && !settings.Moves(it.Settings) }
+
+// MayShare is as [MayShare] for the item's resource.
+func (it *Item) MayShare() bool {
+	return MayShare(resource.Object{Identity: cmp.Or(it.New.Identity, it.Object.Identity), Rules: it.Want.Rules})
+}
+
 // Recreated reports whether the target holds another object of this stack under the
 // recorded object's name, as after a create that landed late.
 func (it *Item) Recreated() bool {
@@ -162,6 +184,14 @@ func (it *Item) MayChangeTarget() bool {
 // MayReplan reports whether the run can find the item's values to be other than the
 // plan assumed.
 func (it *Item) MayReplan() bool { return len(it.Want.Refers) > 0 || it.Deferred }
+
+// AddNote adds to what the plan says beside the step.
+func (it *Item) AddNote(note string) {
+	if it.Note != "" && note != "" {
+		it.Note += "; "
+	}
+	it.Note += note
+}
 
 // Problem places a message at the item's resource.
 func (it *Item) Problem(message string) spec.Problem {

@@ -1,66 +1,62 @@
 package planner
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
 
-// Waves groups items so that each comes in a later wave than those whose plans it
-// needs: what it refers to and, if it is only read, all that it depends on.
-func Waves(items []*Item) [][]*Item {
-	resources := make([]*link.Resource, len(items))
-	for i, it := range items {
-		resources[i] = it.Want
-	}
-	g, cycle := link.Graph(resources)
-	if cycle != nil { // Order reports it
-		return [][]*Item{items}
-	}
-	depth := make([]int, len(items))
-	for _, n := range g.Sorted {
-		for _, e := range g.Out[n] {
-			if to := resources[e.To]; to.Rules.ReadOnly || slices.Contains(to.Refers, resources[n].Key) {
-				depth[e.To] = max(depth[e.To], depth[n]+1)
-			}
-		}
-	}
-	var waves [][]*Item
-	for n, it := range items {
-		for len(waves) <= depth[n] {
-			waves = append(waves, nil)
-		}
-		waves[depth[n]] = append(waves[depth[n]], it)
-	}
-	return waves
-}
-
-// Matcher gives each wanted resource the object that it continues: the one with
-// its identity, under any key; else the one with its key; else one with a former
-// key. So a rename is a move, and nothing that is still wanted is pruned.
+// Matcher gives each wanted resource the object that it continues. It tries, in order:
+// the object with its unique name, under any key; the one that a rollback has pinned
+// it to; the one with its declared id; the one with its key; and one with a former key.
+// So a rename is a move, and nothing that is still wanted is pruned.
 type Matcher struct {
 	state   *snapshot.State
-	wanted  map[resource.Key]bool
+	options Matching
+	wanted  map[resource.Key]*Item
 	claimed map[resource.OID]*Item
-	named   map[[2]string]*Item
-	doubts  []snapshot.Op
+	named   map[Name]*Item
+	// pinned holds the objects that only their own resource may claim by its key.
+	pinned map[resource.OID]bool
+	// byID lists the objects that have, or were declared to have, each id.
+	byID   map[kindAndID][]resource.Object
+	doubts []snapshot.Op
+}
+
+// Matching is what a [Matcher] needs to know beyond the state.
+type Matching struct {
+	// Pins holds the object that a key is to stand for again, whatever its key is now.
+	Pins map[resource.Key]resource.OID
+	// SameAddress reports whether a resource is wanted where an object was made.
+	SameAddress func(*Item, resource.Object) bool
+}
+
+type kindAndID struct {
+	kind Kind
+	id   string
 }
 
 // NewMatcher starts matching items against a state in which every op that can be
-// settled is.
-func NewMatcher(state *snapshot.State, items []*Item) *Matcher {
+// recovered is.
+func NewMatcher(state *snapshot.State, items []*Item, options Matching) *Matcher {
 	m := &Matcher{
-		state: state, doubts: state.Pending(), wanted: make(map[resource.Key]bool, len(items)),
-		claimed: make(map[resource.OID]*Item, len(items)), named: map[[2]string]*Item{},
+		state:   state,
+		options: options,
+		wanted:  make(map[resource.Key]*Item, len(items)),
+		claimed: make(map[resource.OID]*Item, len(items)),
+		named:   map[Name]*Item{},
+		pinned:  map[resource.OID]bool{},
+		doubts:  state.Pending(),
 	}
 	for _, it := range items {
-		m.wanted[it.Key] = true
+		m.wanted[it.Key] = it
+	}
+	for key, oid := range options.Pins {
+		m.pinned[oid] = m.wanted[key] != nil
 	}
 	return m
 }
@@ -68,29 +64,18 @@ func NewMatcher(state *snapshot.State, items []*Item) *Matcher {
 // Match matches one wave, whose identities are as known as they will get.
 func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 	for _, it := range wave {
-		if it.New.Identity == "" {
-			continue
+		if err := m.byName(it); err != nil {
+			problems = append(problems, it.Problem(err.Error()))
 		}
-		name := [2]string{it.Runtime, it.New.Identity}
-		if twin := m.named[name]; twin != nil {
-			problems = append(problems, it.Problem(fmt.Sprintf("is %s, and so is %s; remove or change one of them", it.New.Identity, twin.Key)))
-			continue
-		}
-		m.named[name] = it
-		if o, ok := m.state.Holder(it.Runtime, it.New.Identity); ok && it.mayKeep(o) {
-			if loser := m.claimed[o.OID]; loser != nil {
-				loser.startOver()
+	}
+	for _, match := range []func(*Item){m.byPin, m.byDeclaredID, m.byKey} {
+		for _, it := range wave {
+			if it.Object.OID == 0 {
+				match(it)
 			}
-			m.claim(it, o)
 		}
 	}
 	for _, it := range wave {
-		for _, key := range append([]resource.Key{it.Key}, it.Want.Formerly...) {
-			o, ok := m.state.Current(key)
-			if ok && it.Object.OID == 0 && m.claimed[o.OID] == nil && (key == it.Key || !m.wanted[key]) && it.mayKeep(o) && continues(it, o) {
-				m.claim(it, o)
-			}
-		}
 		for _, op := range m.doubts {
 			if concerns(op, it) {
 				it.Doubts = append(it.Doubts, op)
@@ -100,7 +85,95 @@ func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 	return problems
 }
 
-func (m *Matcher) claim(it *Item, o resource.Object) { it.Object, m.claimed[o.OID] = o, it }
+func (m *Matcher) byName(it *Item) error {
+	if it.New.Identity == "" {
+		return nil
+	}
+	name := Name{it.Runtime, it.New.Identity}
+	if twin := m.named[name]; twin != nil {
+		return fmt.Errorf("is %s, and so is %s; remove or change one of them", it.New.Identity, twin.Key)
+	}
+	m.named[name] = it
+	o, ok := m.state.Holder(it.Runtime, it.New.Identity)
+	if ok && it.mayKeep(o) {
+		m.claim(it, o)
+	}
+	return nil
+}
+
+func (m *Matcher) byPin(it *Item) {
+	o, ok := m.state.Object(m.options.Pins[it.Key])
+	if ok && m.isFree(it, o) {
+		m.claim(it, o)
+	}
+}
+
+// byDeclaredID finds the object that has the resource's declared id under another key.
+func (m *Matcher) byDeclaredID(it *Item) {
+	id := it.Want.Rules.DeclaredID
+	if id == "" {
+		return
+	}
+	own, _ := m.state.Current(it.Key)
+	if own.ID == id || own.Rules.DeclaredID == id {
+		return
+	}
+	for _, o := range m.withID(kindAndID{it.Kind(), id}) {
+		if m.givenUp(o, id) && m.isFree(it, o) && !m.pinned[o.OID] && m.options.SameAddress(it, o) {
+			m.claim(it, o)
+			return
+		}
+	}
+}
+
+// givenUp reports whether the input no longer wants o's key to have the given id.
+func (m *Matcher) givenUp(o resource.Object, id string) bool {
+	holder := m.wanted[o.Key]
+	if holder == nil || m.state.Deposed(o) {
+		return true
+	}
+	declared := holder.Want.Rules.DeclaredID
+	return declared != "" && declared != id
+}
+
+func (m *Matcher) withID(id kindAndID) []resource.Object {
+	if m.byID == nil {
+		m.byID = map[kindAndID][]resource.Object{}
+		for _, o := range m.state.Objects() {
+			for _, id := range slices.Compact([]string{o.ID, o.Rules.DeclaredID}) {
+				key := kindAndID{KindOf(o), id}
+				m.byID[key] = append(m.byID[key], o)
+			}
+		}
+	}
+	return m.byID[id]
+}
+
+func (m *Matcher) byKey(it *Item) {
+	for _, key := range append([]resource.Key{it.Key}, it.Want.Formerly...) {
+		usedByAnother := key != it.Key && m.wanted[key] != nil
+		o, ok := m.state.Current(key)
+		if ok && !usedByAnother && !m.pinned[o.OID] && m.isFree(it, o) {
+			m.claim(it, o)
+			return
+		}
+	}
+}
+
+// isFree reports whether no other item has claimed o, and this one can continue it.
+func (m *Matcher) isFree(it *Item, o resource.Object) bool {
+	return m.claimed[o.OID] == nil && it.mayKeep(o) && continues(it, o)
+}
+
+// claim gives o to an item. An item of an earlier wave may have taken it by its key,
+// before it was known to be another resource's by name.
+func (m *Matcher) claim(it *Item, o resource.Object) {
+	if loser := m.claimed[o.OID]; loser != nil {
+		loser.startOver()
+	}
+	it.Object = o
+	m.claimed[o.OID] = it
+}
 
 // mayKeep reports whether the item can stand for o. A hook that is not due keeps
 // what it left behind, and nothing else.
@@ -108,33 +181,43 @@ func (it *Item) mayKeep(o resource.Object) bool { return !it.NotDue || o.Rules.H
 
 // startOver takes back an object that turned out to be another resource's.
 func (it *Item) startOver() {
-	it.Object, it.Existing, it.Observed, it.Diff = resource.Object{}, nil, Observation{}, nil
+	it.Object = resource.Object{}
+	it.Existing = nil
+	it.Observed = Observation{}
+	it.Diff = nil
+	it.Settings = nil
 	if it.Action != plan.Doubt && !it.Excluded {
-		it.Action, it.Deferred = plan.Create, true
+		it.Action = plan.Create
+		it.Deferred = true
 	}
 }
 
 // continues reports whether o can be changed into what it wants, as far as names tell.
 func continues(it *Item, o resource.Object) bool {
-	if o.Runtime != it.Runtime || o.Type != it.Type || o.Rules.ReadOnly != it.Want.Rules.ReadOnly {
+	if KindOf(o) != it.Kind() || o.Rules.ReadOnly != it.Want.Rules.ReadOnly {
 		return false
 	}
-	return o.Rules.ReadOnly || cmp.Or(it.New.Identity, o.Identity) == o.Identity
+	otherName := it.New.Identity != "" && it.New.Identity != o.Identity
+	return o.Rules.ReadOnly || !otherName
 }
 
+// concerns reports whether an op in doubt may have touched the item's resource.
 func concerns(op snapshot.Op, it *Item) bool {
 	o := op.Object
-	return o.Key == it.Key || o.OID == it.Object.OID || slices.Contains(it.Want.Formerly, o.Key) ||
-		o.Identity != "" && o.Runtime == it.Runtime && o.Identity == it.New.Identity
+	sameKey := o.Key == it.Key || slices.Contains(it.Want.Formerly, o.Key)
+	sameName := o.Identity != "" && NameOf(o) == Name{it.Runtime, it.New.Identity}
+	return sameKey || sameName || o.OID == it.Object.OID
 }
 
 // Rematch finds an item's object during a run, once its identity is known.
 func Rematch(state *snapshot.State, it *Item) error {
-	current, _ := state.Current(it.Key)
 	it.Object = resource.Object{}
-	if holder, held := state.Holder(it.Runtime, it.New.Identity); held && holder.OID != current.OID {
+	current, exists := state.Current(it.Key)
+	holder, held := state.Holder(it.Runtime, it.New.Identity)
+	if held && holder.OID != current.OID {
 		return fmt.Errorf("it turned out to be %s, which is recorded as %s; apply again to move it", it.New.Identity, holder.Key)
-	} else if held || current.OID != 0 && continues(it, current) {
+	}
+	if held || (exists && continues(it, current)) {
 		it.Object = current
 	}
 	return nil

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
@@ -11,41 +10,86 @@ import (
 	"github.com/reckon/reckon/snapshot"
 )
 
-// Prune gives every object that must go a [Removal], adding items for those that
-// the input no longer names. It refuses what is protected or still needed.
-func Prune(state *snapshot.State, items []*Item, selection Selection) ([]*Item, error) {
-	p := pruner{state: state, selection: selection, items: items, byKey: map[resource.Key]*Item{}, owner: map[resource.OID]*Item{}}
+// Removal is the end of one object.
+type Removal struct {
+	Object resource.Object
+	// Instance is Object decoded, and Gone says that the target no longer has it.
+	Instance runtimes.Instance
+	Gone     bool
+	// Aliases are the names by which it is known to be the same thing as another object.
+	Aliases []Alias
+	// Survivors are the objects that must stop needing it first.
+	Survivors []resource.OID
+
+	// Facts are what the gate is told, and Ruling is what it answers.
+	Facts  Facts
+	Ruling Ruling
+}
+
+// Deletes reports whether the removal comes to a call that destroys something.
+func (r *Removal) Deletes() bool { return r != nil && r.Ruling.Fate == Delete && !r.Gone }
+
+// Observe takes in what the target shows of the object.
+func (r *Removal) Observe(observed Observation) {
+	switch {
+	case observed.Ours():
+		r.Instance = observed.OntoInstance(r.Instance)
+	case observed.Presence == runtimes.Foreign:
+		r.Facts.NotOurs = "it is no longer this stack's"
+		if observed.Detail != "" {
+			r.Facts.NotOurs += " (" + observed.Detail + ")"
+		}
+	case observed.Elsewhere:
+		r.Facts.NotOurs = "it was made in another target, which this run does not reach"
+	case observed.Presence == runtimes.Absent:
+		r.Gone = true
+	}
+}
+
+// Prune gives a [Removal] to every object that the input has no more use for, and adds
+// items for those that it no longer names. inScope says which objects the run may touch.
+// Whether each may really go is for [Guard] to say.
+func Prune(state *snapshot.State, items []*Item, inScope func(resource.Object) bool) []*Item {
+	p := pruner{state: state, items: items, byKey: firstByKey(items), claimed: map[resource.OID]bool{}}
 	for _, it := range items {
-		if p.byKey[it.Key] == nil || it.Action == plan.Doubt {
-			p.byKey[it.Key] = it
-		}
-		if it.Object.OID != 0 {
-			p.owner[it.Object.OID] = it
-		}
+		p.claimed[it.Object.OID] = true
 		if it.Action == plan.Replace {
 			it.Removal = &Removal{Object: it.Object}
 		}
 	}
 	p.addDoubts()
-	objects := state.Objects()
-	for _, o := range objects {
-		if p.owner[o.OID] == nil && selection.Covers(o.Key) {
+	for _, o := range state.Objects() {
+		if !p.claimed[o.OID] && inScope(o) {
 			p.remove(o)
 		}
 	}
-	p.guard(objects)
-	p.checkExcluded()
-	return p.items, p.problems.Err()
+	for _, it := range p.items {
+		if it.Removal != nil {
+			p.noteProtection(it)
+		}
+	}
+	return p.items
 }
 
 type pruner struct {
-	state     *snapshot.State
-	selection Selection
-	items     []*Item
-	byKey     map[resource.Key]*Item
-	// owner is the item that changes or removes each object.
-	owner    map[resource.OID]*Item
-	problems spec.Problems
+	state *snapshot.State
+	items []*Item
+	byKey map[resource.Key]*Item
+	// claimed holds the objects that some item already speaks for.
+	claimed map[resource.OID]bool
+}
+
+// firstByKey indexes the items that stand for a key. Of a hook's items, one that is
+// in doubt counts before the others.
+func firstByKey(items []*Item) map[resource.Key]*Item {
+	byKey := make(map[resource.Key]*Item, len(items))
+	for _, it := range items {
+		first := it.Want != nil && byKey[it.Key] == nil
+		if first || it.Action == plan.Doubt {
+			byKey[it.Key] = it
+		}
+	}
+	return byKey
 }
 
 // addDoubts adds an item for each op in doubt that no wanted resource stands for.
@@ -54,132 +98,80 @@ func (p *pruner) addDoubts() {
 		it := p.byKey[op.Object.Key]
 		if it == nil {
 			it = ItemOf(op.Object, plan.Doubt)
-			it.Note, p.byKey[it.Key], p.items = op.Error, it, append(p.items, it)
+			it.Note = op.Error
+			p.byKey[it.Key] = it
+			p.items = append(p.items, it)
 		}
 		if it.Want == nil {
 			it.Doubts = append(it.Doubts, op)
 		}
-		if p.owner[op.Object.OID] == nil {
-			p.owner[op.Object.OID] = it
-		}
+		p.claimed[op.Object.OID] = true
 	}
 }
 
 func (p *pruner) remove(o resource.Object) {
 	successor := p.byKey[o.Key]
-	if successor != nil && successor.Action == plan.Doubt {
-		p.owner[o.OID] = successor
+	switch {
+	case successor == nil:
+	case successor.Action == plan.Doubt:
 		return
-	}
-	if successor != nil && successor.Action == plan.Create && !o.Rules.ReadOnly && !p.state.Deposed(o) {
-		successor.Action, successor.CreateFirst, successor.Removal = plan.Replace, true, &Removal{Object: o}
-		p.owner[o.OID] = successor
+	case successor.Action == plan.Create && !o.Rules.ReadOnly && !p.state.Deposed(o):
+		// The key now wants an object of another name, which can stand beside the old.
+		successor.Action = plan.Replace
+		successor.CreateFirst = true
+		successor.Removal = &Removal{Object: o}
 		return
 	}
 	it := ItemOf(o, plan.Delete)
-	it.Removal, p.owner[o.OID], p.items = &Removal{Object: o}, it, append(p.items, it)
+	it.Removal = &Removal{Object: o}
 	if p.state.Deposed(o) {
 		it.Note = "left over from a replacement"
 	}
+	p.items = append(p.items, it)
 }
 
-// guard checks each removal against protection, and against the objects that stay.
-func (p *pruner) guard(objects []resource.Object) {
-	dependents := map[resource.OID][]resource.Object{}
-	for _, o := range objects {
-		for _, e := range o.Edges {
-			if needed, ok := p.state.Follow(e); ok && needed.OID != o.OID {
-				dependents[needed.OID] = append(dependents[needed.OID], o)
-			}
-		}
+// noteProtection works out what protects the object that an item removes.
+func (p *pruner) noteProtection(it *Item) {
+	o := it.Removal.Object
+	facts := &it.Removal.Facts
+	alreadyGoing := it.Observed.Presence == runtimes.Terminating && it.Object.OID == o.OID
+	if alreadyGoing {
+		return
 	}
-	p.spareNeeded(dependents)
-	for _, it := range p.items {
-		if it.Removal == nil {
-			continue
-		}
-		o := &it.Removal.Object
-		// The input has the last word on a key that it still names.
-		if heir := p.heir(it); heir != nil && !o.Rules.ReadOnly {
-			o.Rules.Protect, o.Rules.Retain = heir.Want.Rules.Protect, heir.Want.Rules.Retain
-		}
-		if it.Observed.Presence == runtimes.Terminating && it.Object.OID == o.OID {
-			o.Rules.Protect, o.Rules.Retain = false, false
-		}
-		if Retained(*o) {
-			if it.Action == plan.Delete {
-				it.Action = plan.Forget
-			}
-			continue
-		}
-		it.Precious = o.Rules.Precious || it.Want != nil && it.Want.Rules.Precious
-		if o.Rules.Protect {
-			p.problems = append(p.problems, it.Problem(fmt.Sprintf("is protected, and this run would %s it; apply it without its protection first", it.Action)))
-		}
-		for _, d := range dependents[o.OID] {
-			if p.untouched(d) {
-				p.problems = append(p.problems, it.Problem(fmt.Sprintf("this run would %s it and strand %s, which needs it; target that too, or pass --target-dependents", it.Action, d.Key)))
-			} else if owner := p.owner[d.OID]; owner.Removal == nil || owner.Removal.Object.OID != d.OID {
-				it.Removal.Survivors = append(it.Removal.Survivors, d.OID)
-			}
-		}
+	facts.Standing = StandingProtection(p.state, o)
+	facts.Wanted = facts.Standing
+	// The input has the last word on a key that it still names.
+	successor := p.byKey[it.Key]
+	if successor != nil && successor.Want != nil && !successor.Excluded && !o.Rules.ReadOnly {
+		facts.Wanted = Protection{Protected: successor.Want.Rules.Protect, Retained: successor.Want.Rules.Retain}
 	}
 }
 
-// spareNeeded leaves for a later run each superseded object that something outside
-// this run still needs.
-func (p *pruner) spareNeeded(dependents map[resource.OID][]resource.Object) {
-	for again := p.selection.Partial(); again; {
-		again = false
-		for _, it := range p.items {
-			if it.Removal == nil {
-				continue
-			}
-			o := it.Removal.Object
-			superseded := p.state.Deposed(o) && it.Action == plan.Delete || it.Action == plan.Replace && it.CreateFirst && it.Object.OID != o.OID
-			if superseded && !o.Rules.Protect && slices.ContainsFunc(dependents[o.OID], p.untouched) {
-				if it.Removal, again = nil, true; it.Want != nil {
-					it.Action, it.Note = plan.Create, "the old object stays until its dependents have moved"
-				}
-				delete(p.owner, o.OID)
-			}
-		}
-	}
-	p.items = slices.DeleteFunc(p.items, func(it *Item) bool { return it.Action == plan.Delete && it.Removal == nil })
-}
-
-func (p *pruner) heir(it *Item) *Item {
-	if heir := p.byKey[it.Key]; heir != nil && heir.Want != nil && !heir.Excluded {
-		return heir
-	}
-	return nil
-}
-
-func (p *pruner) untouched(o resource.Object) bool {
-	owner := p.owner[o.OID]
-	return owner == nil || owner.Action != plan.Doubt && owner.Excluded
-}
-
-// checkExcluded refuses a step that needs something which this run leaves unmade.
-func (p *pruner) checkExcluded() {
-	for _, it := range p.items {
-		if it.Want == nil || it.Excluded || it.NotDue {
+// CheckExcluded refuses a step that needs something which the run's targets leave
+// unmade. What is only unready is waited for.
+func CheckExcluded(state *snapshot.State, items []*Item) spec.Problems {
+	var problems spec.Problems
+	byKey := firstByKey(items)
+	for _, it := range items {
+		if it.Want == nil || !it.Active() {
 			continue
 		}
 		for _, need := range it.Want.Needs {
-			dep := p.byKey[need.Key]
-			if dep == nil || !dep.Excluded || dep.IsHook() || dep.Action == plan.Doubt || need.Inferred {
+			dependency := byKey[need.Key]
+			leftOut := dependency != nil && dependency.Excluded && dependency.Action != plan.Doubt
+			if !leftOut || dependency.IsHook() || need.Inferred {
 				continue
 			}
-			switch o := dep.Object; {
-			case o.OID == 0 || o.Key != dep.Key || p.state.Deposed(o) || o.Status == resource.Tainted:
-				p.problems = append(p.problems, it.Problem(fmt.Sprintf("needs %s, which is not in place and is left out of this run; target that too", dep.Key)))
+			o := dependency.Object
+			standsForKey := o.OID != 0 && o.Key == dependency.Key && !state.Deposed(o)
+			switch {
+			case !standsForKey || o.Status == resource.Tainted:
+				message := fmt.Sprintf("needs %s, which is not in place and is left out of this run; target that too", dependency.Key)
+				problems = append(problems, it.Problem(message))
 			case o.Status == resource.Unready && !need.Present:
-				dep.Action = plan.Wait
+				dependency.Action = plan.Wait
 			}
 		}
 	}
+	return problems
 }
-
-// Retained reports whether o is let go of instead of deleted.
-func Retained(o resource.Object) bool { return o.Rules.Retain || o.Rules.ReadOnly }

@@ -41,6 +41,10 @@ func Recover(state *snapshot.State, op snapshot.Op, observed Observation, cause 
 	case verb == journal.Create:
 		return failure("it was not made", MayLand(op, observed)...)
 
+	case verb == journal.Delete && (observed.Presence == runtimes.Foreign || observed.Elsewhere):
+		entry := NotDeleted(op)
+		entry.Recovered = true
+		return entry
 	case verb == journal.Delete && !observed.Ours():
 		return success(journal.Drop(recorded.OID))
 	case verb == journal.Delete && observed.Presence == runtimes.Terminating:

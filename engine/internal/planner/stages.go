@@ -39,21 +39,21 @@ func (o *orderer) byStages() {
 	var early []int
 	add := func(levels map[level][]span, l level, s span) { levels[l] = append(levels[l], s) }
 	for _, p := range o.all {
-		if p.pruned() && !p.Removal.Object.Rules.Early {
-			r := p.Removal.Object.Rules
+		if p.pruned() && !p.item.Removal.Object.Rules.Early {
+			r := p.item.Removal.Object.Rules
 			add(backward, level{r.Source, -r.Stage, -r.Weight}, span{p.remove, p.remove})
-			if o.Destroying {
+			if o.options.Destroying {
 				add(forward, level{r.Source, resource.Main, 0}, span{p.remove, p.remove})
 			}
 		}
-		if p.Want == nil || p.apply == none {
+		if p.item.Want == nil || p.apply == none {
 			continue
 		}
-		switch r := p.Want.Rules; {
-		case p.IsHook():
-			stage := p.Moment.Stage
-			if p.Trigger == "" { // in doubt, so no moment was looked at
-				stage = doubtedStage(p.Item)
+		switch r := p.item.Want.Rules; {
+		case p.item.IsHook():
+			stage := p.item.Moment.Stage
+			if p.item.Trigger == "" { // in doubt, so no moment was looked at
+				stage = doubtedStage(p.item)
 			}
 			add(forward, level{r.Source, stage, r.Weight}, span{p.apply, p.done})
 			if p.cleanUp != none {

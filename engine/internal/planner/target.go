@@ -29,7 +29,8 @@ type Selection struct {
 
 // Covers reports whether the run may touch key.
 func (s Selection) Covers(key resource.Key) bool {
-	return (s.include == nil || s.include[key]) && !s.exclude[key]
+	included := s.include == nil || s.include[key]
+	return included && !s.exclude[key]
 }
 
 // Forces reports whether key is to be replaced whatever its state.
@@ -44,61 +45,87 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 	if len(t.Include)+len(t.Exclude)+len(t.Replace) == 0 {
 		return Selection{}, nil
 	}
-	var all []resource.Key
-	followers := map[resource.Key][]resource.Key{}
-	add := func(key, parent resource.Key, needs []resource.Key) {
-		all, followers[parent] = append(all, key), append(followers[parent], key)
-		for _, need := range needs {
-			if t.Dependents {
-				followers[need] = append(followers[need], key)
-			}
-		}
-	}
+	s := selector{targets: t, followers: map[resource.Key][]resource.Key{}}
 	for _, r := range resources {
-		add(r.Key, r.Rules.Parent, NewItem(r).Needs)
+		s.add(r.Key, r.Rules.Parent, NewItem(r).Needs)
 	}
-	objects := state.Objects()
+	for _, o := range state.Objects() {
+		s.addObject(state, o)
+	}
 	for _, op := range state.Pending() {
-		objects = append(objects, op.Object)
-	}
-	for _, o := range objects {
-		var needs []resource.Key
-		for _, e := range o.Edges {
-			if needed, ok := state.Follow(e); ok {
-				needs = append(needs, needed.Key)
-			}
-		}
-		add(o.Key, o.Rules.Parent, needs)
+		s.addObject(state, op.Object)
 	}
 
-	var errs []error
-	if t.Missed == nil {
-		t.Missed = func(err error) { errs = append(errs, err) }
-	}
-	match := func(flag string, patterns []string, followers map[resource.Key][]resource.Key) map[resource.Key]bool {
-		if len(patterns) == 0 {
-			return nil
-		}
-		var queue []resource.Key
-		for _, pattern := range patterns {
-			found, err := keys.Match(pattern, all)
-			if queue = append(queue, found...); err != nil {
-				t.Missed(fmt.Errorf("%s%w", flag, err))
-			}
-		}
-		set := map[resource.Key]bool{}
-		for ; len(queue) > 0; queue = queue[1:] {
-			if key := queue[0]; !set[key] {
-				set[key], queue = true, append(queue, followers[key]...)
-			}
-		}
-		return set
-	}
-	s := Selection{exclude: match("--exclude ", t.Exclude, followers), replace: match("--replace ", t.Replace, nil)}
-	flag := "--target "
+	includeLabel := "--target "
 	if t.Positional {
-		flag = ""
+		includeLabel = ""
 	}
-	s.include = match(flag, t.Include, followers)
-	return s, errors.Join(errs...)
+	selection := Selection{
+		exclude: s.match("--exclude ", t.Exclude, s.followers),
+		replace: s.match("--replace ", t.Replace, nil),
+		include: s.match(includeLabel, t.Include, s.followers),
+	}
+	return selection, errors.Join(s.misses...)
+}
+
+type selector struct {
+	targets Targets
+	keys    []resource.Key
+	// followers lists, for each key, the keys that are selected along with it.
+	followers map[resource.Key][]resource.Key
+	misses    []error
+}
+
+func (s *selector) add(key, parent resource.Key, needs []resource.Key) {
+	s.keys = append(s.keys, key)
+	s.followers[parent] = append(s.followers[parent], key)
+	if !s.targets.Dependents {
+		return
+	}
+	for _, need := range needs {
+		s.followers[need] = append(s.followers[need], key)
+	}
+}
+
+func (s *selector) addObject(state *snapshot.State, o resource.Object) {
+	var needs []resource.Key
+	for _, edge := range o.Edges {
+		if needed, ok := state.Follow(edge); ok {
+			needs = append(needs, needed.Key)
+		}
+	}
+	s.add(o.Key, o.Rules.Parent, needs)
+}
+
+// match returns the keys that match the patterns, and all that follow those. It
+// returns nil for no patterns. label starts the error of one that matches nothing.
+func (s *selector) match(label string, patterns []string, followers map[resource.Key][]resource.Key) map[resource.Key]bool {
+	if len(patterns) == 0 {
+		return nil
+	}
+	var queue []resource.Key
+	for _, pattern := range patterns {
+		found, err := keys.Match(pattern, s.keys)
+		if err != nil {
+			s.miss(fmt.Errorf("%s%w", label, err))
+		}
+		queue = append(queue, found...)
+	}
+	matched := map[resource.Key]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		key := queue[0]
+		if !matched[key] {
+			matched[key] = true
+			queue = append(queue, followers[key]...)
+		}
+	}
+	return matched
+}
+
+func (s *selector) miss(err error) {
+	if s.targets.Missed != nil {
+		s.targets.Missed(err)
+	} else {
+		s.misses = append(s.misses, err)
+	}
 }

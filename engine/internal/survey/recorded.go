@@ -12,35 +12,28 @@ import (
 	"github.com/reckon/reckon/runtimes"
 )
 
-// configs holds what it takes to reach the objects that no wanted resource speaks for.
-type configs struct {
-	// reread holds the values that read-only objects have now.
-	reread map[resource.OID]resource.Body
-	// renewed maps a recorded configuration to the one that the input now has in
-	// its place, whose credentials are the newer.
-	renewed map[resource.Digest]resource.Body
-}
+// This file reaches the objects that no wanted resource speaks for: those that are
+// deleted, refreshed or recovered. Each is reached where it was made.
 
-func newConfigs() configs {
-	return configs{reread: map[resource.OID]resource.Body{}, renewed: map[resource.Digest]resource.Body{}}
-}
-
-// UseInput tells the surveyor of the input that is being planned.
+// UseInput tells the surveyor of the input that is being planned, whose credentials
+// may be newer than the recorded ones.
 func (s *Surveyor) UseInput(resources []*link.Resource) {
+	s.input = resources
 	inUse := map[resource.Digest]bool{}
 	for _, r := range resources {
 		inUse[r.Config] = true
 	}
 	for _, r := range resources {
-		was, ok := s.state.Declared(r.Key)
-		if ok && !inUse[was.Config] && !was.Config.IsZero() && was.Runtime == r.Runtime && was.Type == r.Type && len(link.Referenced(r.ConfigBody)) == 0 {
-			s.configs.renewed[was.Config] = r.ConfigBody
+		was, declared := s.state.Declared(r.Key)
+		sameResource := declared && was.Runtime == r.Runtime && was.Type == r.Type
+		superseded := sameResource && !was.Config.IsZero() && !inUse[was.Config]
+		if superseded && len(link.Referenced(r.ConfigBody)) == 0 {
+			s.superseded[was.Config] = r.ConfigBody
 		}
 	}
 }
 
-// Recorded decodes an object that no wanted resource speaks for, so that it can be
-// called. Its configuration is resolved afresh from what it was made with.
+// Recorded decodes an object that no wanted resource speaks for, so that it can be called.
 func (s *Surveyor) Recorded(ctx context.Context, o resource.Object) (runtimes.Instance, error) {
 	config, err := s.configOf(ctx, o)
 	if err != nil {
@@ -55,24 +48,37 @@ func (s *Surveyor) QueryRecorded(ctx context.Context, o resource.Object, why run
 	return gateway.NewQuery(o.Runtime, instance, why), err
 }
 
+// configOf returns the resolved Config through which an object is reached.
 func (s *Surveyor) configOf(ctx context.Context, o resource.Object) (resource.Body, error) {
-	if config, ok := s.configs.renewed[o.Config]; ok {
-		return config, nil
-	}
-	stored, err := s.values.Of(resource.Object{Outputs: o.Config})
+	written, err := s.values.Body(o.Config)
 	if err != nil {
 		return nil, err
 	}
-	return link.Resolve(stored[0], func(part resource.Part) (any, error) {
-		edge := resource.Edge{Key: part.Key}
-		if i := slices.IndexFunc(o.Edges, func(e resource.Edge) bool { return e.Key == part.Key }); i >= 0 {
-			edge = o.Edges[i]
+	if layout := s.gateway.Layout(o.Runtime); layout != nil {
+		return s.whereMade(ctx, layout, o, s.withWorkingCredentials(ctx, layout, o, written))
+	}
+	// A runtime without settings knows its target when it sees it. So its objects can
+	// follow the input, as to a kubeconfig that has moved.
+	if config, ok := s.superseded[o.Config]; ok {
+		return config, nil
+	}
+	return s.resolveAfresh(ctx, o, written)
+}
+
+// resolveAfresh resolves an object's Config. What is only read, such as a credential
+// in a store, is read again for that.
+func (s *Surveyor) resolveAfresh(ctx context.Context, o resource.Object, written resource.Body) (resource.Body, error) {
+	return link.Resolve(written, func(part resource.Part) (any, error) {
+		source, recorded := s.sourceOf(o, part.Key)
+		if !recorded {
+			return s.lookUpInInput(ctx, part)
 		}
-		source, ok := s.state.Follow(edge)
-		if !ok {
-			return nil, fmt.Errorf("is reached through %s, which the stack no longer has; apply that again, or let go of this with 'reckon forget'", part.Key)
+		values, err := s.values.Of(source)
+		if err == nil && source.Rules.ReadOnly {
+			var fresh resource.Body
+			fresh, err = s.readAgain(ctx, source)
+			values = append([]resource.Body{fresh}, values...)
 		}
-		values, err := s.freshValues(ctx, source)
 		if err != nil {
 			return nil, err
 		}
@@ -80,25 +86,49 @@ func (s *Surveyor) configOf(ctx context.Context, o resource.Object) (resource.Bo
 	})
 }
 
-// freshValues returns an object's outputs and inputs. What is only read, such as a
-// credential in a store, is read again.
-func (s *Surveyor) freshValues(ctx context.Context, o resource.Object) ([]resource.Body, error) {
-	recorded, err := s.values.Of(o)
-	if err != nil || !o.Rules.ReadOnly {
-		return recorded, err
-	}
-	if _, done := s.configs.reread[o.OID]; !done {
-		s.configs.reread[o.OID] = nil // This ends a cycle.
-		query, err := s.QueryRecorded(ctx, o, runtimes.Refreshed)
-		if err != nil {
-			return nil, err
+// sourceOf returns the object that o's references to a key lead to. That is the one
+// which the key stood for when o was written, for as long as it exists.
+func (s *Surveyor) sourceOf(o resource.Object, key resource.Key) (resource.Object, bool) {
+	for _, edge := range o.Edges {
+		if edge.Key == key {
+			return s.state.Follow(edge)
 		}
-		if err := s.gateway.Observe(ctx, query); err != nil {
-			return nil, err
-		}
-		s.configs.reread[o.OID] = query.Answer.Outputs
 	}
-	return append([]resource.Body{s.configs.reread[o.OID]}, recorded...), nil
+	return s.state.Current(key)
+}
+
+func (s *Surveyor) readAgain(ctx context.Context, o resource.Object) (resource.Body, error) {
+	if outputs, done := s.reread[o.OID]; done {
+		return outputs, nil
+	}
+	s.reread[o.OID] = nil // This ends a cycle of references.
+	query, err := s.QueryRecorded(ctx, o, runtimes.Refreshed)
+	if err == nil {
+		err = s.gateway.Observe(ctx, query)
+	}
+	if err != nil {
+		delete(s.reread, o.OID)
+		return nil, err
+	}
+	s.reread[o.OID] = query.Answer.Outputs
+	return query.Answer.Outputs, nil
+}
+
+// lookUpInInput answers a reference to a secret that only the new input names.
+func (s *Surveyor) lookUpInInput(ctx context.Context, part resource.Part) (any, error) {
+	i := slices.IndexFunc(s.input, func(r *link.Resource) bool {
+		return r.Key == part.Key && r.Rules.ReadOnly && len(r.Refers) == 0
+	})
+	if i < 0 {
+		return nil, fmt.Errorf("is reached through %s, which the stack no longer has; apply that again, or let go of this with 'reckon forget'", part.Key)
+	}
+	r := s.input[i]
+	wanted := runtimes.Instance{Key: r.Key, Type: r.Type, Inputs: r.Body, Config: r.ConfigBody, Rules: r.Rules}
+	query := gateway.NewQuery(r.Runtime, wanted, runtimes.Wanted)
+	if err := s.gateway.Observe(ctx, query); err != nil {
+		return nil, err
+	}
+	return bodies.Field([]resource.Body{query.Answer.Outputs}, part)
 }
 
 // Connection is a way to a target: a runtime and its configuration.

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/reckon/reckon/runtimes"
 )
 
-// Removals decodes each object that is to go, and sees whether it still can.
+// Removals decodes each object that is to go, and gathers the facts that the gate needs.
 func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 	var queries []*gateway.Query
 	var asked []*planner.Removal
@@ -21,23 +22,13 @@ func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 		if removal == nil {
 			continue
 		}
-		if it.Existing != nil {
+		if it.RemovesExisting() {
 			removal.Instance = *it.Existing
 			continue
 		}
-		called := !planner.Retained(removal.Object) && !s.options.Offline
-		var err error
-		if called {
-			removal.Instance, err = s.Recorded(ctx, removal.Object)
-		} else {
-			removal.Instance, err = s.codec.Instance(s.state, removal.Object, nil)
-		}
-		if err != nil {
+		called := !removal.Facts.Wanted.Retained && !s.options.Offline
+		if err := s.decodeRemoval(ctx, it, called); err != nil {
 			return err
-		}
-		it.Old = removal.Instance.Inputs
-		if it.Want != nil {
-			it.Diff = resource.Diff(resource.Conceal(it.Old, it.Inputs), resource.Conceal(it.Inputs, it.Old))
 		}
 		if called && !s.options.NoRefresh {
 			queries = append(queries, gateway.NewQuery(removal.Object.Runtime, removal.Instance, runtimes.Recorded))
@@ -48,33 +39,73 @@ func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 		return err
 	}
 	for i, removal := range asked {
-		answer := queries[i].Answer
-		if answer.Ours() {
-			removal.Instance = answer.OntoInstance(removal.Instance)
-		} else {
-			removal.Gone = answer.Presence != runtimes.CannotTell
-		}
+		removal.Observe(queries[i].Answer)
 	}
-	if s.options.Offline {
-		return nil
-	}
-	return s.checkDeletes(ctx, items)
+	return s.Data(items)
 }
 
-// checkDeletes asks each runtime whether its deletes would take anything else along.
-func (s *Surveyor) checkDeletes(ctx context.Context, items []*planner.Item) error {
-	if !slices.ContainsFunc(items, func(it *planner.Item) bool { return it.Removal != nil }) {
+// decodeRemoval fills in the instance of a removal, with a way to its target if it is
+// to be called.
+func (s *Surveyor) decodeRemoval(ctx context.Context, it *planner.Item, called bool) (err error) {
+	removal := it.Removal
+	if called {
+		removal.Instance, err = s.Recorded(ctx, removal.Object)
+	} else {
+		removal.Instance, err = s.codec.Instance(s.state, removal.Object, nil)
+	}
+	if err != nil || it.Existing != nil {
+		return err
+	}
+	it.Old = removal.Instance.Inputs
+	if it.Want != nil {
+		it.Diff = resource.Diff(resource.Conceal(it.Old, it.Inputs), resource.Conceal(it.Inputs, it.Old))
+	}
+	return nil
+}
+
+// Data asks the runtimes what data each removal would lose, and each hook that starts
+// by deleting what stands in its place. A runtime may know more after CheckDeletes.
+func (s *Surveyor) Data(items []*planner.Item) (err error) {
+	for _, it := range items {
+		removal := it.Removal
+		switch {
+		case removal != nil && !removal.Gone && !removal.Facts.Wanted.Retained:
+			removal.Facts.Data, err = s.dataIn(it, removal.Object, removal.Instance)
+		case it.StartsHook && it.Existing != nil:
+			it.HookData, err = s.dataIn(it, it.Object, *it.Existing)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Surveyor) dataIn(it *planner.Item, o resource.Object, instance runtimes.Instance) (runtimes.Data, error) {
+	reported, err := s.gateway.DataIn(cmp.Or(o.Runtime, it.Runtime), instance)
+	if it.Want != nil {
+		return planner.DataIn(reported, o.Rules, it.Want.Rules), err
+	}
+	return planner.DataIn(reported, o.Rules), err
+}
+
+// CheckDeletes asks each runtime whether its deletes would take anything else along.
+func (s *Surveyor) CheckDeletes(ctx context.Context, items []*planner.Item) error {
+	deletes := slices.ContainsFunc(items, func(it *planner.Item) bool { return it.Removal.Deletes() })
+	if !deletes || s.options.Offline {
 		return nil
 	}
 	deleted := map[string][]runtimes.Instance{}
 	kept := map[string][]runtimes.Instance{}
 	covered := map[resource.OID]bool{}
 	for _, it := range items {
-		if removal := it.Removal; removal != nil && !planner.Retained(removal.Object) {
+		removal := it.Removal
+		if removal.Deletes() {
+			deleted[removal.Object.Runtime] = append(deleted[removal.Object.Runtime], removal.Instance)
+		}
+		// What is only retained still has to survive the deletes around it.
+		if removal != nil && removal.Ruling.Rule != planner.IsRetained {
 			covered[removal.Object.OID] = true
-			if !removal.Gone {
-				deleted[removal.Object.Runtime] = append(deleted[removal.Object.Runtime], removal.Instance)
-			}
 		}
 		if it.Want == nil {
 			continue

@@ -6,7 +6,9 @@ package survey
 import (
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/gateway"
+	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -19,6 +21,8 @@ type Options struct {
 	Thorough bool
 	// Parallel bounds the calls in flight.
 	Parallel int
+	// Setting gives the present value of a setting of the project. It may be nil.
+	Setting func(key string) (any, error)
 }
 
 // Surveyor surveys against one state. Only [Surveyor.Decide] may be called from
@@ -29,18 +33,28 @@ type Surveyor struct {
 	codec   *bodies.Codec
 	values  *bodies.Values
 	options Options
-	configs configs
+
+	// input is the input that is being planned, if there is one.
+	input []*link.Resource
+	// superseded maps a recorded Config to the one that the input has in its place.
+	superseded map[resource.Digest]resource.Body
+	// working holds, for each recorded Config, the one whose credentials are accepted.
+	working map[Connection]resource.Body
+	// reread holds the values that read-only objects have now.
+	reread map[resource.OID]resource.Body
 }
 
 // New returns a surveyor of a state, which may go on changing between its calls.
 func New(state *snapshot.State, g *gateway.Gateway, codec *bodies.Codec, options Options) *Surveyor {
 	return &Surveyor{
-		state:   state,
-		gateway: g,
-		codec:   codec,
-		values:  codec.Values(state),
-		options: options,
-		configs: newConfigs(),
+		state:      state,
+		gateway:    g,
+		codec:      codec,
+		values:     codec.Values(state),
+		options:    options,
+		superseded: map[resource.Digest]resource.Body{},
+		working:    map[Connection]resource.Body{},
+		reread:     map[resource.OID]resource.Body{},
 	}
 }
 

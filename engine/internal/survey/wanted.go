@@ -88,6 +88,7 @@ func (s *Surveyor) Resolve(it *planner.Item, values link.Values) (err error) {
 	it.New = runtimes.Instance{Key: want.Key, Type: want.Type, Inputs: want.Body, Config: want.ConfigBody, Rules: want.Rules}
 	it.Digest = want.Inputs
 	it.Deferred = false
+	it.Pinned = nil
 	if len(want.Refers) > 0 {
 		if err := s.resolveReferences(it, values); err != nil {
 			return err
@@ -112,11 +113,16 @@ func (s *Surveyor) resolveReferences(it *planner.Item, values link.Values) (err 
 	}
 	s.codec.Learn(it.New.Config)
 	it.Deferred = resource.Contains[resource.Unknown]([]any{it.New.Inputs, it.New.Config})
-	return nil
+	return s.pin(it)
 }
 
 // observeWave asks about a whole wave at once, so that each runtime can batch its reads.
 func (s *Surveyor) observeWave(ctx context.Context, wave []*planner.Item, seeds planner.Seeds) error {
+	for _, it := range wave {
+		if err := s.CompareSettings(it); err != nil {
+			return err
+		}
+	}
 	queries := make([]*gateway.Query, len(wave))
 	errs := parallel.Each(len(wave), runtime.GOMAXPROCS(0), func(i int) (err error) {
 		wave[i].Seed = seeds.For(s.state, wave[i])
@@ -138,6 +144,7 @@ func (s *Surveyor) observeWave(ctx context.Context, wave []*planner.Item, seeds 
 	for i, it := range wave {
 		s.noteAnswer(it, queries[i])
 	}
+	excuseNewCredentials(wave)
 	return nil
 }
 

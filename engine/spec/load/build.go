@@ -207,6 +207,9 @@ func (b *builder) resolve(o *manifest.Object) {
 	if path := manifest.Text(o.Config, "kubeconfig"); path != "" {
 		o.Config = manifest.Set(o.Config, specfile.Resolve(from.dir, path), "kubeconfig")
 	}
+	if o.Runtime == spec.Terraform {
+		o.Config = noteSecretOrigins(o.Config)
+	}
 	if o.Config != nil {
 		config := manifest.Object{Resource: spec.Resource{Inputs: o.Config}, SecretPaths: []resource.Path{{"kubeconfigContent"}, {"settings", "*"}, {"env", "*"}}}
 		config.Seal()

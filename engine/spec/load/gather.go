@@ -65,6 +65,7 @@ func (b *builder) gatherDocument(p *part, doc parsed) {
 			from.store = &reference.Store{Provider: resource.Conceal(s.Store, asideOf(doc.secrets)...), Dir: doc.dir}
 		}
 		objects = s.Objects
+		noteSettingOrigins(objects, doc.Value)
 	} else {
 		objects = manifest.Objects(n)
 	}

@@ -114,7 +114,14 @@ func (f *File) Stack(named string) string {
 }
 
 func (f *File) checkRest() (problems spec.Problems) {
+	checkGuard := func(guard string, at ...string) {
+		if !slices.Contains([]string{"", "standard", "strict"}, guard) {
+			problems.Addf(f.Pos(at...), "", "there is no guard %q; choose standard or strict", guard)
+		}
+	}
+	checkGuard(f.Guard, "guard")
 	for _, pattern := range slices.Sorted(maps.Keys(f.Stacks)) {
+		checkGuard(f.Stacks[pattern].Guard, "stacks", pattern, "guard")
 		if _, err := path.Match(pattern, ""); err != nil {
 			problems.Addf(f.Pos("stacks", pattern), "", "%q is not a stack name or a glob: %v", pattern, err)
 		}

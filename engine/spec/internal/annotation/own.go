@@ -85,6 +85,12 @@ func parsePropagation(value string) (string, error) {
 	return choose(value, map[string]string{"Foreground": "Foreground", "Background": "Background", "Orphan": "Orphan"})
 }
 
+// parseOptionalBool reads a rule for which false says something other than leaving it out.
+func parseOptionalBool(value string) (*bool, error) {
+	on, err := parseBool(value)
+	return &on, err
+}
+
 func parseID(value string) (resource.Key, error) { return resource.Key(value), nil }
 
 var ownRules = []ownRule{
@@ -99,6 +105,12 @@ var ownRules = []ownRule{
 	flag("skip-replace", func(r *resource.Rules) *bool { return &r.SkipReplace }),
 	flag("no-wait", func(r *resource.Rules) *bool { return &r.NoWait }),
 	flag("ignore-unready", func(r *resource.Rules) *bool { return &r.IgnoreUnready }),
+	{"holds-data", into(parseOptionalBool, func(s *subject) **bool { return &s.Rules.HoldsData }), func(s *subject) any {
+		if s.Rules.HoldsData == nil {
+			return nil
+		}
+		return *s.Rules.HoldsData
+	}},
 	plain("declared-id", parseText, func(s *subject) *string { return &s.Rules.DeclaredID }),
 	plain("parent", parseID, func(s *subject) *resource.Key { return &s.Rules.Parent }),
 	plain("replace", parseReplace, func(s *subject) *resource.ReplacePolicy { return &s.Rules.Replace }),

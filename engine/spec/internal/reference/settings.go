@@ -115,3 +115,19 @@ func join(parts []any) any {
 	}
 	return text.String()
 }
+
+// SettingParts splits text into literal text and the keys of the settings between that.
+// It returns nil unless the text refers to settings, and to nothing else.
+func SettingParts(text string) []string {
+	var parts []string
+	onlySettings := true
+	rest := each(text, func(before, expression string) {
+		key, isSetting := strings.CutPrefix(expression, "config.")
+		onlySettings = onlySettings && isSetting
+		parts = append(parts, before, key)
+	})
+	if parts == nil || !onlySettings {
+		return nil
+	}
+	return append(parts, rest)
+}

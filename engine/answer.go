@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/engine/internal/bodies"
+	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/engine/internal/survey"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/snapshot"
+)
+
+// Answer says what became of a step in doubt. Exactly one of Done, Absent and ID is set.
+type Answer struct {
+	// Done says that it took effect, and Absent that it did not.
+	Done, Absent bool
+	// ID names the object that a create made.
+	ID string
+	// Force takes the object with that ID even if the next apply would replace it.
+	Force bool
+}
+
+func (a Answer) check() error {
+	given := slices.DeleteFunc([]bool{a.Done, a.Absent, a.ID != ""}, func(set bool) bool { return !set })
+	if len(given) != 1 {
+		return errors.New("answer with exactly one of --done, --absent and --id")
+	}
+	return nil
+}
+
+// MismatchError refuses an answer whose object is so unlike what was being made that
+// the next apply would delete it. It is more likely someone else's.
+type MismatchError struct {
+	Key resource.Key
+	ID  string
+	// Diff leads from what was found to what was being made.
+	Diff []resource.FieldChange
+}
+
+func (e *MismatchError) Error() string {
+	return fmt.Sprintf("%s: the object %q is not what was being made (%s), so the next apply would delete and replace it; check the id",
+		e.Key, e.ID, differences(e.Diff))
+}
+
+// differences says how an object that was found differs from the input.
+func differences(diff []resource.FieldChange) string {
+	orUnset := func(value json.RawMessage) string { return cmp.Or(string(value), "unset") }
+	var parts []string
+	for _, change := range planner.Shorten(diff) {
+		if !change.Unknown {
+			parts = append(parts, fmt.Sprintf("%s is %s where the input has %s", change.Path, orUnset(change.Before), orUnset(change.After)))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// answer returns the entry that ends a step in doubt.
+func (s *session) answer(ctx context.Context, surveyor *survey.Surveyor, d Doubt, a Answer) (finding, error) {
+	op, pending := surveyor.State().Op(d.op)
+	pendingCreate := pending && op.Step.Verb == journal.Create
+	switch {
+	case a.ID != "" && !pendingCreate:
+		return finding{}, fmt.Errorf("%s made no object to name; answer with --done or --absent", d.Key)
+	case a.Done && d.NeedsID:
+		return finding{}, fmt.Errorf("%s can only be managed with its id; answer with --id, or with --absent if it was not made", d.Key)
+	case !pending:
+		hook, _ := surveyor.State().Object(d.oid)
+		return finding{payload: planner.HookAnswered(hook, d.Step, a.Done)}, nil
+	case a.ID == "":
+		return finding{payload: planner.Answered(op, a.Done)}, nil
+	}
+	return s.answerWithID(ctx, surveyor, op, a)
+}
+
+// answerWithID finds the object that a create is said to have made, and compares it
+// with what that create intended.
+func (s *session) answerWithID(ctx context.Context, surveyor *survey.Surveyor, op snapshot.Op, a Answer) (finding, error) {
+	key, runtime := op.Step.Key, op.Object.Runtime
+	intended, err := surveyor.Recorded(ctx, op.Object)
+	if err != nil {
+		return finding{}, err
+	}
+	sought := runtimes.Instance{Key: key, Type: intended.Type, ID: a.ID, Inputs: intended.Inputs, Config: intended.Config, Rules: intended.Rules}
+	found, err := s.gateway.Import(ctx, runtime, sought)
+	if err != nil {
+		return finding{}, fmt.Errorf("%s: %w", key, err)
+	}
+	observed, err := s.codec.Observation(found.Live, intended.Inputs)
+	if err != nil {
+		return finding{}, err
+	}
+	observed.Presence = runtimes.Present
+
+	existing := observed.OntoInstance(intended)
+	existing.Inputs = found.Inputs
+	verdict, err := s.gateway.Plan(ctx, runtime, runtimes.Change{Old: &existing, New: intended})
+	if err != nil {
+		return finding{}, fmt.Errorf("%s: %w", key, err)
+	}
+	if verdict.Action != runtimes.None {
+		diff := planner.Diff(existing, intended, verdict)
+		replaced := verdict.Action == runtimes.Replace || intended.Rules.Replace == resource.ReplaceOnChange
+		if replaced && !a.Force {
+			return finding{}, &MismatchError{Key: key, ID: a.ID, Diff: diff}
+		}
+		s.reporter.Warn(key, fmt.Sprintf("the object %q differs from the input, so the next apply changes it: %s", a.ID, differences(diff)))
+	}
+	return finding{planner.Recover(surveyor.State(), op, observed, ""), bodies.Observed(observed)}, nil
+}

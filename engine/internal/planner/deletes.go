@@ -1,0 +1,165 @@
+package planner
+
+import (
+	"cmp"
+
+	"github.com/reckon/reckon/engine/internal/graph"
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/journal/resource"
+)
+
+// This file holds the rules that order deletes.
+
+// moved returns the node after which a resource no longer leans on old objects.
+func (o *orderer) moved(n *itemNodes) int {
+	if o.options.NoWait {
+		return n.apply
+	}
+	return n.done
+}
+
+// remover returns the nodes of the item that removes what an edge leads to, if any does.
+func (o *orderer) remover(edge resource.Edge) *itemNodes {
+	needed, exists := o.state.Follow(edge)
+	n := o.byOID[needed.OID]
+	if exists && n != nil && n.removes(needed.OID) {
+		return n
+	}
+	return nil
+}
+
+// byRecordedEdges removes an object only after those that need it have gone or moved.
+func (o *orderer) byRecordedEdges() {
+	for _, object := range o.state.Objects() {
+		dependent := cmp.Or(o.byOID[object.OID], o.byKey[object.Key])
+		if dependent == nil {
+			continue
+		}
+		for _, edge := range object.Edges {
+			needed := o.remover(edge)
+			if needed != nil && needed != dependent {
+				o.removeAfter(needed, dependent, dependent.removes(object.OID), edge.Since)
+			}
+		}
+	}
+}
+
+// removeAfter orders the removal of a needed object after its dependent. goesToo says
+// that the dependent object is removed as well, and age is that of the edge.
+func (o *orderer) removeAfter(needed, dependent *itemNodes, goesToo bool, age uint64) {
+	inPlace := needed.item.DeletesFirst()
+	switch {
+	case dependent.item.Action == plan.Doubt:
+		o.before(dependent.apply, needed.remove, graph.Hard)
+	case goesToo && inPlace && !dependent.item.DeletesFirst():
+		// The old dependent goes first only if that holds nothing else up.
+		o.before(dependent.remove, needed.remove, graph.Inferred)
+	case goesToo:
+		o.edge(graph.Edge{From: dependent.remove, To: needed.remove, Strength: graph.Recorded, Age: age})
+		// The dependent's replacement may turn out needless, and it then only moves.
+		if dependent.item.Want != nil && !inPlace {
+			o.before(o.moved(dependent), needed.remove, graph.Hard)
+		}
+	case !inPlace:
+		o.before(o.moved(dependent), needed.remove, graph.Hard)
+	}
+}
+
+// byDoubtsAndSuccessors keeps what a call in doubt may need, and removes a key's old
+// object only after its new one is in place.
+func (o *orderer) byDoubtsAndSuccessors() {
+	for _, n := range o.all {
+		for _, op := range n.item.Doubts {
+			for _, edge := range op.Object.Edges {
+				if needed := o.remover(edge); needed != nil {
+					o.before(n.apply, needed.remove, graph.Hard)
+				}
+			}
+		}
+		successor := o.byKey[n.item.Key]
+		if successor != nil && n.pruned() {
+			o.before(o.moved(successor), n.remove, graph.Hard)
+		}
+	}
+}
+
+// pruneLast puts deletes after everything else, and early objects after the other deletes.
+func (o *orderer) pruneLast() {
+	applied := o.barrier("the end of applying")
+	removed := o.barrier("the end of deleting")
+	for _, n := range o.all {
+		if !o.options.Destroying {
+			o.earlier(n.done, applied, graph.Hard)
+		}
+		o.earlier(n.cleanUp, removed, graph.Hard)
+		if !n.pruned() {
+			continue
+		}
+		o.earlier(applied, n.remove, graph.Preferred)
+		if n.item.Removal.Object.Rules.Early {
+			o.earlier(removed, n.remove, graph.Preferred)
+		} else {
+			o.earlier(n.remove, removed, graph.Hard)
+		}
+	}
+}
+
+// pruneAfterCreates keeps an object for as long as a create of its kind has not
+// succeeded, if it holds data or has no unique name. That create may be meant as its
+// successor, and may have failed for the very reason that the object is there.
+func (o *orderer) pruneAfterCreates() {
+	atRisk := map[Kind][]*itemNodes{}
+	for _, n := range o.all {
+		removal := n.item.Removal
+		if n.pruned() && removal.Deletes() && (MayShare(removal.Object) || removal.Facts.Data.What != "") {
+			kind := KindOf(removal.Object)
+			atRisk[kind] = append(atRisk[kind], n)
+		}
+	}
+	created := map[Kind]int{}
+	for _, n := range o.all {
+		kind := n.item.Kind()
+		if atRisk[kind] == nil || !n.item.mayCreate() {
+			continue
+		}
+		if _, known := created[kind]; !known {
+			created[kind] = o.barrier("the end of creating every %s", kind.Type)
+			for _, pruned := range atRisk[kind] {
+				o.before(created[kind], pruned.remove, graph.Preferred)
+			}
+		}
+		o.before(n.apply, created[kind], graph.Hard)
+	}
+}
+
+// mayCreate reports whether the item makes an object, or may have made one.
+func (it *Item) mayCreate() bool {
+	if it.Want == nil || it.IsHook() {
+		return false
+	}
+	doubtedCreate := it.Action == plan.Doubt && it.Object.OID == 0
+	return it.Action == plan.Create || it.Action == plan.Replace || doubtedCreate
+}
+
+// recheckAfterDeletes looks at each survivor again once the deletes of its kind are over.
+func (o *orderer) recheckAfterDeletes() {
+	deleted := map[Kind]int{}
+	for _, it := range o.options.Rechecks {
+		if _, known := deleted[it.Kind()]; !known {
+			deleted[it.Kind()] = o.barrier("the end of deleting every %s", it.Type)
+		}
+		recheck := o.node(Recheck, it)
+		o.before(deleted[it.Kind()], recheck, graph.Hard)
+		if own := o.byKey[it.Key]; own != nil {
+			o.before(own.done, recheck, graph.Hard)
+		}
+	}
+	for _, n := range o.all {
+		if !n.item.Removal.Deletes() {
+			continue
+		}
+		if barrier, known := deleted[KindOf(n.item.Removal.Object)]; known {
+			o.earlier(n.remove, barrier, graph.Hard)
+		}
+	}
+}

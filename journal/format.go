@@ -1,0 +1,47 @@
+package journal
+
+import "github.com/reckon/reckon/journal/resource"
+
+// Each entry is written in the oldest format that can say what it has to. So an older
+// build goes on reading a stack until that uses something which the build would
+// misunderstand, and then refuses it by name.
+const (
+	// Format is the first format, in which most entries are written.
+	Format = 1
+	// NewestFormat is the newest format that this build reads and writes.
+	NewestFormat = 2
+)
+
+// FormatOf returns the format that an entry with this payload is written in.
+func FormatOf(p Payload) int {
+	format := Format
+	switch p := p.(type) {
+	case RunStarted:
+		if p.Input != nil {
+			format = p.Input.format()
+		}
+	case Begin:
+		format = formatOfRules(p.Object.Rules)
+	}
+	for _, effect := range Effects(p) {
+		if effect.Object != nil {
+			format = max(format, formatOfRules(effect.Object.Rules))
+		}
+	}
+	return format
+}
+
+func (in *Input) format() int {
+	format := Format
+	for i := range in.Set {
+		format = max(format, formatOfRules(in.Set[i].Rules))
+	}
+	return format
+}
+
+func formatOfRules(rules resource.Rules) int {
+	if rules.HoldsData != nil {
+		return 2
+	}
+	return Format
+}
