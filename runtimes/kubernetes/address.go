@@ -40,10 +40,12 @@ func versionOf(o runtimes.Instance) string {
 // locate returns the address of an instance. If the cluster no longer serves its
 // version, that is through one which it does.
 func (r *runtime) locate(ctx context.Context, o runtimes.Instance) (a address, err error) {
-	if a.ref, err = refOf(o); err != nil {
+	a.ref, err = refOf(o)
+	if err != nil {
 		return a, err
 	}
-	if a.cluster, err = r.connect(ctx, o.Config); err != nil {
+	a.cluster, err = r.connect(ctx, o.Config)
+	if err != nil {
 		return a, err
 	}
 	if a.cluster.elsewhere(o.Location) && !r.env.Move && !o.Rules.ReadOnly {
@@ -52,7 +54,8 @@ func (r *runtime) locate(ctx context.Context, o runtimes.Instance) (a address, e
 	served, found, err := a.cluster.Resolve(ctx, a.ref.Kind, versionOf(o))
 	recordedHere := o.ID != "" && !o.Rules.ReadOnly && !a.cluster.elsewhere(o.Location)
 	if err == nil && !found && recordedHere {
-		if err = a.cluster.accountFor(ctx, a.ref.Kind); err == nil {
+		err = a.cluster.accountFor(ctx, a.ref.Kind)
+		if err == nil {
 			served, found, err = a.cluster.Resolve(ctx, a.ref.Kind, versionOf(o))
 		}
 	}
@@ -78,7 +81,8 @@ func named(c runtimes.Change) runtimes.Instance {
 	o := c.New
 	switch {
 	case c.Old != nil:
-		o.Identity, o.Location = cmp.Or(c.Old.Identity, o.Identity), c.Old.Location
+		o.Identity = cmp.Or(c.Old.Identity, o.Identity)
+		o.Location = c.Old.Location
 	case o.Identity == "" && generatesName(o.Key):
 		o.Identity = generateName(o.Key, c.Seed)
 	}

@@ -38,10 +38,11 @@ func (w *write) checkCreate(ctx context.Context) (note string, err error) {
 		return "", err
 	case apierrors.IsNotFound(err), refused && missesObject.MatchString(message):
 		return "not checked yet: " + message, nil // This run may make it, as with a service account or a role.
-	case refused && w.changesAdmission.Load():
+	case refused && w.mayLift(err):
 		return "not checked yet, since this run changes what the cluster admits: " + message, nil
 	}
-	if note = w.premature(ctx, err); note != "" {
+	note = w.premature(ctx, err)
+	if note != "" {
 		return note, nil
 	}
 	return "", err
@@ -159,19 +160,58 @@ func (c *cluster) openAPI(ctx context.Context, served api.Resource) object.Objec
 	return read.(func() object.Object)()
 }
 
-// admissionKinds are the kinds, outside the groups below, whose change can make the
-// cluster admit what it refuses now.
-var admissionKinds = []object.Kind{object.Namespace, object.ResourceQuota, object.LimitRange}
+// remedy is a change that can make the cluster admit what it refuses now.
+type remedy struct {
+	// bearsOn reports whether writing an object of a kind is such a change. A new quota or
+	// policy only adds to what is refused.
+	bearsOn func(kind object.Kind, isNew bool) bool
+	// lifts matches the refusals that it may end.
+	lifts *regexp.Regexp
+}
+
+var remedies = []remedy{
+	{
+		func(kind object.Kind, _ bool) bool {
+			return kind == object.RoleBinding || kind == object.ClusterRoleBinding
+		},
+		regexp.MustCompile(`cannot (patch|create) resource|security context constraint`),
+	},
+	{
+		func(kind object.Kind, isNew bool) bool { return kind == object.ResourceQuota && !isNew },
+		regexp.MustCompile(`(exceeded|failed) quota`),
+	},
+	{
+		func(kind object.Kind, _ bool) bool { return kind == object.LimitRange },
+		regexp.MustCompile(`failed quota|(usage|ratio) per `),
+	},
+	{
+		func(kind object.Kind, isNew bool) bool { return kind == object.Namespace && !isNew },
+		regexp.MustCompile(`violates PodSecurity`),
+	},
+	{
+		func(kind object.Kind, isNew bool) bool {
+			return kind.Group() == object.ValidatingWebhooks.Group() && !isNew
+		},
+		regexp.MustCompile(`denied (the )?request`),
+	},
+}
 
 // noteChange remembers that the run writes an object, for the checks of others.
 func (r *runtime) noteChange(ref object.Ref, isNew bool) {
 	r.changing.Store(ref, true)
-	grants := ref.Kind.Group() == object.RoleBinding.Group()
-	// A new limit only adds to what is refused, but its defaults can satisfy a quota.
-	loosens := !isNew && (slices.Contains(admissionKinds, ref.Kind) || ref.Kind.Group() == object.ValidatingWebhooks.Group())
-	if grants || loosens || ref.Kind == object.LimitRange {
-		r.changesAdmission.Store(true)
+	for _, remedy := range remedies {
+		if remedy.bearsOn(ref.Kind, isNew) {
+			r.lifted.Store(remedy.lifts, true)
+		}
 	}
+}
+
+// mayLift reports whether the run changes something that a refusal rests on.
+func (r *runtime) mayLift(refusal error) bool {
+	return slices.ContainsFunc(remedies, func(remedy remedy) bool {
+		_, planned := r.lifted.Load(remedy.lifts)
+		return planned && remedy.lifts.MatchString(api.Status(refusal).Message)
+	})
 }
 
 func (r *runtime) isChanging(ref object.Ref) bool {

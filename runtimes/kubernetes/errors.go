@@ -96,7 +96,8 @@ func (w *write) explain(err error) error {
 	secret := object.KindOf(w.want) == object.Secret || slices.ContainsFunc(w.sources(), func(b resource.Body) bool {
 		return resource.Contains[resource.Secret](b)
 	})
-	switch causes := api.Causes(err); {
+	causes := api.Causes(err)
+	switch {
 	case missingNamespace(err):
 		return &reworded{fmt.Sprintf("the namespace %s does not exist; add it to the input, or pass --create-namespace", w.Namespace), err}
 	case api.IsMalformed(err):

@@ -161,12 +161,18 @@ func (r *runtime) strangersIn(ctx context.Context, o runtimes.Instance, going de
 	var unseen []string
 	namespace := ""
 	if a.ref.Kind == object.Namespace {
+		namespace = a.Name
 		resources, unseen = a.cluster.Deletable()
-		resources, namespace = slices.DeleteFunc(resources, func(r api.Resource) bool { return !r.Namespaced || isByproduct(r) }), a.Name
-	} else if resources, err = a.cluster.Versions(object.DefinedBy(o.Outputs)); err != nil {
-		return nil, err
-	} else if len(resources) > 1 {
-		resources = resources[:1]
+		resources = slices.DeleteFunc(resources, func(r api.Resource) bool { return !r.Namespaced || isByproduct(r) })
+	} else {
+		versions, err := a.cluster.Versions(object.DefinedBy(o.Outputs))
+		if err != nil {
+			return nil, err
+		}
+		if len(versions) == 0 {
+			unseen = []string{a.Name}
+		}
+		resources = versions[:min(1, len(versions))] // Each version shows the same objects.
 	}
 
 	queries := make([]api.Query, len(resources))

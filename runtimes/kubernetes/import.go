@@ -31,7 +31,8 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (found runtim
 		}
 		return found, fmt.Errorf("the cluster serves no kind %q; see 'kubectl api-resources'", ref.Kind)
 	}
-	ref.Cluster, ref.Kind = name, object.KindNamed(served.Kind, served.Group)
+	ref.Cluster = name
+	ref.Kind = object.KindNamed(served.Kind, served.Group)
 	o.Key = ref.Key()
 	o.Identity = ""
 	a, err := r.locate(ctx, o)

@@ -101,7 +101,8 @@ func (r *runtime) leftBehind(ctx context.Context, c *cluster, clusterName string
 	for _, l := range append(wide, narrow...) {
 		for _, meta := range l.found {
 			// Controllers copy labels and annotations onto what they make.
-			ref, journal := l.refOf(clusterName, meta), r.formerJournal(meta)
+			ref := l.refOf(clusterName, meta)
+			journal := r.formerJournal(meta)
 			if journal != "" && !r.named[ref] && meta.GetDeletionTimestamp() == nil && metav1.GetControllerOfNoCopy(meta) == nil {
 				left[journal] = append(left[journal], string(ref.Key()))
 			}

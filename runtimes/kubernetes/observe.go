@@ -91,10 +91,12 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 		l := &look{Probe: p}
 		looks[i] = l
 		var err error
-		if l.ref, err = refOf(p.Instance); err != nil {
+		l.ref, err = refOf(p.Instance)
+		if err != nil {
 			return nil, err
 		}
-		if l.cluster, err = r.connect(ctx, p.Config); err != nil {
+		l.cluster, err = r.connect(ctx, p.Config)
+		if err != nil {
 			return nil, err
 		}
 		if p.Why == runtimes.Wanted {
@@ -104,7 +106,8 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 			continue
 		}
 		q := question{kindAt{l.cluster, l.ref.Kind}, p.ID != ""}
-		if err = unserved[q]; err == nil {
+		err = unserved[q]
+		if err == nil {
 			l.address, err = r.locate(ctx, p.Instance)
 		}
 		_, outOfReach := errors.AsType[*outOfReachError](err)
@@ -156,7 +159,8 @@ func (l *look) needsBody() bool {
 // read fills in the looks of one collection: first who is there, then the bodies
 // that are needed.
 func (r *runtime) read(ctx context.Context, batch []*look) error {
-	c, all := batch[0].cluster, api.Query{Collection: batch[0].Collection}
+	c := batch[0].cluster
+	all := api.Query{Collection: batch[0].Collection}
 	ours := api.Query{Collection: all.Collection, Labels: r.selector()}
 	takeMeta := func(l *look, meta metav1.Object) { l.meta = meta }
 
@@ -212,7 +216,9 @@ func fromList[T any](looks []*look, take func(*look, T), name func(T) string, li
 }
 
 func (l *look) take(body object.Object) {
-	if l.body, l.meta = body, nil; body != nil {
+	l.body = body
+	l.meta = nil
+	if body != nil {
 		l.meta = object.Meta(body)
 	}
 }

@@ -72,23 +72,29 @@ func (o Options) targetOf(config resource.Body) (target, error) {
 	}
 	t := target{object.String(config, "kubeconfig"), object.String(config, "kubeconfigContent"), object.String(config, "context")}
 	if t.path == "" && t.content == "" {
-		t.path, t.context = o.Kubeconfig, cmp.Or(t.context, object.String(config, "cluster"))
+		t.path = o.Kubeconfig
+		t.context = cmp.Or(t.context, object.String(config, "cluster"))
 	}
 	return t, nil
 }
 
 func (t target) load() (clientcmd.ClientConfig, error) {
-	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{CurrentContext: t.context}
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = t.path, nil, false
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: t.context}
+	rules.ExplicitPath = t.path
+	rules.MigrationRules = nil
+	rules.WarnIfAllMissing = false
 	var file *clientcmdapi.Config
 	var err error
 	switch {
 	case t.content != "":
-		if file, err = clientcmd.Load([]byte(t.content)); err != nil { // the parser's error may quote a credential
+		file, err = clientcmd.Load([]byte(t.content))
+		if err != nil { // the parser's error may quote a credential
 			return nil, errors.New("kubeconfigContent is not a kubeconfig; give the file's text, not base64")
 		}
 	case t.path != "" || t.context != "":
-		if file, err = rules.Load(); err != nil {
+		file, err = rules.Load()
+		if err != nil {
 			return nil, fmt.Errorf("read the kubeconfig: %w", err)
 		}
 	default: // only with nothing named may a Pod's service account stand in

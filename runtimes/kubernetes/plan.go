@@ -153,7 +153,8 @@ func (w *write) sameInputs() bool {
 
 // compare returns the verdict of a dry run that gave result.
 func (w *write) compare(result object.Object) runtimes.Verdict {
-	before, after := object.Comparable(w.current()), object.Comparable(result)
+	before := object.Comparable(w.current())
+	after := object.Comparable(result)
 	if resource.Equal(before, after) {
 		return runtimes.Verdict{Before: before, After: after}
 	}
@@ -273,7 +274,8 @@ func (w *write) immutable(paths []string) error {
 
 // warnOfHelm says how to finish the adoption of a Helm release.
 func (w *write) warnOfHelm() {
-	release, namespace := object.Annotation(w.old.Outputs, object.HelmRelease), object.Annotation(w.old.Outputs, object.HelmNamespace)
+	release := object.Annotation(w.old.Outputs, object.HelmRelease)
+	namespace := object.Annotation(w.old.Outputs, object.HelmNamespace)
 	if release != "" {
 		w.warnOnce("", fmt.Sprintf("Helm still has a record of the release %[1]s, and 'helm uninstall' would delete its objects. "+
 			"Once they are adopted, retire it with: kubectl delete secret -n %[2]s -l owner=helm,name=%[1]s", release, namespace))

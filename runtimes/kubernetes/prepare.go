@@ -43,7 +43,8 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 		var client *api.Client
 		namespace := func() (string, error) { return cmp.Or(r.options.Namespace, "default"), nil }
 		if !object.HasReference(e.Config) { // otherwise the cluster is yet to be made
-			if namespace = c.namespace; !r.env.Offline {
+			namespace = c.namespace
+			if !r.env.Offline {
 				if _, err := r.connect(ctx, e.Config); err != nil {
 					return err
 				}
@@ -55,7 +56,8 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 		if !namespaced {
 			e.ref.Namespace = ""
 		} else if e.ref.Namespace == "" {
-			if e.ref.Namespace, err = namespace(); err != nil {
+			e.ref.Namespace, err = namespace()
+			if err != nil {
 				return err
 			}
 		}
@@ -104,7 +106,8 @@ func read(d *runtimes.Draft) (*entry, error) {
 	if prefix := object.String(d.Inputs, "metadata", "generateName"); e.ref.Name == "" && prefix != "" {
 		e.ref.Name = prefix + "*"
 	}
-	switch t := object.Type(d.Inputs); {
+	t := object.Type(d.Inputs)
+	switch {
 	case t.Kind == "" || t.Version == "" || strings.ContainsAny(string(e.ref.Kind), "/:"):
 		return nil, errors.New(`needs a kind, and an apiVersion such as "v1" or "apps/v1"`)
 	case e.ref.Name == "":
@@ -146,7 +149,8 @@ func definitionsIn(entries []*entry) definitions {
 
 // of returns what defines the kind of ref, or nil, and whether it spells the kind out.
 func (defs definitions) of(ref object.Ref) (e *entry, spelt bool) {
-	if e = defs.kinds[object.Ref{Cluster: ref.Cluster, Kind: ref.Kind}]; e != nil {
+	e = defs.kinds[object.Ref{Cluster: ref.Cluster, Kind: ref.Kind}]
+	if e != nil {
 		return e, true
 	}
 	return defs.groups[object.Ref{Cluster: ref.Cluster, Name: ref.Kind.Group()}], false
@@ -155,8 +159,10 @@ func (defs definitions) of(ref object.Ref) (e *entry, spelt bool) {
 // scope reports whether an entry's key has a namespace, and what is wrong with its
 // kind. client is nil if the cluster cannot be asked.
 func (defs definitions) scope(client *api.Client, e *entry) (namespaced bool, problem error) {
-	t, written := object.Type(e.Inputs), e.ref.Namespace != ""
-	switch def, spelt := defs.of(e.ref); {
+	t := object.Type(e.Inputs)
+	written := e.ref.Namespace != ""
+	def, spelt := defs.of(e.ref)
+	switch {
 	case spelt:
 		if !slices.ContainsFunc(object.List(def.Inputs, "spec", "versions"), func(v any) bool { return object.String(v, "name") == t.Version }) {
 			problem = fmt.Errorf("the CRD %s defines no version %s; use one that it does", def.ref.Name, t.Version)
@@ -187,12 +193,16 @@ func (defs definitions) scope(client *api.Client, e *entry) (namespaced bool, pr
 
 // complete fills in the draft from its reference.
 func (e *entry) complete() {
-	e.Key, e.Type = e.ref.Key(), object.String(e.Inputs, "kind")
+	e.Key = e.ref.Key()
+	e.Type = object.String(e.Inputs, "kind")
 	id := object.String(e.Inputs, "apiVersion") + ":" + e.Type + ":"
 	if e.ref.Namespace == "" {
 		e.Inputs = object.Without(e.Inputs, []string{"metadata"}, "namespace")
-	} else if id += e.ref.Namespace + ":"; object.String(e.Inputs, "metadata", "namespace") == "" {
-		e.Inputs = object.With(e.Inputs, e.ref.Namespace, "metadata", "namespace")
+	} else {
+		id += e.ref.Namespace + ":"
+		if object.String(e.Inputs, "metadata", "namespace") == "" {
+			e.Inputs = object.With(e.Inputs, e.ref.Namespace, "metadata", "namespace")
+		}
 	}
 	e.Names = append(e.Names, id+e.ref.Name)
 	// A manifest saved from a cluster may hold a copy of itself, secrets and all.

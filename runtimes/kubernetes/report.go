@@ -43,7 +43,8 @@ func newLogPolicy(rules *resource.Logs) (p logPolicy, err error) {
 	}
 	p.patterns = make([]*regexp.Regexp, len(p.Filters))
 	for i, filter := range p.Filters {
-		if p.patterns[i], err = regexp.Compile(filter.Pattern); err != nil {
+		p.patterns[i], err = regexp.Compile(filter.Pattern)
+		if err != nil {
 			return p, fmt.Errorf("the log filter %q is not a regular expression: %w", filter.Pattern, err)
 		}
 	}
@@ -61,7 +62,8 @@ func (p logPolicy) lines(container string, log io.Reader, keep func(line string)
 		if err != nil {
 			return
 		}
-		line, wanted := string(text), true
+		line := string(text)
+		wanted := true
 		if more { // cutting it could split a secret, which would then not be masked
 			line = "(a line too long to show)"
 		}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -42,8 +41,8 @@ type runtime struct {
 	planned sync.Map
 	// changing holds the objects that have been planned to be written.
 	changing sync.Map
-	// changesAdmission says that one of those bears on what the cluster admits.
-	changesAdmission atomic.Bool
+	// lifted holds the patterns of the refusals that those writes may end.
+	lifted sync.Map
 	// gone holds the UIDs that are known to exist no longer.
 	gone sync.Map
 	// vouched holds, by UID, the latest resource version at which an object was seen

@@ -76,7 +76,8 @@ func (w *write) mergeAndPatch(ctx context.Context, m object.Object, dryRun bool)
 	emptied := w.emptied()
 	merged, err := w.merge(ctx, fields.WithoutRepeats(m), true)
 	if apierrors.IsInvalid(err) && len(emptied) > 0 { // The schema may require what the apply removed.
-		merged, err = fields.Preview(w.managed(), fields.WithoutRepeats(m)), nil
+		merged = fields.Preview(w.managed(), fields.WithoutRepeats(m))
+		err = nil
 	}
 	if err != nil {
 		return nil, err

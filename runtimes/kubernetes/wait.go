@@ -48,7 +48,8 @@ func (r *runtime) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes
 	}
 	judge.Written = r.writtenAt(o)
 	w := &wait{tracker: r.track(a, o), judge: judge, began: time.Now(), active: time.Now(), classes: map[string]bool{}}
-	if w.report, err = newReporter(ctx, w.tracker); err != nil {
+	w.report, err = newReporter(ctx, w.tracker)
+	if err != nil {
 		return runtimes.Live{}, err
 	}
 	defer w.report.stop()
@@ -150,7 +151,8 @@ func (w *wait) assess(ctx context.Context, live object.Object) ready.Verdict {
 		activity += object.String(o, "metadata", "resourceVersion") + " "
 	}
 	if activity != w.activity {
-		w.activity, w.active = activity, time.Now()
+		w.activity = activity
+		w.active = time.Now()
 	}
 	return verdict
 }
@@ -169,7 +171,8 @@ func (w *wait) findPods(ctx context.Context) {
 		if newest < 0 {
 			return
 		}
-		owner, w.facts.Newest = sets[newest], sets[newest]
+		owner = sets[newest]
+		w.facts.Newest = sets[newest]
 	case object.StatefulSet, object.DaemonSet, object.ReplicaSet, object.Replication, object.Job:
 	default:
 		return

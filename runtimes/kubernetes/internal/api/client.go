@@ -85,15 +85,18 @@ func New(config *rest.Config, log *slog.Logger, warn func(ctx context.Context, t
 		Server: config.Host, http: &http.Client{Transport: &transport{next: authenticated, log: log, renews: renews}}, pulse: heard,
 		log: logr.FromSlogHandler(log.Handler()), feeds: map[Query]*Feed{},
 	}
-	if c.metadata, err = metadata.NewForConfigAndClient(config, c.http); err != nil {
+	c.metadata, err = metadata.NewForConfigAndClient(config, c.http)
+	if err != nil {
 		return nil, err
 	}
-	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http); err != nil {
+	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http)
+	if err != nil {
 		return nil, err
 	}
 	config = dynamic.ConfigFor(config)
 	config.ContentType, config.AcceptContentTypes = "application/json", "application/json"
-	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {
+	c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http)
+	if err != nil {
 		return nil, err
 	}
 	c.life, c.end = context.WithCancel(logr.NewContext(context.Background(), c.log))
@@ -206,7 +209,8 @@ func escapeForYAML(data []byte) []byte {
 	copied := 0
 	for i, r := range string(data) {
 		if 0x7f <= r && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff {
-			out, copied = fmt.Appendf(append(out, data[copied:i]...), `\u%04x`, r), i+len(string(r))
+			out = fmt.Appendf(append(out, data[copied:i]...), `\u%04x`, r)
+			copied = i + len(string(r))
 		}
 	}
 	if out == nil {

@@ -102,7 +102,9 @@ func (c *Client) Discover(ctx context.Context) error {
 	cat := &c.catalog
 	cat.mu.Lock()
 	defer cat.mu.Unlock()
-	cat.kinds, cat.order, cat.failed = map[object.Kind][]served{}, nil, map[string]error{}
+	cat.kinds = map[object.Kind][]served{}
+	cat.order = nil
+	cat.failed = map[string]error{}
 	for _, group := range groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
 			if list := byVersion[version.GroupVersion]; list != nil {
@@ -171,7 +173,8 @@ func (c *Client) Resolve(ctx context.Context, kind object.Kind, version string) 
 	if version != "" && !slices.ContainsFunc(versions, wanted) {
 		ctx = c.bound(ctx)
 		gv := schema.GroupVersion{Group: kind.Group(), Version: version}
-		switch list, askErr := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, gv.String()); {
+		list, askErr := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, gv.String())
+		switch {
 		case askErr == nil:
 			c.catalog.mu.Lock()
 			c.catalog.add(list)

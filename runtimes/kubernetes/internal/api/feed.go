@@ -146,7 +146,8 @@ func (f *Feed) update(change func()) {
 // follow keeps f current until ctx ends. A watch that ends is resumed where it
 // stopped; after one that fails, it lists again.
 func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
-	version, tried := "", sync.OnceFunc(func() { close(f.tried) })
+	version := ""
+	tried := sync.OnceFunc(func() { close(f.tried) })
 	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
 		var err error
 		if version == "" {
@@ -154,7 +155,8 @@ func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
 			tried()
 		}
 		if from := version; err == nil {
-			if version, err = c.watch(ctx, q, f, from); version != from {
+			version, err = c.watch(ctx, q, f, from)
+			if version != from {
 				delay = firstRetry
 			}
 		}
@@ -181,7 +183,8 @@ func (c *Client) relist(ctx context.Context, q Query, f *Feed) (version string, 
 		for _, o := range all.items {
 			f.store(o, false)
 		}
-		f.synced, f.err = true, nil
+		f.synced = true
+		f.err = nil
 	})
 	return all.version, nil
 }
@@ -216,7 +219,8 @@ func (c *Client) watch(ctx context.Context, q Query, f *Feed, version string) (s
 		if err := utiljson.Unmarshal(event.Object, &o); err != nil {
 			return version, err
 		}
-		if version = object.String(o, "metadata", "resourceVersion"); event.Type != "BOOKMARK" {
+		version = object.String(o, "metadata", "resourceVersion")
+		if event.Type != "BOOKMARK" {
 			f.mu.Lock()
 			f.store(o, event.Type == "DELETED")
 			f.mu.Unlock()

@@ -41,12 +41,14 @@ func paged[T any](most int, fetch func(next string) (page[T], error)) (all page[
 		p, err := fetch(all.next)
 		switch {
 		case apierrors.IsResourceExpired(err) && tries < listTries:
-			all, tries = page[T]{}, tries+1
+			all = page[T]{}
+			tries = tries + 1
 			continue
 		case err != nil:
 			return all, err
 		}
-		if all = (page[T]{append(all.items, p.items...), p.next, p.version}); p.next == "" {
+		all = page[T]{append(all.items, p.items...), p.next, p.version}
+		if p.next == "" {
 			return all, nil
 		}
 		if most > 0 && len(all.items) > most {

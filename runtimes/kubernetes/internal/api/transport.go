@@ -51,7 +51,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// A 401 makes client-go run the credential plugin again, for the next request.
 	again := request.Clone(request.Context())
 	if request.GetBody != nil {
-		if again.Body, err = request.GetBody(); err != nil {
+		again.Body, err = request.GetBody()
+		if err != nil {
 			return response, nil //nolint:nilerr // The first answer stands.
 		}
 	}

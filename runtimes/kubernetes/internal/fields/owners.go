@@ -91,7 +91,8 @@ func setOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 func locate(v any, field fieldpath.Path) (path resource.Path, found bool) {
 	for _, step := range field {
 		if step.FieldName != nil {
-			if v, found = object.Map(v)[*step.FieldName]; !found {
+			v, found = object.Map(v)[*step.FieldName]
+			if !found {
 				return nil, false
 			}
 			path = append(path, *step.FieldName)

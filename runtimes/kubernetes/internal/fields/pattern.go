@@ -116,10 +116,12 @@ func edit(v any, path resource.Path, value any, remove bool) any {
 	if len(path) == 0 {
 		return value
 	}
-	head, last := path[0], len(path) == 1
+	head := path[0]
+	last := len(path) == 1
 	list, isList := v.([]any)
 	if _, err := strconv.Atoi(head); isList || v == nil && (err == nil || strings.HasPrefix(head, "name=")) {
-		switch i := indexOf(list, head); {
+		i := indexOf(list, head)
+		switch {
 		case i < 0 && last && !remove:
 			return append(slices.Clip(list), value)
 		case i < 0:

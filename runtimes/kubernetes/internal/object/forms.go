@@ -135,7 +135,8 @@ func Importable(live Object) Object {
 	case Namespace:
 		return Without(Without(o, nil, "spec"), labels, "kubernetes.io/metadata.name")
 	case Service:
-		if o = Without(o, spec, "clusterIPs"); String(o, "spec", "clusterIP") != "None" {
+		o = Without(o, spec, "clusterIPs")
+		if String(o, "spec", "clusterIP") != "None" {
 			return Without(o, spec, "clusterIP")
 		}
 	case Claim:

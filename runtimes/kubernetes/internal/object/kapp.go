@@ -26,7 +26,8 @@ func KeepKappLabels(want, live Object) Object {
 		resource.Equal(selector, Without(Map(live, "spec", "selector"), nil, kappLabels...)) {
 		want = copyKappLabels(want, live, []string{"spec", "selector"})
 	}
-	claims, liveClaims := List(want, "spec", "volumeClaimTemplates"), List(live, "spec", "volumeClaimTemplates")
+	claims := List(want, "spec", "volumeClaimTemplates")
+	liveClaims := List(live, "spec", "volumeClaimTemplates")
 	if len(claims) == 0 || len(claims) != len(liveClaims) {
 		return want
 	}

@@ -25,7 +25,8 @@ func KeptBy(live, manifest Object) string {
 			continue
 		}
 		for value := range strings.SplitSeq(strings.ToLower(stated), ",") {
-			if value = strings.TrimSpace(value); slices.Contains(keeper.values, value) {
+			value = strings.TrimSpace(value)
+			if slices.Contains(keeper.values, value) {
 				return keeper.key + ": " + value
 			}
 		}

@@ -80,16 +80,19 @@ func With(o Object, value any, path ...string) Object {
 // Without returns o without the given keys of the map at path. If that leaves the
 // map empty, it goes too.
 func Without(o Object, path []string, keys ...string) Object {
-	inner, removed := Map(o, path...), false
+	inner := Map(o, path...)
+	removed := false
 	for _, key := range keys {
 		if _, ok := inner[key]; ok {
 			if !removed {
-				inner, removed = maps.Clone(inner), true
+				inner = maps.Clone(inner)
+				removed = true
 			}
 			delete(inner, key)
 		}
 	}
-	switch last := len(path) - 1; {
+	last := len(path) - 1
+	switch {
 	case !removed:
 		return o
 	case last < 0:

@@ -89,7 +89,8 @@ func ParseRef(key string) (Ref, error) {
 	}
 	r := Ref{Kind: Kind(parts[0]), Name: parts[len(parts)-1]}
 	if cluster, kind, ok := strings.Cut(parts[0], ":"); ok {
-		r.Cluster, r.Kind = cluster, Kind(kind)
+		r.Cluster = cluster
+		r.Kind = Kind(kind)
 	}
 	if len(parts) == 3 {
 		r.Namespace = parts[1]

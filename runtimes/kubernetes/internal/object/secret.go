@@ -31,7 +31,8 @@ func MarkSecret(o Object) Object {
 		case map[string]any:
 			marked := make(map[string]any, len(values))
 			for key, value := range values {
-				if marked[key] = value; !isPublic(o, key) {
+				marked[key] = value
+				if !isPublic(o, key) {
 					marked[key] = resource.NewSecret(value)
 				}
 			}
@@ -52,7 +53,8 @@ func CheckSecret(o Object) error {
 			return fmt.Errorf("%s must be a map of keys to strings", field)
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			at, value := resource.Path{field, key}, Get(values, key)
+			at := resource.Path{field, key}
+			value := Get(values, key)
 			text, isText := value.(string)
 			if value != nil && !isText {
 				return fmt.Errorf("%s is not a string; put it in quotes", at)

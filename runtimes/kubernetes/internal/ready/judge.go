@@ -85,7 +85,8 @@ func NewJudge(rules resource.Rules) (j *Judge, err error) {
 	if _, err := j.minAvailable(1); err != nil {
 		return nil, fmt.Errorf("the minimum of available replicas, %q, is neither a count nor a percentage", j.rule.MinAvailable)
 	}
-	if j.ready, err = compile(j.rule.Ready); err != nil {
+	j.ready, err = compile(j.rule.Ready)
+	if err != nil {
 		return nil, err
 	}
 	j.failed, err = compile(j.rule.Failed)

@@ -114,9 +114,11 @@ func rollout(s subject) Verdict {
 }
 
 func statefulSet(s subject) Verdict {
-	want, updated := s.replicas(), s.status("updatedReplicas")
+	want := s.replicas()
+	updated := s.status("updatedReplicas")
 	due := want - object.Int(s.o, "spec", "updateStrategy", "rollingUpdate", "partition")
-	switch available := s.status("availableReplicas"); {
+	available := s.status("availableReplicas")
+	switch {
 	case !s.onDelete() && updated < due:
 		return verdict(Waiting, "replicas to be updated (%d of %d)", updated, due)
 	case available < want:
@@ -128,8 +130,10 @@ func statefulSet(s subject) Verdict {
 }
 
 func daemonSet(s subject) Verdict {
-	want, updated := s.status("desiredNumberScheduled"), s.status("updatedNumberScheduled")
-	switch available := s.status("numberAvailable"); {
+	want := s.status("desiredNumberScheduled")
+	updated := s.status("updatedNumberScheduled")
+	available := s.status("numberAvailable")
+	switch {
 	case !s.onDelete() && updated < want:
 		return verdict(Waiting, "Pods to be updated (%d of %d)", updated, want)
 	case available < want:
@@ -150,12 +154,14 @@ func (s subject) readyWithOld(old, all int64) Verdict {
 }
 
 func replicaSet(s subject) Verdict {
-	want, available := s.replicas(), s.status("availableReplicas")
+	want := s.replicas()
+	available := s.status("availableReplicas")
 	return readyIf(available >= want && s.status("replicas") <= want, "replicas to be available (%d of %d)%s", available, want, because(s.condition("ReplicaFailure")))
 }
 
 func job(s subject) Verdict {
-	switch failed := s.condition("Failed"); {
+	failed := s.condition("Failed")
+	switch {
 	case failed.True():
 		return verdict(Dead, "the Job has failed: %s%s", failed, troubleAmong(s.Pods))
 	case object.Bool(s.o, "spec", "suspend") && !s.hook:
@@ -165,7 +171,8 @@ func job(s subject) Verdict {
 }
 
 func pod(s subject) Verdict {
-	switch phase := object.String(s.o, "status", "phase"); {
+	phase := object.String(s.o, "status", "phase")
+	switch {
 	case phase == "Failed":
 		return verdict(Dead, "the Pod has failed%s", troubleAmong([]object.Object{s.o}))
 	case phase == "Succeeded":

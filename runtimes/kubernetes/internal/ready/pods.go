@@ -41,7 +41,8 @@ func Containers(pod object.Object) (containers []Container) {
 		ended := object.Map(status, "state", "terminated")
 		c.Started = ended != nil || object.Get(status, "state", "running") != nil
 		if ended != nil && object.Int(ended, "exitCode") == 0 && (c.Restarts == 0 || object.String(pod, "spec", "restartPolicy") != "Always") {
-			c.ready, ended = true, nil
+			c.ready = true
+			ended = nil
 		}
 		c.failures = c.Restarts
 		if ended != nil || c.waiting == "CrashLoopBackOff" {
@@ -83,14 +84,17 @@ func Culprit(pods []object.Object) (worst object.Object, culprit Container) {
 	best := 0
 	for _, pod := range pods {
 		if best == 0 && !object.ConditionOf(pod, "Ready").True() {
-			worst, best = pod, 1
+			worst = pod
+			best = 1
 		}
 		for _, c := range Containers(pod) {
 			switch {
 			case c.trouble() != "":
 				return pod, c
 			case !c.ready && best < 2:
-				worst, culprit, best = pod, c, 2
+				worst = pod
+				culprit = c
+				best = 2
 			}
 		}
 	}
