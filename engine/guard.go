@@ -9,6 +9,7 @@ import (
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/snapshot"
 )
 
 // Guard says which losses of an unattended run need consent of their own.
@@ -35,7 +36,7 @@ func (g Guard) check() error {
 // replacement through the gate. It also returns the survivors that the run rechecks.
 func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Surveyor, selection planner.Selection) (rechecks []*planner.Item, err error) {
 	state := surveyor.State()
-	p.items = planner.Prune(state, p.items, p.goal.scope(selection))
+	p.items = planner.Prune(state, p.items, p.goal.scope(state, selection))
 	if err := surveyor.Removals(ctx, p.items); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,9 @@ func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Sur
 	if err != nil {
 		return nil, err
 	}
-	p.goal.noteMakers(p.items)
+	if p.goal.undo != nil {
+		p.goal.undo.noteOwnership(state, p.items)
+	}
 
 	guard := planner.NewGuard(state, planner.Consent{
 		Rollback:    p.goal.command == journal.RollbackRun,
@@ -81,19 +84,24 @@ func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Sur
 }
 
 // scope returns whether the run may remove an object that its resources have no use for.
-func (g goal) scope(selection planner.Selection) func(resource.Object) bool {
+func (g goal) scope(state *snapshot.State, selection planner.Selection) func(resource.Object) bool {
 	if g.undo != nil {
-		return func(o resource.Object) bool { return g.undo.trace.Made(o.OID) || g.undo.trace.Adopted(o.OID) }
+		return func(o resource.Object) bool { return g.undo.owns(state, o) || g.undo.trace.Adopted(o.OID) }
 	}
 	return func(o resource.Object) bool { return selection.Covers(o.Key) }
 }
 
-// noteMakers tells the removals of an undo how the failed rollout came by their objects.
-func (g goal) noteMakers(items []*planner.Item) {
+// owns reports whether an object is the failed rollout's to take back.
+func (u *undoGoal) owns(state *snapshot.State, o resource.Object) bool {
+	return u.trace.Made(o.OID) || u.trace.Superseded(state, o)
+}
+
+// noteOwnership tells the removals of an undo how the failed rollout came by their objects.
+func (u *undoGoal) noteOwnership(state *snapshot.State, items []*planner.Item) {
 	for _, it := range items {
-		if g.undo != nil && it.Removal != nil {
-			it.Removal.Facts.Made = g.undo.trace.Made(it.Removal.Object.OID)
-			it.Removal.Facts.Adopted = g.undo.trace.Adopted(it.Removal.Object.OID) && it.Want == nil
+		if it.Removal != nil {
+			it.Removal.Facts.Made = u.owns(state, it.Removal.Object)
+			it.Removal.Facts.Adopted = it.Want == nil && u.trace.Adopted(it.Removal.Object.OID)
 		}
 	}
 }

@@ -152,5 +152,12 @@ func (t *Trace) Made(oid resource.OID) bool {
 	return !existed && (verb == journal.Create || verb == journal.Read)
 }
 
+// Superseded reports whether the object is the old record of an action that an undone
+// run has replaced. That run was approved to remove it, and the undo runs it again.
+func (t *Trace) Superseded(now *snapshot.State, o resource.Object) bool {
+	was, existed := t.before.Object(o.OID)
+	return existed && !t.before.Deposed(was) && t.touched[o.OID] && !survives(now, was)
+}
+
 // Adopted reports whether an undone run took the object over.
 func (t *Trace) Adopted(oid resource.OID) bool { return t.firstBegun[oid] == journal.Adopt }
