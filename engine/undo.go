@@ -146,8 +146,12 @@ func (s *session) planUndo(ctx context.Context, span undo.Span, failed string) (
 		return nil, err
 	}
 	pins := trace.Pins(now)
-	undo.KeepProtection(now, slices.Concat(resources, input), pins)
-	if err := surveyor.RenewCredentials(ctx, resources, pins); err != nil {
+	// The input is recorded in place of the failed one, so it must not lose what that
+	// knew: an undo that is cut short finds its credentials there.
+	isHook := func(r *link.Resource) bool { return r.Rules.Hook != nil }
+	all := slices.Concat(slices.DeleteFunc(slices.Clone(resources), isHook), input)
+	undo.KeepProtection(now, all, pins)
+	if err := surveyor.RenewCredentials(ctx, all, pins); err != nil {
 		return nil, err
 	}
 	p.goal.resources = resources

@@ -130,13 +130,14 @@ func (t *Trace) Pins(now *snapshot.State) map[resource.Key]resource.OID {
 	}
 	pins := map[resource.Key]resource.OID{}
 	for _, o := range t.originals() {
-		_, exists := now.Object(o.OID)
+		is, exists := now.Object(o.OID)
 		successor := successors[o.OID]
 		// The old record of an action, such as a command, brings nothing back. Going back
-		// to it means running it again, in place of its successor.
-		runsAgain := o.Rules.Irreversible && successor != 0
+		// to it means running it again, in place of its successor. Nor does an object that
+		// has failed for good, which would only be replaced once more.
+		spent := o.Rules.Irreversible || is.Status == resource.Tainted
 		switch {
-		case exists && !runsAgain:
+		case exists && (!spent || successor == 0):
 			pins[o.Key] = o.OID
 		case successor != 0:
 			pins[o.Key] = successor
