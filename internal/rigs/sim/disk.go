@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/memlog"
@@ -20,6 +21,15 @@ type Disk interface {
 	Halt() error
 }
 
+// SharedDisk is a disk that two processes can have open at once. On any other, a
+// stall is played as a crash.
+type SharedDisk interface {
+	Disk
+	// Detach leaves the log of the latest Boot open for a stalled process, so that
+	// another can boot. It returns what closes that log.
+	Detach() (halt func() error)
+}
+
 // Memory is a disk on which a torn write keeps some of its leading frames.
 type Memory struct{ log memlog.Log }
 
@@ -34,43 +44,67 @@ func (m *Memory) Tear(ctx context.Context, frames []journal.Frame, rng *rand.Ran
 // Halt implements [Disk].
 func (*Memory) Halt() error { return nil }
 
+// Detach implements [SharedDisk].
+func (m *Memory) Detach() func() error { return m.Halt }
+
 // mortalLog is a log whose process can die, or whose disk can fill, at any write.
 type mortalLog struct {
 	journal.Log
-	world *world
-	disk  Disk
+	process *process
 }
 
 func (l mortalLog) Append(ctx context.Context, frames []journal.Frame) error {
-	w := l.world
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	rng := w.dice("append")
+	p, judge := l.process, l.process.world.judge
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	rng := p.dice("append")
 	ctx = context.WithoutCancel(ctx)
-	if w.pause(rng); w.dead {
+	if !p.pause(rng) {
 		return errDead
 	}
-	if !w.point() || chance(rng, w.faults/8) {
-		l.disk.Tear(ctx, frames, rng)
+	lives := p.point(rng)
+	switch {
+	case p.life == usurped:
+		err := l.Log.Append(ctx, frames)
+		judge.fenced(err)
+		return err
+	case !lives && p.hasStalled():
+		return errDead
+	case !lives || chance(rng, p.faults/8):
+		p.stack.disk.Tear(ctx, frames, rng)
 		return errors.New("no space left on device")
 	}
 	if err := l.Log.Append(ctx, frames); err != nil {
-		w.judge.failf("the log refused a write", "%v", err)
+		judge.failf(lostJournal, "the log refused a write: %v", err)
 		return err
 	}
 	for _, f := range frames {
-		w.judge.stored(f)
+		judge.stored(p, f)
 	}
-	if !w.point() {
+	if !p.point(rng) {
 		return errDead
 	}
 	return nil
 }
 
+func (p *process) hasStalled() bool {
+	select {
+	case <-p.froze:
+		return true
+	default:
+		return false
+	}
+}
+
 // shelf keeps one checkpoint, in its encoded form.
-type shelf struct{ saved []byte }
+type shelf struct {
+	mu    sync.Mutex
+	saved []byte
+}
 
 func (s *shelf) Latest(context.Context) (*snapshot.State, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.saved == nil {
 		return nil, nil
 	}
@@ -79,6 +113,14 @@ func (s *shelf) Latest(context.Context) (*snapshot.State, error) {
 }
 
 func (s *shelf) Save(_ context.Context, state *snapshot.State) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.saved, err = state.MarshalBinary()
 	return err
+}
+
+func (s *shelf) lose() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saved = nil
 }

@@ -1,16 +1,29 @@
 // Package sim drives the real engine, journal and snapshot code against a fake
 // world that knows the ground truth.
 //
-// A seed draws a scenario: a graph of resources, a series of commands on changing
-// input, and faults. A run can die before or after any call and any journal
-// write, or in the middle of one. Calls fail, succeed but report an error, or land
-// long after their run has died, and people edit and delete objects between runs.
-// No combination is left out.
+// A [Scenario] is plain data: what people type, what they do behind the tool's
+// back, and where each process dies. [Generate] draws one from a seed, [Play]
+// plays it, and [Shrink] cuts a failing one down to a few lines of YAML, which
+// can then be kept in testdata.
 //
-// Time is virtual and every delay is drawn from the seed, so a seed replays its
-// scenario:
+//	scenario.go, input.go     what a scenario can say
+//	generate.go, edit.go      how one is drawn; a new feature of the engine joins here
+//	world.go, outside.go      the things that exist, and what other people do to them
+//	target.go                 how a call can go wrong
+//	cluster.go, provider.go,  the world as three runtimes
+//	local.go
+//	process.go, disk.go       how a process and its journal can die
+//	play.go, command.go,      the person at the keyboard
+//	answer.go, finish.go
+//	wish.go, ledger.go        what that person has asked for, and what each stack may touch
+//	judge*.go, obstacle.go    the checks, and the reasons for which a command may fail
 //
-//	go test ./internal/rigs/sim -run TestSeed -seed 1234 -v
+// The judge decides from the world and from what was typed. It reads the journal
+// for four things only: that it is sound, that a call has a durable Begin, that a
+// rollback has been announced, and how a killed command would have exited. It never
+// asks the engine's state what is wanted, protected or whose.
 //
-// A new feature of the engine joins the generator in model.go or orders.go.
+// Time is virtual and every delay is drawn from the scenario, so a seed replays:
+//
+//	go test ./internal/rigs/sim -run TestSeed -seed 1234 -shrink -v
 package sim

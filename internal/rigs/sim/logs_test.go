@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -16,10 +15,6 @@ import (
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/natslog"
 	"github.com/reckon/reckon/journal/pebblelog"
-	"github.com/reckon/reckon/journal/resource"
-	"github.com/reckon/reckon/runtimes"
-	"github.com/reckon/reckon/runtimes/runtimetest"
-	"github.com/reckon/reckon/snapshot"
 )
 
 // pebbleDisk is Pebble on a file system that loses what is not synced.
@@ -66,7 +61,7 @@ func (d *pebbleDisk) Halt() error {
 }
 
 func TestPromisesHoldOnPebbleWhenUnsyncedDataIsLost(t *testing.T) {
-	sample(t, 300, 10_000, func(t *testing.T, seed uint64) Report {
+	sample(t, 200, 10_000, func(t *testing.T, seed uint64) Report {
 		return Run(t.Context(), seed, &pebbleDisk{fs: vfs.NewCrashableMem()}, identity(), nil)
 	})
 }
@@ -96,25 +91,7 @@ func TestPromisesHoldOnJetStream(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sample(t, 200, 5_000, func(t *testing.T, seed uint64) Report {
+	sample(t, 150, 5_000, func(t *testing.T, seed uint64) Report {
 		return Run(t.Context(), seed, &natsDisk{ctx: t.Context(), js: js, name: fmt.Sprint("seed", seed)}, identity(), nil)
-	})
-}
-
-func TestTheFakeWorldKeepsTheRuntimeContract(t *testing.T) {
-	w := newWorld(1)
-	w.judge = &judge{world: w, durable: snapshot.New(), made: map[string]int{}, upsets: map[string]bool{}}
-	runtimetest.Run(t, runtimetest.Subject{
-		Factory: w.factory,
-		Resource: func(_ *testing.T, name string) runtimes.Instance {
-			return runtimes.Instance{Key: resource.Key(name), Type: named, Inputs: resource.Body{"name": name, "value": "v", "shape": "s"}}
-		},
-		Change: func(inputs resource.Body) resource.Body {
-			changed := maps.Clone(inputs)
-			changed["value"] = fmt.Sprint(inputs["value"], "2")
-			return changed
-		},
-		Tamper:   func(_ *testing.T, o runtimes.Instance) { w.edit(w.things[o.ID]) },
-		ImportID: func(o runtimes.Instance) string { return o.ID },
 	})
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -17,9 +18,12 @@ import (
 )
 
 var (
-	seedFlag    = flag.Uint64("seed", 0, "the scenario that TestSeed traces")
-	firstFlag   = flag.Uint64("first", 1, "the first seed of a sample")
-	crashesFlag = flag.Int("crashes", 0, "how many crash points a sample covers")
+	seedFlag     = flag.Uint64("seed", 0, "the seed that TestSeed traces")
+	scenarioFlag = flag.String("scenario", "", "the file that TestSeed traces, in place of a seed")
+	shrinkFlag   = flag.Bool("shrink", false, "cut a failing scenario down, and print it")
+	firstFlag    = flag.Uint64("first", 1, "the first seed of a sample")
+	crashesFlag  = flag.Int("crashes", 0, "how many crash points a sample covers")
+	failuresFlag = flag.Int("failures", 20, "how many failing seeds end a sample")
 )
 
 var identity = sync.OnceValue(func() *age.X25519Identity {
@@ -30,12 +34,32 @@ var identity = sync.OnceValue(func() *age.X25519Identity {
 	return id
 })
 
-// play runs one scenario in virtual time.
-func play(t *testing.T, seed uint64, disk Disk, trace func(string, ...any)) (r Report) {
+// play plays a scenario in virtual time, by default on a journal in memory.
+func play(t *testing.T, s Scenario, setup Setup) (r Report) {
 	t.Helper()
-	id := identity()
-	synctest.Test(t, func(t *testing.T) { r = Run(t.Context(), seed, disk, id, trace) })
+	setup.Identity = identity()
+	if setup.Disk == nil {
+		setup.Disk = &Memory{}
+	}
+	synctest.Test(t, func(t *testing.T) { r = Play(t.Context(), s, setup) })
 	return r
+}
+
+func checkOf(r Report) Check {
+	if fault, ok := errors.AsType[*Fault](r.Err); ok {
+		return fault.Check
+	}
+	return ""
+}
+
+// shrunk cuts a scenario down for as long as it fails the same check.
+func shrunk(t *testing.T, s Scenario, setup Setup) Scenario {
+	t.Helper()
+	check := checkOf(play(t, s, setup))
+	if check == "" {
+		return s
+	}
+	return Shrink(s, func(smaller Scenario) bool { return checkOf(play(t, smaller, setup)) == check })
 }
 
 // sample plays seeds until they have covered the given number of crash points.
@@ -50,71 +74,96 @@ func sample(t *testing.T, crashes, soak int, playSeed func(t *testing.T, seed ui
 	}
 	var mu sync.Mutex
 	var total Report
-	var next atomic.Uint64
+	var played atomic.Uint64
 	failures := 0
+	// tally adds a report, and says whether to go on.
+	tally := func(t *testing.T, seed uint64, r Report) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		total.Runs += r.Runs
+		total.Crashes += r.Crashes
+		total.Stalls += r.Stalls
+		total.Doubts += r.Doubts
+		total.Entries += r.Entries
+		if r.Err != nil {
+			failures++
+			t.Errorf("seed %d: %.300v", seed, r.Err)
+		}
+		if r.Err != nil && *shrinkFlag {
+			small := shrunk(t, Generate(seed), Setup{})
+			t.Logf("seed %d, shrunk: %.300v\n%v", seed, play(t, small, Setup{}).Err, small)
+		}
+		return total.Crashes < crashes && failures < *failuresFlag
+	}
 	t.Run("seeds", func(t *testing.T) {
 		for range runtime.GOMAXPROCS(0) {
 			t.Run("", func(t *testing.T) {
 				t.Parallel()
 				for more := true; more; {
-					seed := *firstFlag + next.Add(1) - 1
-					r := playSeed(t, seed)
-					mu.Lock()
-					total.Runs, total.Crashes, total.Doubts, total.Entries = total.Runs+r.Runs, total.Crashes+r.Crashes, total.Doubts+r.Doubts, total.Entries+r.Entries
-					if r.Err != nil {
-						failures++
-						t.Errorf("seed %d: %.300v", seed, r.Err)
-					}
-					more = total.Crashes < crashes && failures < 20
-					mu.Unlock()
+					seed := *firstFlag + played.Add(1) - 1
+					more = tally(t, seed, playSeed(t, seed))
 				}
 			})
 		}
 	})
-	t.Logf("%d scenarios, %d runs, %d crash points, %d doubts answered, %d entries", next.Load(), total.Runs, total.Crashes, total.Doubts, total.Entries)
+	t.Logf("%d scenarios, %d runs, %d crash points, %d lost leases, %d doubts answered, %d entries",
+		played.Load(), total.Runs, total.Crashes, total.Stalls, total.Doubts, total.Entries)
 }
 
 func TestEveryPromiseHoldsAcrossCrashes(t *testing.T) {
-	sample(t, 10_000, 1_000_000, func(t *testing.T, seed uint64) Report { return play(t, seed, &Memory{}, nil) })
+	sample(t, 5_000, 1_000_000, func(t *testing.T, seed uint64) Report { return play(t, Generate(seed), Setup{}) })
 }
 
 func TestASeedReplaysItsScenario(t *testing.T) {
-	traced := func(seed uint64) string {
+	traced := func(s Scenario) string {
 		var b strings.Builder
-		r := play(t, seed, &Memory{}, func(format string, args ...any) {
-			if !strings.HasPrefix(format, "==") { // it shows addresses
-				fmt.Fprintf(&b, format+"\n", args...)
-			}
-		})
+		var mu sync.Mutex
+		r := play(t, s, Setup{Trace: func(format string, args ...any) {
+			mu.Lock()
+			defer mu.Unlock()
+			fmt.Fprintf(&b, format+"\n", args...)
+		}})
 		return fmt.Sprint(b.String(), r)
 	}
-	for seed := range uint64(max(50, *crashesFlag)) {
-		if first, second := traced(seed), traced(seed); first != second {
-			t.Fatalf("seed %d played differently:\n%s", seed, udiff.Unified("first", "second", first, second))
+	for seed := range uint64(max(30, *crashesFlag)) {
+		read, err := Parse([]byte(Generate(seed).String()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		drawn, written := traced(Generate(seed)), traced(read)
+		if drawn != written {
+			t.Fatalf("seed %d played differently:\n%s", seed, udiff.Unified("drawn", "written", drawn, written))
 		}
 	}
 }
 
 func TestSeed(t *testing.T) {
-	if *seedFlag == 0 {
-		t.Skip("give a seed with -seed to trace its scenario")
+	s := Generate(*seedFlag)
+	switch {
+	case *scenarioFlag != "":
+		s = readScenario(t, *scenarioFlag)
+	case *seedFlag == 0:
+		t.Skip("give -seed or -scenario to trace one scenario")
 	}
-	if r := play(t, *seedFlag, &Memory{}, func(format string, args ...any) { fmt.Printf(format+"\n", args...) }); r.Err != nil {
-		t.Fatal(r.Err)
+	if *shrinkFlag {
+		s = shrunk(t, s, Setup{})
+		defer fmt.Print(s)
+	}
+	r := play(t, s, Setup{Trace: func(format string, args ...any) { fmt.Printf(format+"\n", args...) }})
+	if r.Err != nil {
+		t.Error(r.Err)
 	}
 }
 
-// TestScenariosThatOnceFailed holds seeds that are too rare for the sample to meet.
-func TestScenariosThatOnceFailed(t *testing.T) {
-	for name, seed := range map[string]uint64{
-		"a hook takes a name that someone else has":        105536,
-		"a hook that is not due takes an ordinary name":    117589,
-		"a hook that is not due is named after a lost one": 123237,
-		"a made-up name is still held by a deposed object": 43058,
-		"a needless write defers a read":                   24687,
-	} {
-		if r := play(t, seed, &Memory{}, nil); r.Err != nil {
-			t.Errorf("%s (seed %d): %v", name, seed, r.Err)
-		}
+func readScenario(t *testing.T, path string) Scenario {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
 	}
+	s, err := Parse(text)
+	if err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return s
 }

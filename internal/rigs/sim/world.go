@@ -1,127 +1,86 @@
 package sim
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"hash/fnv"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/reckon/reckon/journal/resource"
 )
 
-// thing is an object in the world.
-type thing struct {
-	id, name, kind string
-	// key and stamp are those of the call that made it. Someone else's has no stamp.
-	key     resource.Key
-	stamp   string
-	inputs  resource.Body
-	version int
-
-	ready, broken, terminating bool
-	// released says that the stack has let go of it on purpose.
-	released bool
-	// unawaited says that it has been counted as ready by a rule, or by an import.
-	unawaited bool
-	// outOfOrder says that a request which landed late gave it its content.
-	outOfOrder bool
+// place is where a thing with a name stands. No two things share one.
+type place struct {
+	kind   Kind
+	server int
+	name   string
 }
 
-// world is the ground truth, and the source of every fault.
+func placeOf(kind Kind, server int, name string) place {
+	return place{kind, server, strings.TrimPrefix(name, linkPrefix)}
+}
+
+// thing is an object in the world, or the fact that a command has run.
+type thing struct {
+	place
+	// uid is never used again, so it stands for the thing's contents: one that is
+	// deleted and made anew has another.
+	uid string
+	// key and stamp are those of the latest call that wrote it. Only things in the
+	// cluster show their stamp to a runtime, and someone else's have none.
+	key, stamp string
+	fields     fields
+	version    int
+
+	ready, terminating, gone bool
+	// broken says that it has failed for good.
+	broken bool
+	// unawaited says that it may be counted as ready although it is not: by a rule, by
+	// an import, or because it was written behind the stack's back. A write ends that.
+	unawaited bool
+}
+
+func (t *thing) String() string {
+	return fmt.Sprintf("%s (%s %q, written for %q)", t.uid, t.kind, t.fields["name"], t.key)
+}
+
+func (t *thing) alive() bool { return !t.gone && !t.terminating }
+
+// world is the ground truth. Its lock guards everything in a scenario.
 type world struct {
 	mu     sync.Mutex
-	seed   uint64
-	things map[string]*thing
+	things []*thing
 	serial int
-	// late holds requests that are still on their way.
-	late []func()
-	// ran holds the stamps of the commands that have run.
-	ran map[string]bool
+	// late holds the requests that are still on their way, and landings counts those
+	// that have arrived and changed something.
+	late     []func()
+	landings int
 	// reading is what a data resource reads.
 	reading int
-
-	// The fields that follow describe the process that is running.
-	process  int
-	faults   int // the percentage of calls that go wrong
-	points   int
-	crashAt  int
-	stopAt   int
-	dead     bool
-	kill     context.CancelFunc
-	stop     chan struct{}
-	attempts map[string]int
+	// rotations counts the changes of the servers' password. While lenient is set,
+	// they take the earlier ones too.
+	rotations int
+	lenient   bool
 
 	judge *judge
 	trace func(format string, args ...any)
 }
 
-var errDead = errors.New("the process is dead")
-
-func newWorld(seed uint64) *world {
-	return &world{seed: seed, things: map[string]*thing{}, ran: map[string]bool{}, attempts: map[string]int{}, trace: func(string, ...any) {}}
-}
-
-// boot starts a new process, which dies or is interrupted at the given points.
-func (w *world) boot(kill context.CancelFunc, faults, crashAt, stopAt int) {
-	w.process++
-	w.faults, w.points, w.crashAt, w.stopAt, w.dead = faults, 0, crashAt, stopAt, false
-	w.kill, w.stop = kill, make(chan struct{})
-	clear(w.attempts)
-}
-
-// point passes a moment at which the process can die, and reports whether it lives.
-func (w *world) point() bool {
-	if w.dead {
-		return false
+func newWorld(trace func(format string, args ...any)) *world {
+	if trace == nil {
+		trace = func(string, ...any) {}
 	}
-	switch w.points++; w.points {
-	case w.crashAt:
-		w.trace("    *** crash")
-		w.dead = true
-		w.kill()
-	case w.stopAt:
-		w.trace("    *** interrupt")
-		close(w.stop)
-	default:
-		return true
-	}
-	w.sleep(1) // the engine hears of it before the caller goes on
-	return !w.dead
+	w := &world{trace: trace}
+	w.judge = &judge{world: w}
+	return w
 }
 
-// dice returns the randomness of one call. It depends on the call alone, and not on
-// which calls happen to run beside it.
-func (w *world) dice(what string) *rand.Rand {
-	w.attempts[what]++
-	h := fnv.New64a()
-	_, _ = fmt.Fprint(h, w.process, what, w.attempts[what])
-	return rand.New(rand.NewPCG(w.seed, h.Sum64()))
-}
+func (w *world) password() string { return fmt.Sprint(secretText, "-", w.rotations) }
 
-// pause lets time pass with the world unlocked. No two pauses end together, so
-// calls return in an order that the seed decides.
-func (w *world) pause(rng *rand.Rand) {
-	w.sleep(time.Duration(2 + rng.Int64N(int64(time.Millisecond))))
-}
+func (w *world) readingText() string { return fmt.Sprint("read", w.reading) }
 
-func (w *world) sleep(d time.Duration) {
-	w.mu.Unlock()
-	defer w.mu.Lock()
-	time.Sleep(d)
-}
-
-func (w *world) all() []*thing {
-	return slices.SortedFunc(maps.Values(w.things), func(a, b *thing) int { return strings.Compare(a.id, b.id) })
-}
-
+// find returns the newest thing that matches, or nil.
 func (w *world) find(match func(*thing) bool) *thing {
-	for _, t := range w.things {
+	for _, t := range slices.Backward(w.things) {
 		if match(t) {
 			return t
 		}
@@ -129,18 +88,32 @@ func (w *world) find(match func(*thing) bool) *thing {
 	return nil
 }
 
-func (w *world) byName(name string) *thing {
-	return w.find(func(t *thing) bool { return name != "" && t.name == name })
+func (w *world) at(p place) *thing {
+	return w.find(func(t *thing) bool { return p.name != "" && t.place == p })
+}
+
+func (w *world) byUID(uid string) *thing {
+	return w.find(func(t *thing) bool { return t.uid == uid })
+}
+
+func (w *world) byStamp(stamp string) *thing {
+	return w.find(func(t *thing) bool { return t.stamp == stamp })
 }
 
 func (w *world) add(t *thing) *thing {
 	w.serial++
-	t.id = fmt.Sprintf("t%d.", w.serial)
-	w.things[t.id] = t
+	t.uid = fmt.Sprint("t", w.serial)
+	w.things = append(w.things, t)
+	w.judge.appeared(t)
 	return t
 }
 
-// land lets each late request arrive with the given chance.
+func (w *world) remove(t *thing) {
+	t.gone = true
+	w.things = slices.DeleteFunc(w.things, func(other *thing) bool { return other == t })
+}
+
+// land lets each late request arrive, with the given chance.
 func (w *world) land(rng *rand.Rand, percent int) {
 	w.late = slices.DeleteFunc(w.late, func(request func()) bool {
 		lands := chance(rng, percent)
@@ -151,31 +124,15 @@ func (w *world) land(rng *rand.Rand, percent int) {
 	})
 }
 
-// meddle does what people do behind a tool's back.
-func (w *world) meddle(rng *rand.Rand) {
-	all := w.all()
-	if len(all) == 0 || chance(rng, 20) {
-		if name := pick(rng, names...); w.byName(name) == nil {
-			t := w.add(&thing{kind: named, name: name, ready: true, released: true, inputs: resource.Body{"name": name, "value": "theirs", "shape": "s"}})
-			w.trace("  someone makes %s as %s", name, t.id)
+// finishTerminating ends what is on its way out, although nobody waits for it.
+func (w *world) finishTerminating() {
+	for _, t := range slices.Clone(w.things) {
+		if t.terminating {
+			w.remove(t)
 		}
-		return
-	}
-	switch t := pick(rng, all...); rng.IntN(5) {
-	case 0, 1:
-		w.trace("  someone deletes %s", t.id)
-		w.judge.upset(t)
-		delete(w.things, t.id)
-	case 2:
-		w.reading++
-	default:
-		w.edit(t)
 	}
 }
 
-func (w *world) edit(t *thing) {
-	w.trace("  someone edits %s", t.id)
-	t.inputs = maps.Clone(t.inputs)
-	t.inputs["value"] = "edited"
-	t.version++
-}
+func pick[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }
+
+func chance(rng *rand.Rand, percent int) bool { return rng.IntN(100) < percent }
