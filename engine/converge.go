@@ -19,6 +19,8 @@ type goal struct {
 	resources []*link.Resource
 	// rollout is nil for a run that leaves the stack's input as it is.
 	rollout *planner.Rollout
+	// values are those of the charts that the rollout covers.
+	values chartValues
 	// partial says that some of the input is left out, so the rollout stays open.
 	partial bool
 	// pins holds the object that each key of a rollback is to stand for again.
@@ -33,17 +35,16 @@ type goal struct {
 // hookEvents says which hooks are due in the run with the given number.
 func (g goal) hookEvents(run int) planner.HookEvents {
 	if g.rollout == nil {
-		return planner.HookEvents{Series: run, Of: func(string) resource.Occasion { return resource.Test }}
+		return planner.HookEvents{Series: run}.Always(resource.Test)
 	}
-	return planner.HookEvents{Series: g.rollout.Number, Of: func(source string) resource.Occasion {
-		switch {
-		case g.rollout.Converged:
-			return ""
-		case g.command == journal.DestroyRun:
-			return resource.Delete
-		}
-		return g.rollout.Releases[source].Occasion
-	}}
+	events := planner.HookEventsOf(g.rollout.Rollout)
+	switch {
+	case g.rollout.Converged:
+		return events.Always("")
+	case g.command == journal.DestroyRun:
+		return events.Always(resource.Delete)
+	}
+	return events
 }
 
 // input returns what the run records as the stack's input.
@@ -74,7 +75,9 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 		return err
 	}
 	g.partial = g.partial || selection.Partial()
+	selection = selection.Within(s.options.Sources, state, g.resources)
 	if g.rollout != nil {
+		g.partial = g.partial || g.rollout.LeavesUnfinished()
 		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
 	}
 	if selection.Partial() || s.options.NoRefresh {
@@ -85,11 +88,13 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 
 	hookEvents := g.hookEvents(s.stack.state.LastRun().Number + 1)
 	p.seeds = planner.NewSeeds(state, s.stack.id, hookEvents.Series)
-	p.items = g.items(state, selection, hookEvents)
+	resources, variants := planner.SplitVariants(state, g.resources, hookEvents)
+	p.items = g.items(resources, state, selection, hookEvents)
 	matcher := planner.NewMatcher(state, p.items, planner.Matching{Pins: g.pins, SameAddress: surveyor.SameAddress})
 	if err := surveyor.Wanted(ctx, p.items, matcher, p.seeds); err != nil {
 		return err
 	}
+	p.items = variants.Join(state, p.items, hookEvents)
 	p.items = planner.Hooks(state, p.items, hookEvents)
 
 	ordering := planner.Ordering{NoWait: s.options.NoWait, Destroying: g.command == journal.DestroyRun}
@@ -108,9 +113,9 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 }
 
 // items returns an item for each wanted resource, marked as the run's options say.
-func (g goal) items(state *snapshot.State, selection planner.Selection, hookEvents planner.HookEvents) []*planner.Item {
-	items := make([]*planner.Item, len(g.resources))
-	for i, r := range g.resources {
+func (g goal) items(resources []*link.Resource, state *snapshot.State, selection planner.Selection, hookEvents planner.HookEvents) []*planner.Item {
+	items := make([]*planner.Item, len(resources))
+	for i, r := range resources {
 		it := planner.NewItem(r)
 		it.Excluded = !selection.Covers(r.Key)
 		it.NotDue = it.IsHook() && len(hookEvents.Due(r.Rules)) == 0

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,19 +25,34 @@ func (s *Stack) Render(ctx context.Context, source spec.Source) (*spec.Input, er
 	if err != nil {
 		return nil, err
 	}
-	rollout, err := sess.rolloutFor(ctx, source)
+	rollout, outline, err := sess.rolloutFor(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	return source.Load(ctx, sess.sourceEnv(rollout))
+	// Only a run can tell whether these are unchanged.
+	rollout.Revise(rollout.Compare(sess.recordsOf(outline.Parts))...)
+	input, err := source.Load(ctx, sess.sourceEnv(rollout))
+	if err != nil || len(rollout.Only) == 0 {
+		return input, err
+	}
+	input.Resources = slices.DeleteFunc(input.Resources, func(r spec.Resource) bool { return !rollout.Covers(r.Rules.Source) })
+	return input, nil
 }
 
-func (s *session) rolloutFor(ctx context.Context, source spec.Source) (planner.Rollout, error) {
+// rolloutFor returns the rollout that a run of source belongs to, and the source's parts.
+func (s *session) rolloutFor(ctx context.Context, source spec.Source) (planner.Rollout, spec.Outline, error) {
 	raw, err := source.Fingerprint(ctx)
 	if err != nil {
-		return planner.Rollout{}, err
+		return planner.Rollout{}, spec.Outline{}, err
 	}
-	fingerprint := hex.EncodeToString(s.stack.ring.MAC(raw))
+	outline, err := outlineOf(ctx, source)
+	if err != nil {
+		return planner.Rollout{}, spec.Outline{}, err
+	}
+	if len(outline.Chosen) > 0 {
+		s.options.Sources = outline.Chosen
+	}
+	fingerprint := narrowed(s.keyedDigest(raw), s.options.Sources)
 	before, converged := s.stack.state.Rollout()
 	// Asking for hooks starts a new rollout, unless that is the command which a crash
 	// cut short. It then goes on with the rollout that it began.
@@ -46,11 +61,26 @@ func (s *session) rolloutFor(ctx context.Context, source spec.Source) (planner.R
 	same := before.Fingerprint == fingerprint && !startsRerun
 	rollout := planner.NextRollout(s.stack.state, fingerprint, same)
 	rollout.Rerun = rollout.Rerun || s.options.RunHooks
-	return rollout, nil
+	rollout.Only = s.options.Sources
+	rollout.Config = nil
+	for key, value := range outline.Config {
+		if rollout.Config == nil {
+			rollout.Config = map[string]string{}
+		}
+		rollout.Config[key] = fmt.Sprint(value)
+	}
+	return rollout, outline, nil
 }
 
 func (s *session) sourceEnv(rollout planner.Rollout) spec.Env {
-	return spec.Env{Stack: s.stack.config.Name, Now: time.Now(), Release: rollout.Release, Previous: s.previousInput}
+	return spec.Env{
+		Stack:     s.stack.config.Name,
+		Now:       time.Now(),
+		Release:   rollout.Release,
+		Previous:  s.previousInput,
+		Unchanged: rollout.Unchanged(),
+		Idle:      rollout.Idle(),
+	}
 }
 
 // previousInput returns the stack's latest input as a loader would have given it.
@@ -58,6 +88,9 @@ func (s *session) previousInput() ([]spec.Resource, error) {
 	resources, err := s.codec.Resources(s.stack.state, s.stack.state.Input())
 	var previous []spec.Resource
 	for _, r := range resources {
+		if link.IsVariant(r.Rules) {
+			continue
+		}
 		loaded := spec.Resource{
 			ID:       string(r.Key),
 			Runtime:  r.Runtime,
@@ -79,28 +112,29 @@ func (s *session) previousInput() ([]spec.Resource, error) {
 
 // load turns a source into the goal of a run. A resumed rollout keeps what its
 // first run rendered.
-func (s *session) load(ctx context.Context, source spec.Source, g *goal) error {
-	in, err := source.Load(ctx, s.sourceEnv(*g.rollout))
-	switch {
-	case err != nil:
-		return err
-	case len(in.Resources) == 0:
-		return ErrEmptyInput
-	}
-	if err := s.bind(g.rollout, in.Bindings); err != nil {
-		return err
-	}
-	g.resources, err = s.compile(ctx, in.Resources)
+func (s *session) load(ctx context.Context, source spec.Source, parts []spec.Part, g *goal) error {
+	presumed := g.rollout.Compare(s.recordsOf(parts))
+	rendered, err := s.renderRevisions(ctx, source, g.rollout, presumed)
 	if err != nil {
 		return err
 	}
+	in := rendered.input
+	if err := s.bind(g.rollout, in.Bindings); err != nil {
+		return err
+	}
+	g.resources = rendered.steady
 	if g.rollout.Resumed() {
 		g.resources, err = s.withFirstRender(g.resources)
 		if err != nil {
 			return err
 		}
 	}
+	g.resources, err = s.withOtherSources(g.rollout, g.resources)
+	if err != nil {
+		return err
+	}
 	g.rollout.Enter(g.resources, in.Releases)
+	g.values = s.valuesOf(parts)
 	g.warnings = in.Warnings
 	g.notes = s.reporter.Redact(in.Notes)
 	return nil

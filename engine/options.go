@@ -29,6 +29,9 @@ type Options struct {
 	// does all that depends on it.
 	Targets, Exclude []string
 	TargetDependents bool
+	// Sources limits the run to the sources of these names. The others stay as the
+	// stack has them. A [spec.Outliner] that has chosen some sets this itself.
+	Sources []string
 	// Replace replaces the matching resources even if nothing has changed.
 	Replace []string
 
@@ -137,6 +140,7 @@ func (o Options) settings() map[string]string {
 		}
 	}
 	set("target", strings.Join(o.Targets, ","), len(o.Targets) > 0)
+	set("source", strings.Join(o.Sources, ","), len(o.Sources) > 0)
 	set("exclude", strings.Join(o.Exclude, ","), len(o.Exclude) > 0)
 	set("replace", strings.Join(o.Replace, ","), len(o.Replace) > 0)
 	set("target-dependents", "true", o.TargetDependents)

@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/snapshot"
 )
 
 // Plan is what a run would do. It can be applied once, to the stack that made it,
@@ -20,6 +21,8 @@ type Plan struct {
 	Command journal.RunKind `json:"command"`
 	// Restores is the run that a rollback goes back to.
 	Restores int `json:"restores,omitempty"`
+	// Charts lists the sources whose charts the plan adds, removes or moves to another version.
+	Charts []ChartChange `json:"charts,omitempty"`
 	// Steps are in an order in which they could be carried out.
 	Steps []plan.Step `json:"steps"`
 	// Recovered says what had become of the calls that earlier runs left open.
@@ -59,7 +62,7 @@ func (p *Plan) Forbidden() bool { return forbids(p.Violations) }
 // Plan works out how to converge on source.
 func (s *Stack) Plan(ctx context.Context, source spec.Source, options Options) (*Plan, error) {
 	return s.plan(options, func(sess *session) (*Plan, error) {
-		rollout, err := sess.rolloutFor(ctx, source)
+		rollout, outline, err := sess.rolloutFor(ctx, source)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +71,7 @@ func (s *Stack) Plan(ctx context.Context, source spec.Source, options Options) (
 			return unfinishedUndo, err
 		}
 		g := goal{command: journal.ApplyRun, rollout: &rollout}
-		if err := sess.load(ctx, source, &g); err != nil {
+		if err := sess.load(ctx, source, outline.Parts, &g); err != nil {
 			return nil, err
 		}
 		return sess.converge(ctx, g)
@@ -81,10 +84,16 @@ const destroyed = "destroy"
 // PlanDestroy works out how to remove everything, or what the options target.
 func (s *Stack) PlanDestroy(ctx context.Context, options Options) (*Plan, error) {
 	return s.plan(options, func(sess *session) (*Plan, error) {
+		if err := sess.checkSources(s.state); err != nil {
+			return nil, err
+		}
 		g := goal{command: journal.DestroyRun}
 		targeted := len(options.Targets) > 0 || len(options.Exclude) > 0
 		if targeted {
 			return sess.converge(ctx, g)
+		}
+		if len(options.Sources) > 0 {
+			return sess.planDestroySources(ctx)
 		}
 		before, _ := s.state.Rollout()
 		rollout := planner.NextRollout(s.state, destroyed, before.Fingerprint == destroyed)
@@ -103,6 +112,9 @@ func (s *Stack) PlanDestroy(ctx context.Context, options Options) (*Plan, error)
 // PlanTest works out how to run the test hooks of the stack's latest input.
 func (s *Stack) PlanTest(ctx context.Context, options Options) (*Plan, error) {
 	return s.plan(options, func(sess *session) (*Plan, error) {
+		if err := sess.checkSources(s.state); err != nil {
+			return nil, err
+		}
 		hooks, err := sess.hooksOn(resource.Test)
 		if err != nil {
 			return nil, err
@@ -116,7 +128,8 @@ func (s *session) hooksOn(occasion resource.Occasion) ([]*link.Resource, error) 
 	onOccasion := func(m resource.Moment) bool { return m.Occasion == occasion }
 	var hooks []resource.Declaration
 	for _, d := range s.stack.state.Input() {
-		if d.Rules.Hook != nil && slices.ContainsFunc(d.Rules.Hook.Moments, onOccasion) {
+		due := d.Rules.Hook != nil && slices.ContainsFunc(d.Rules.Hook.Moments, onOccasion)
+		if due && s.covers(d.Rules.Source) && !s.hasDestroyed(d.Rules.Source) {
 			hooks = append(hooks, d)
 		}
 	}
@@ -136,6 +149,9 @@ func (s *Stack) plan(options Options, build func(*session) (*Plan, error)) (*Pla
 	p.Stack = s.config.Name
 	p.Command = p.goal.command
 	p.Notes = p.goal.notes
+	if p.goal.rollout != nil {
+		p.Charts = ChartChanges(s.state.Releases(), snapshot.ReleasesOf(p.goal.rollout.Rollout))
+	}
 	p.Warnings = slices.Concat(sess.reporter.RedactProblems(p.goal.warnings), sess.reporter.TakeWarnings())
 	p.session = sess
 	p.at = s.state.Position()

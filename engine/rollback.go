@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/undo"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -27,19 +31,25 @@ func (s *session) planRollback(ctx context.Context, past *snapshot.State) (*Plan
 	case then.Number == 0 || then.Fingerprint == destroyed:
 		return nil, fmt.Errorf("the stack had no input after run %d; choose another from 'reckon history', or use 'reckon destroy'", run)
 	}
-	resources, err := s.codec.Resources(past, past.Input())
+	if err := s.checkSources(past, s.stack.state); err != nil {
+		return nil, err
+	}
+	fingerprint := then.Fingerprint
+	if len(s.options.Sources) > 0 {
+		// No files give this input, so no apply may take the rollout for its own.
+		fingerprint = narrowed("rollback", s.options.Sources)
+	}
+	latest, _ := s.stack.state.Rollout()
+	resumed := latest.Restores == run && latest.Fingerprint == fingerprint
+	rollout := planner.NextRollout(s.stack.state, fingerprint, resumed)
+	rollout.Restores = run
+	rollout.Undoes = ""
+	g, err := s.restoring(past, &rollout)
 	if err != nil {
 		return nil, err
 	}
-	latest, _ := s.stack.state.Rollout()
-	resumed := latest.Restores == run && latest.Fingerprint == then.Fingerprint
-	rollout := planner.NextRollout(s.stack.state, then.Fingerprint, resumed)
-	rollout.Restores = run
-	rollout.Undoes = ""
-	rollout.Bindings = then.Bindings
-	rollout.Enter(resources, nil)
 
-	p := &Plan{Restores: run, goal: goal{command: journal.RollbackRun, resources: resources, rollout: &rollout}}
+	p := &Plan{Restores: run, goal: g}
 	surveyor, err := s.recover(ctx, p)
 	if err != nil {
 		return nil, err
@@ -49,6 +59,11 @@ func (s *session) planRollback(ctx context.Context, past *snapshot.State) (*Plan
 		return nil, err
 	}
 	p.goal.pins = trace.Pins(surveyor.State())
+	resources := slices.DeleteFunc(slices.Clone(g.resources), func(r *link.Resource) bool { return !rollout.Covers(r.Rules.Source) })
+	maps.DeleteFunc(p.goal.pins, func(key resource.Key, _ resource.OID) bool {
+		o, _ := past.Current(key)
+		return !rollout.Covers(o.Rules.Source)
+	})
 	undo.KeepProtection(surveyor.State(), resources, p.goal.pins)
 	if err := surveyor.RenewCredentials(ctx, resources, p.goal.pins); err != nil {
 		return nil, err
@@ -56,7 +71,7 @@ func (s *session) planRollback(ctx context.Context, past *snapshot.State) (*Plan
 	if err := s.addSteps(ctx, p, surveyor); err != nil {
 		return nil, err
 	}
-	p.goal.warnings = append(p.goal.warnings, undo.Irreversible(past, s.stack.state, p.Steps)...)
+	p.goal.warnings = append(p.goal.warnings, undo.Irreversible(past, s.stack.state, p.Steps, rollout.Revises)...)
 	return p, nil
 }
 

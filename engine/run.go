@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/bodies"
@@ -18,12 +19,16 @@ import (
 
 // run journals a plan and carries it out, from its first entry to its checkpoint.
 func (p *Plan) run(ctx context.Context) (Result, error) {
+	values, err := p.valueChanges()
+	if err != nil {
+		return Result{}, err
+	}
 	r, err := p.start(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	began := time.Now()
-	for _, f := range p.findings {
+	for _, f := range slices.Concat(values, p.findings) {
 		r.Add(f.payload, f.bodies)
 	}
 	for _, violation := range p.Violations {
@@ -78,6 +83,9 @@ func (p *Plan) start(ctx context.Context) (*recorder.Recorder, error) {
 		for _, r := range p.goal.input() {
 			input[r.Inputs] = r.Body
 			input[r.Config] = r.ConfigBody
+		}
+		for key, value := range p.goal.rollout.Config {
+			started.Settings["config."+key] = value
 		}
 	}
 

@@ -41,6 +41,8 @@ type savedPlan struct {
 	Input   []resource.Declaration `msgpack:"input"`
 	Bodies  map[string][]byte      `msgpack:"bodies"`
 	Notes   string                 `msgpack:"notes"`
+	// Values holds the values of charts, by source.
+	Values map[string][]byte `msgpack:"values,omitempty"`
 	// Steps holds the steps that change something, by name.
 	Steps map[string]savedStep `msgpack:"steps"`
 }
@@ -54,6 +56,7 @@ type shape struct {
 	Adopt            bool     `msgpack:"adopt"`
 	Move             bool     `msgpack:"move"`
 	ApplyUnchanged   bool     `msgpack:"applyUnchanged"`
+	Sources          []string `msgpack:"sources,omitempty"`
 }
 
 func shapeOf(o Options) shape {
@@ -65,6 +68,7 @@ func shapeOf(o Options) shape {
 		Adopt:            o.Adopt,
 		Move:             o.Move,
 		ApplyUnchanged:   o.ApplyUnchanged,
+		Sources:          o.Sources,
 	}
 }
 
@@ -78,6 +82,7 @@ func (sh shape) onto(o Options) Options {
 	o.Adopt = sh.Adopt
 	o.Move = sh.Move
 	o.ApplyUnchanged = sh.ApplyUnchanged
+	o.Sources = sh.Sources
 	o.NoRefresh = false
 	return o
 }
@@ -142,7 +147,9 @@ func (p *Plan) toSaved() (savedPlan, error) {
 			saved.Bodies[digest.String()] = data
 		}
 	}
-	return saved, nil
+	var err error
+	saved.Values, err = p.session.encodeValues(p.goal.values)
+	return saved, err
 }
 
 // LoadPlan plans again from a saved plan's input. It fails with [ErrStale] unless
@@ -179,7 +186,11 @@ func (s *session) planAgain(ctx context.Context, saved savedPlan, id string) (*P
 	if err != nil {
 		return nil, err
 	}
-	g := goal{command: saved.Command, resources: resources, notes: saved.Notes}
+	values, err := s.decodeValues(saved.Values)
+	if err != nil {
+		return nil, err
+	}
+	g := goal{command: saved.Command, resources: resources, values: values, notes: saved.Notes}
 	if saved.Rollout != nil {
 		rollout := planner.NextRollout(state, saved.Rollout.Fingerprint, saved.Rollout.Number == latest.Number)
 		rollout.Rollout = *saved.Rollout

@@ -119,7 +119,7 @@ func (s *session) planUndo(ctx context.Context, span undo.Span, failed string) (
 	if err != nil {
 		return nil, err
 	}
-	input, err := s.codec.Resources(before, before.Input())
+	input, err := s.codec.Resources(before, deployedInput(before))
 	if err != nil {
 		return nil, err
 	}
@@ -156,12 +156,15 @@ func (s *session) planUndo(ctx context.Context, span undo.Span, failed string) (
 	}
 	p.goal.resources = resources
 	p.goal.pins = pins
+	if p.goal.values, err = s.valuesIn(before); err != nil {
+		return nil, err
+	}
 	p.goal.undo = &undoGoal{trace: trace, input: input}
 	if err := s.addSteps(ctx, p, surveyor); err != nil {
 		return nil, err
 	}
 	p.goal.partial = p.goal.partial || len(p.kept) > 0
-	p.goal.warnings = append(p.goal.warnings, undo.Irreversible(before, s.stack.state, p.Steps)...)
+	p.goal.warnings = append(p.goal.warnings, undo.Irreversible(before, s.stack.state, p.Steps, rollout.Revises)...)
 	return p, nil
 }
 
@@ -184,10 +187,13 @@ func (s *session) undoRollout(before *snapshot.State, span undo.Span, input []*l
 	rollout := planner.NextRollout(s.stack.state, fingerprint, span.Resumed)
 	rollout.Restores = span.Before
 	rollout.Bindings = then.Bindings
+	rollout.Config = then.Config
 	if wasInPlace && fingerprint != destroyed {
+		rollout.Restore(before, s.stack.state)
 		rollout.Enter(input, nil)
 	} else {
 		rollout.Releases = then.Releases
+		rollout.Sources = planner.ProgressOf(before)
 	}
 	return rollout, wasInPlace
 }
@@ -269,6 +275,7 @@ func (s *session) describes(r *link.Resource, o resource.Object, values *bodies.
 func (o Options) forUndo() Options {
 	o.Targets = nil
 	o.Exclude = nil
+	o.Sources = nil
 	o.Replace = nil
 	o.Adopt = false
 	o.RunHooks = false

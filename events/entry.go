@@ -2,6 +2,7 @@ package events
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/reckon/reckon/journal"
 )
@@ -43,6 +44,9 @@ func dataOf(payload journal.Payload) Data {
 	case journal.Keys:
 		return info("secrets are sealed with data key %d, for %d recipient(s)", p.Generation, len(p.Recipients))
 	case journal.Setting:
+		if source, ok := strings.CutPrefix(p.Name, "values/"); ok {
+			return info("the values of %s were recorded", source)
+		}
 		if p.Value.IsZero() {
 			return info("%s was removed from the stack", p.Name)
 		}

@@ -153,7 +153,7 @@ type Keys struct {
 	Wrapped    []byte   `msgpack:"wrapped"`
 }
 
-// Setting stores a value that binds every later run, such as a required policy
+// Setting stores a value that holds for every later run, such as a required policy
 // pack. A zero Value removes it.
 type Setting struct {
 	Name  string          `msgpack:"name"`

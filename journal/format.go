@@ -32,15 +32,30 @@ func FormatOf(p Payload) int {
 }
 
 func (in *Input) format() int {
-	format := Format
+	format := in.Rollout.format()
 	for i := range in.Set {
 		format = max(format, formatOfRules(in.Set[i].Rules))
 	}
 	return format
 }
 
+// format is 2 for a rollout that leaves a source at an earlier revision. A build of
+// format 1 that went on with it would run that source's hooks again.
+func (r Rollout) format() int {
+	if len(r.Only) > 0 {
+		return 2
+	}
+	for _, source := range r.Sources {
+		if source.Since != r.Number {
+			return 2
+		}
+	}
+	return Format
+}
+
 func formatOfRules(rules resource.Rules) int {
-	if rules.HoldsData != nil {
+	sharesItsObject := rules.Hook != nil && rules.Hook.Variant != 0
+	if rules.HoldsData != nil || sharesItsObject {
 		return 2
 	}
 	return Format

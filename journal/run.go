@@ -64,6 +64,12 @@ type Rollout struct {
 	Fingerprint string `msgpack:"fingerprint"`
 	// Releases says where each source stands, by the source's name.
 	Releases map[string]resource.Release `msgpack:"releases,omitempty"`
+	// Sources says how far each has got with its revision.
+	Sources map[string]Source `msgpack:"sources,omitempty"`
+	// Only names the sources that the rollout works on, if it leaves others alone.
+	Only []string `msgpack:"only,omitempty"`
+	// Config holds the settings that were given for this rollout alone.
+	Config map[string]string `msgpack:"config,omitempty"`
 	// Bindings are choices that the stack remembers, such as its namespace.
 	Bindings map[string]string `msgpack:"bindings,omitempty"`
 	// Restores is the run whose input a rollback goes back to.

@@ -109,6 +109,9 @@ func (r *Run) fold(e journal.Entry) {
 		if p.Input != nil {
 			r.Rollout = p.Input.Rollout.Number
 			r.Restores = p.Input.Rollout.Restores
+			r.Releases = ReleasesOf(p.Input.Rollout)
+			r.Config = p.Input.Rollout.Config
+			r.Sources = p.Input.Rollout.Only
 		}
 	case journal.Success: // a run that never finishes is counted by its calls
 		if !p.Recovered {

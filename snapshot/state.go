@@ -102,6 +102,12 @@ type Run struct {
 	Last    journal.Position `msgpack:"last" json:"head"`
 	// Restores is the run whose input a rollback went back to.
 	Restores int `msgpack:"restores,omitempty" json:"restores,omitempty"`
+	// Releases lists the charts of the run's input, and Config the settings that were
+	// given for its rollout alone.
+	Releases []Release         `msgpack:"releases,omitempty" json:"releases,omitempty"`
+	Config   map[string]string `msgpack:"config,omitempty" json:"config,omitempty"`
+	// Sources names the only sources that the run worked on, if it left others alone.
+	Sources []string `msgpack:"sources,omitempty" json:"sources,omitempty"`
 	// FinishedBy is the run that finished an interrupted run's work. SupersededBy
 	// is one that made that needless, as a destroy does after an apply. Only
 	// [History] fills them in.

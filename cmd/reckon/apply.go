@@ -41,7 +41,7 @@ second stops at once.`,
 			return a.operate(cmd, op)
 		},
 	}
-	in.add(cmd)
+	in.add(cmd, a)
 	f.addInputRules(cmd, a)
 	// A saved plan has settled all that the flags so far decide.
 	settled := flagNames(cmd)

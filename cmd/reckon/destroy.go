@@ -32,6 +32,7 @@ stack's history stays.`,
 	}
 	f.addTargets(cmd, a)
 	f.addLooking(cmd)
+	a.addSourceFlag(cmd, &f.options.Sources)
 	f.addRunning(cmd)
 	a.policy.add(cmd)
 	f.addConsent(cmd)

@@ -15,25 +15,38 @@ import (
 
 type diffFlags struct {
 	pastFlags
-	keys              []string
+	keys, sources     []string
+	with              string
 	outputs, exitCode bool
 }
 
 func newDiffCommand(a *app) *cobra.Command {
 	var f diffFlags
 	cmd := &cobra.Command{
-		Use:   "diff FROM [TO]",
-		Short: "Show what changed between two points in the history",
+		Use:   "diff {FROM [TO] | --with STACK}",
+		Short: "Show what changed between two points in the history, or how two stacks differ",
 		Long: `Diff compares what the stack held at two points, field by field. TO is the latest
 unless it is given. A secret shows as changed, without its values.
+
+With --with it compares two stacks as they are now: their charts' versions, their
+values and their objects. That needs the keys of both.
 
 ` + pointHelp,
 		Example: `  reckon diff -s shop 6 7
   reckon diff -s shop 14:00 14:10 --key deploy/web
-  reckon diff -s shop 2d --exit-code`,
-		Args:              cobra.RangeArgs(1, 2),
+  reckon diff -s shop 2d --exit-code
+  reckon diff -s staging --with prod`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("with") {
+				return cobra.ExactArgs(0)(cmd, args)
+			}
+			return cobra.RangeArgs(1, 2)(cmd, args)
+		},
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("with") {
+				return a.compare(cmd.Context(), &f)
+			}
 			args = append(args, "latest")
 			return a.readPast(cmd.Context(), &f.pastFlags, func(p *past) error { return a.diff(cmd.Context(), p, args[0], args[1], &f) })
 		},
@@ -43,6 +56,13 @@ unless it is given. A secret shows as changed, without its values.
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with 2 if anything differs")
 	f.addShowSecrets(cmd)
 	f.addArchive(cmd)
+	a.addSourceFlag(cmd, &f.sources)
+	cmd.Flags().StringVar(&f.with, "with", "", "compare with another `stack`")
+	for _, name := range []string{"key", "outputs", "archive"} {
+		cmd.MarkFlagsMutuallyExclusive("with", name)
+	}
+	cmd.MarkFlagsMutuallyExclusive("source", "key")
+	completeFlag(cmd, "with", a.completeStacks)
 	completeFlag(cmd, "key", a.completeKeys)
 	return cmd
 }
@@ -61,6 +81,13 @@ func (a *app) diff(ctx context.Context, p *past, from, to string, f *diffFlags) 
 		found, err := keys.Match(pattern, keysIn(before, after))
 		if err != nil {
 			return err
+		}
+		options.Keys = append(options.Keys, found...)
+	}
+	for _, name := range f.sources {
+		found := append(before.KeysOfSource(name), after.KeysOfSource(name)...)
+		if len(found) == 0 {
+			return fmt.Errorf("stack %s had no source %q at either point", p.name, name)
 		}
 		options.Keys = append(options.Keys, found...)
 	}

@@ -33,7 +33,7 @@ The drawing is DOT, for Graphviz, or with -o mermaid a Mermaid flowchart.`,
 			return a.graph(cmd.Context(), &in, &f)
 		},
 	}
-	in.add(cmd)
+	in.add(cmd, a)
 	f.addInputRules(cmd, a)
 	cmd.Flags().BoolVar(&f.options.Offline, "offline", false, "compare with the journal alone, and contact no target")
 	return cmd

@@ -172,7 +172,7 @@ func (a *app) printRuns(runs []stackRun, limit int, withStack bool) error {
 			rows[i][0] = ""
 		}
 	}
-	text := filledTable(a.style(), []string{"STACK", "RUN", "STARTED", "TOOK", "COMMAND", "RESULT", "STEPS", "OPERATOR", "AUTHENTICATED", "REVISION", "MESSAGE"}, rows)
+	text := filledTable(a.style(), []string{"STACK", "RUN", "STARTED", "TOOK", "COMMAND", "RESULT", "STEPS", "CHARTS", "OPERATOR", "AUTHENTICATED", "REVISION", "MESSAGE"}, rows)
 	if more {
 		text += "There are older runs; --limit 0 lists them all.\n"
 	}
@@ -187,6 +187,9 @@ func runRow(run stackRun) []string {
 	if run.Restores != 0 {
 		command += fmt.Sprintf(" to %d", run.Restores)
 	}
+	if len(run.Sources) > 0 {
+		command += " (" + strings.Join(run.Sources, ", ") + ")"
+	}
 	if run.FinishedBy != 0 {
 		result += fmt.Sprintf(", finished by %d", run.FinishedBy)
 	}
@@ -194,7 +197,7 @@ func runRow(run stackRun) []string {
 		result += fmt.Sprintf(", superseded by %d", run.SupersededBy)
 	}
 	return []string{
-		run.Stack, fmt.Sprint(run.Number), localTime(run.Started), tookText(run.Run), command, result, stepCounts(run.Counts),
+		run.Stack, fmt.Sprint(run.Number), localTime(run.Started), tookText(run.Run), command, result, stepCounts(run.Counts), releasesText(releasesOfRun(run.Run)),
 		run.Actor.Operator, run.Actor.Authenticated, commitHash.ReplaceAllString(run.Actor.Revision, "$1"), run.Actor.Message,
 	}
 }
@@ -233,7 +236,7 @@ func stepCounts(c journal.Counts) string {
 var runColumns = []string{
 	"stack", "run", "started", "ended", "command", "result", "finished_by", "restores",
 	"succeeded", "failed", "skipped", "in_doubt", "unchanged",
-	"operator", "authenticated", "host", "revision", "job_url", "message", "error", "head_seq", "head_hash",
+	"operator", "authenticated", "host", "revision", "job_url", "message", "error", "head_seq", "head_hash", "charts",
 }
 
 func runCells(r stackRun) []any {
@@ -241,5 +244,6 @@ func runCells(r stackRun) []any {
 		r.Stack, r.Number, r.Started.Format(time.RFC3339Nano), r.Ended.Format(time.RFC3339Nano), r.Command, r.Result, blankIfZero(r.FinishedBy), blankIfZero(r.Restores),
 		r.Counts.Succeeded, r.Counts.Failed, r.Counts.Skipped, r.Counts.InDoubt, r.Counts.Unchanged,
 		r.Actor.Operator, r.Actor.Authenticated, r.Actor.Host, r.Actor.Revision, r.Actor.JobURL, r.Actor.Message, r.Error, r.Last.Seq, r.Last.Hash,
+		releasesText(r.Releases),
 	}
 }

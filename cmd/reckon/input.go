@@ -16,12 +16,15 @@ import (
 type inputFlags struct {
 	options             load.Options
 	labels, annotations []string
+	config              []string
 }
 
-func (in *inputFlags) add(cmd *cobra.Command) {
+func (in *inputFlags) add(cmd *cobra.Command, a *app) {
 	o := &in.options
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.Paths, "file", "f", nil, "a `file`, folder, chart, kustomization or URL to read, or - for standard input (repeatable)")
+	a.addSourceFlag(cmd, &o.Sources)
+	flags.StringArrayVar(&in.config, "config", nil, "a setting for this run alone, as `key=value`; the run records it (repeatable)")
 	flags.StringVar(&o.Chart, "chart", "", "the `name` of a chart in --repo, or REPOSITORY/NAME for one that helm repo add has added")
 	flags.StringVar(&o.Repo, "repo", "", "the `URL` of the repository that has --chart")
 	flags.StringVar(&o.ChartVersion, "chart-version", "", "the `version` or range of a chart that is fetched; by default the newest")
@@ -52,11 +55,16 @@ func (in *inputFlags) given() bool { return in.options.Chart != "" || len(in.opt
 func (in *inputFlags) files(stdin io.Reader) (load.Options, error) {
 	labels, labelErr := pairs("label", in.labels)
 	annotations, annotationErr := pairs("annotation", in.annotations)
-	if err := errors.Join(labelErr, annotationErr); err != nil {
+	config, configErr := pairs("config", in.config)
+	if err := errors.Join(labelErr, annotationErr, configErr); err != nil {
 		return load.Options{}, err
 	}
 	files := in.options
 	files.Stdin = stdin
+	files.Config = map[string]any{}
+	for key, text := range config {
+		files.Config[key] = settingValue(text)
+	}
 	if len(labels)+len(annotations) > 0 {
 		files.Transformers = []transform.Transformer{transform.Labels(labels), transform.Annotations(annotations)}
 	}

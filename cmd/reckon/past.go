@@ -42,6 +42,8 @@ type past struct {
 	name string
 	// reveal is nil unless secrets are to be shown.
 	reveal resource.Keyring
+	// keyring opens the stack's keys.
+	keyring func(context.Context) (resource.Keyring, error)
 }
 
 // readPast calls read with the history of the stack or archive to work on.
@@ -52,6 +54,7 @@ func (a *app) readPast(ctx context.Context, f *pastFlags, read func(*past) error
 			return err
 		}
 		p := &past{History: history, name: j.Name()}
+		p.keyring = func(ctx context.Context) (resource.Keyring, error) { return j.Keyring(ctx) }
 		if f.showSecrets {
 			p.reveal, err = j.Keyring(ctx)
 			if err != nil {

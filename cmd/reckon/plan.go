@@ -41,7 +41,7 @@ With -o markdown the plan is a comment for a pull request.`,
 			return a.operate(cmd, op)
 		},
 	}
-	in.add(cmd)
+	in.add(cmd, a)
 	f.addInputRules(cmd, a)
 	a.policy.add(cmd)
 	a.addRuntimeFlags(cmd)

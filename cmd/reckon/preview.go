@@ -74,6 +74,9 @@ func (f *previewFlags) text(style view.Style, p *engine.Plan, usual view.Detail,
 	if len(rows) > 0 {
 		text += style.Steps(rows, numbered) + "\n"
 	}
+	for _, line := range movedCharts(p) {
+		text += view.Clean(line) + "\n"
+	}
 	return text + view.Clean(planTitle(p)+": "+planSummary(p)) + ".\n"
 }
 
@@ -152,7 +155,7 @@ func (f *previewFlags) document(p *engine.Plan) planDocument {
 }
 
 func (f *previewFlags) markdown(p *engine.Plan) string {
-	var notices []string
+	notices := movedCharts(p)
 	for _, n := range slices.Concat(planFindings(p), planWarnings(p)) {
 		parts := slices.DeleteFunc([]string{n.label, n.key, n.message}, func(part string) bool { return part == "" })
 		notices = append(notices, strings.Join(parts, ": "))

@@ -56,7 +56,7 @@ gets the revision that its next run would; with none, it is a first install.`,
 			return a.print(text)
 		},
 	}
-	in.add(cmd)
+	in.add(cmd, a)
 	cmd.Flags().StringVar(&in.options.KubeVersion, "kube-version", "", "the Kubernetes `version` that a chart sees")
 	addListFlag(cmd.Flags(), &in.options.APIVersions, "api-versions", "one more API `version` that a chart sees (repeatable)")
 	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values in clear")

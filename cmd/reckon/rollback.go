@@ -43,6 +43,7 @@ ever wholly in place. If a rollback was cut short, it finishes that one.`,
 	f.addTargets(cmd, a)
 	f.addConverging(cmd, a)
 	f.addLooking(cmd)
+	a.addSourceFlag(cmd, &f.options.Sources)
 	f.addRunning(cmd)
 	a.policy.add(cmd)
 	a.addRuntimeFlags(cmd)

@@ -83,6 +83,9 @@ in doubt, 130 interrupted.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkSourceFlag(cmd); err != nil {
+				return err
+			}
 			return a.start(cmd)
 		},
 	}

@@ -15,15 +15,18 @@ import (
 
 func newShowCommand(a *app) *cobra.Command {
 	var f pastFlags
+	var values bool
 	cmd := &cobra.Command{
 		Use:   "show [KEY]",
 		Short: "Show the stack, or one resource, as it was at any point",
 		Long: `Show replays the journal up to a point. With a key, which may be short, as in
-deploy/web, or a glob, it prints inputs and outputs.
+deploy/web, or a glob, it prints inputs and outputs. With --values it prints the
+values that each chart was given, or those of the source that is named.
 
 ` + pointHelp,
 		Example: `  reckon show -s shop --at 14:05
-  reckon show -s shop deploy/web --at 7`,
+  reckon show -s shop deploy/web --at 7
+  reckon show -s shop --values web --at 7`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeKeys,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,10 +35,14 @@ deploy/web, or a glob, it prints inputs and outputs.
 				if err != nil {
 					return err
 				}
+				if values {
+					return a.showValues(cmd.Context(), p, s, args)
+				}
 				return a.show(p, s, args)
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&values, "values", false, "print the values of charts, with secrets masked; it needs the stack's key")
 	f.addAt(cmd, a)
 	f.addShowSecrets(cmd)
 	f.addArchive(cmd)

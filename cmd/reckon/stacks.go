@@ -75,6 +75,11 @@ func (a *app) printStacks(state string, rows []workspace.Summary) error {
 	var names strings.Builder
 	var table [][]string
 	var unread []error
+	header := []string{"STACK", "RESOURCES", "LAST RUN", "RESULT", "TIME", "OPERATOR", "HEALTH"}
+	withCharts := slices.ContainsFunc(rows, func(r workspace.Summary) bool { return len(r.Releases) > 0 })
+	if withCharts {
+		header = append(header, "CHARTS")
+	}
 	for _, r := range rows {
 		if r.Error != "" {
 			unread = append(unread, fmt.Errorf("stack %s: %s", r.Stack, r.Error))
@@ -86,6 +91,9 @@ func (a *app) printStacks(state string, rows []workspace.Summary) error {
 			r.Stack, strconv.Itoa(r.Resources), fmt.Sprintf("%d %s", run.Number, run.Command), string(run.Result),
 			run.Ended.Local().Format(time.DateTime), run.Actor.Operator, string(r.Health),
 		})
+		if withCharts {
+			table[len(table)-1] = append(table[len(table)-1], releasesText(r.Releases))
+		}
 	}
 	var err error
 	switch {
@@ -99,7 +107,7 @@ func (a *app) printStacks(state string, rows []workspace.Summary) error {
 	case len(rows) == 0:
 		a.note("no stacks were found in " + state)
 	default:
-		err = a.print(a.style().Table([]string{"STACK", "RESOURCES", "LAST RUN", "RESULT", "TIME", "OPERATOR", "HEALTH"}, table))
+		err = a.print(a.style().Table(header, table))
 	}
 	return errors.Join(append(unread, err)...)
 }

@@ -80,6 +80,9 @@ func (a *app) printStatus(status *workspace.Status) error {
 
 func (doc statusDocument) text(style view.Style) string {
 	sections := []string{style.Table(nil, doc.facts())}
+	if len(doc.Releases) > 0 {
+		sections = append(sections, releasesTable(style, doc.Releases))
+	}
 	if len(doc.Resources) > 0 {
 		sections = append(sections, style.Table([]string{"RESOURCE", "TYPE", "STATUS"}, doc.resourceRows()))
 	}

@@ -33,6 +33,7 @@ fails if one of them does. It does not ask first.`,
 			})
 		},
 	}
+	a.addSourceFlag(cmd, &f.options.Sources)
 	f.addRunning(cmd)
 	a.policy.add(cmd)
 	f.addConsent(cmd)

@@ -45,6 +45,9 @@ type Env struct {
 
 	// Unchanged lists the sources that go on with the revision that they have.
 	Unchanged []string
+	// Idle lists those of them that are in place, in a rollout that is about other
+	// sources. Their notes have been shown before.
+	Idle []string
 	// Contrast asks for a second load, in which whatever does not follow from the
 	// input comes out differently: see [Input.Unsteady].
 	Contrast bool

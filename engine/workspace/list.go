@@ -24,10 +24,11 @@ type Summary struct {
 	// Pending counts the calls with no known outcome, of which Doubts need an answer.
 	Pending int `json:"pending"`
 	Doubts  int `json:"doubts"`
-	// Condition, LastRun and Holder are as in a [Status].
+	// Condition, LastRun, Holder and Releases are as in a [Status].
 	snapshot.Condition
-	LastRun snapshot.Run  `json:"lastRun,omitzero"`
-	Holder  *store.Holder `json:"holder,omitempty"`
+	LastRun  snapshot.Run       `json:"lastRun,omitzero"`
+	Holder   *store.Holder      `json:"holder,omitempty"`
+	Releases []snapshot.Release `json:"releases,omitempty"`
 	// Error says why the stack could not be read.
 	Error string `json:"error,omitempty"`
 }
@@ -81,5 +82,6 @@ func (w *Workspace) summarize(ctx context.Context, name string) (Summary, error)
 		Condition: seen.condition,
 		LastRun:   lastRunOf(seen.state, seen.holder),
 		Holder:    seen.holder,
+		Releases:  seen.state.Releases(),
 	}, nil
 }

@@ -25,6 +25,8 @@ type Status struct {
 	LastRun snapshot.Run `json:"lastRun,omitzero"`
 	// Bindings are the choices that the stack remembers, such as its namespace.
 	Bindings map[string]string `json:"bindings,omitempty"`
+	// Releases lists the charts of the latest input.
+	Releases []snapshot.Release `json:"releases,omitempty"`
 	// Resources includes the objects that await deletion.
 	Resources []ResourceStatus `json:"resources"`
 	// Pending lists the calls with no outcome yet that are not in doubt.
@@ -121,6 +123,7 @@ func statusOf(name string, seen glance) (*Status, error) {
 		Holder:    seen.holder,
 		LastRun:   lastRunOf(state, seen.holder),
 		Bindings:  rollout.Bindings,
+		Releases:  state.Releases(),
 		Resources: []ResourceStatus{},
 		Pending:   []PendingCall{},
 		Doubts:    append([]engine.Doubt{}, engine.Doubts(state)...),

@@ -117,6 +117,11 @@ type Hook struct {
 	Moments         []Moment `msgpack:"moments"`
 	DeleteOnSuccess bool     `msgpack:"deleteOnSuccess,omitempty"`
 	DeleteOnFailure bool     `msgpack:"deleteOnFailure,omitempty"`
+	// Passive marks a hook that does no work itself, such as a ServiceAccount for the
+	// hooks after it. If it has been cleaned up, it is made again for them.
+	Passive bool `msgpack:"passive,omitempty"`
+	// Variant numbers a hook that shares its object with another resource, from 2.
+	Variant int `msgpack:"variant,omitempty"`
 }
 
 // Moment is a stage of one occasion, such as before an upgrade.

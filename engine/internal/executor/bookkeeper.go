@@ -158,8 +158,8 @@ func (b *bookkeeper) adopt(it *planner.Item) {
 
 // hookVanished reports whether any moment of the item's hook is in doubt.
 func (b *bookkeeper) hookVanished(it *planner.Item) bool {
-	return it.IsHook() && slices.ContainsFunc(b.items, func(other *planner.Item) bool {
-		return other.Key == it.Key && other.Action == plan.Doubt
+	return it.Object.Trigger != "" && slices.ContainsFunc(b.items, func(other *planner.Item) bool {
+		return other.Key == it.Key && other.IsHook() && other.Action == plan.Doubt
 	})
 }
 

@@ -71,6 +71,8 @@ type executor struct {
 	values     *bodies.Values
 	created    planner.Survivors
 	tally      *tally
+	// failedHooks lists the hooks that have failed in this run.
+	failedHooks []*planner.Item
 }
 
 // Execute carries out a run's steps, and returns the entry that should end it.
@@ -82,12 +84,29 @@ func Execute(ctx context.Context, run *Run) journal.RunFinished {
 		created:    planner.Survivors{},
 		tally:      newTally(),
 	}
+	x.bookkeeper.claimAll()
+	stopReason, timedOut := x.walk(ctx, run.Schedule)
+	interrupted := x.control.interrupted
+	if len(x.failedHooks) > 0 && !interrupted && !timedOut {
+		// A stage's hooks are cleaned up at its end, which a failure keeps the run from.
+		x.walk(ctx, planner.CleanUpsAfter(run.State, x.failedHooks, run.Items))
+	}
+
+	end := x.tally.sum(run.Items, stopReason)
+	if interrupted {
+		end.Result = journal.Cancelled
+	}
+	return end
+}
+
+// walk carries out a schedule. It returns why it stopped early, if it did.
+func (x *executor) walk(ctx context.Context, schedule *planner.Schedule) (stopReason string, timedOut bool) {
+	run := x.run
 	var tasks loop.Loop
-	nodes := scheduler.New(run.Schedule, run.Options.Slots, &tasks, x)
+	nodes := scheduler.New(schedule, run.Options.Slots, &tasks, x)
 	x.control = newControl(ctx, run, nodes)
 	defer x.control.close()
 
-	x.bookkeeper.claimAll()
 	tasks.Go(x.control.wakeOnStop)
 	tasks.Run(func() {
 		run.Recorder.Warn(run.Reporter.TakeWarnings())
@@ -103,12 +122,7 @@ func Execute(ctx context.Context, run *Run) journal.RunFinished {
 			run.Recorder.StartSync(ctx, &tasks)
 		}
 	})
-
-	end := x.tally.sum(run.Items, nodes.StopReason())
-	if x.control.interrupted {
-		end.Result = journal.Cancelled
-	}
-	return end
+	return nodes.StopReason(), x.control.calls.Err() != nil
 }
 
 // Cost implements [scheduler.Worker].
@@ -218,6 +232,9 @@ func (x *executor) failed(it *planner.Item, err error) (holdBack string) {
 		x.run.Recorder.Add(journal.Note{Topic: journal.Refusal, Key: it.Key, Message: message}, nil)
 	}
 	x.tally.note(it, failed, message)
+	if it.Trigger != "" {
+		x.failedHooks = append(x.failedHooks, it)
+	}
 	holdBack = string(it.Key) + " failed"
 	_, fatal := errors.AsType[*fatalError](err)
 	if fatal || !x.run.Options.ContinueOnError {

@@ -46,6 +46,7 @@ type linker struct {
 // Link joins each loaded resource to its prepared draft, which has the same index.
 func Link(loaded []spec.Resource, drafts []*runtimes.Draft) ([]*Resource, error) {
 	l := &linker{names: map[string]resource.Key{}, byKey: make(map[resource.Key]*Resource, len(loaded))}
+	numberVariants(drafts)
 	resources := make([]*Resource, 0, len(loaded))
 	// origins holds the index in loaded of each of resources.
 	origins := make([]int, 0, len(loaded))
@@ -90,7 +91,11 @@ func (l *linker) declare(in spec.Resource, d *runtimes.Draft) *Resource {
 		l.problems.Addf(in.Pos, "", "a resource has no id; give it one")
 		return nil
 	}
-	for _, name := range append([]string{in.ID}, d.Names...) {
+	names := append([]string{in.ID}, d.Names...)
+	if IsVariant(d.Rules) {
+		names = nil // they stand for the object's first declaration
+	}
+	for _, name := range names {
 		key, taken := l.names[name]
 		if taken && key != d.Key {
 			l.names[name] = ambiguous

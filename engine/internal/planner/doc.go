@@ -7,6 +7,7 @@
 //	Select   which keys a targeted run covers
 //	Matcher  which recorded object each resource continues
 //	Decide   what each resource needs
+//	Variants which of several declarations of one object stands for it
 //	Hooks    a step for each moment at which a hook is due
 //	Prune    what the input has no more use for
 //	Guard    whether each of those may go, by the rows of [Gate]

@@ -15,14 +15,17 @@ type Rollout struct {
 	// Continued says that an earlier run began it; Converged, that one finished it.
 	Continued, Converged bool
 
-	before          journal.Rollout
-	beforeConverged bool
+	before journal.Rollout
+	// progress is how far each source had got before this run, and inputs what it is
+	// given now. unchanged holds the sources for which that is nothing new.
+	progress, inputs map[string]journal.Source
+	unchanged        map[string]bool
 }
 
 // NextRollout continues the stack's rollout if same is true, or starts another.
 func NextRollout(state *snapshot.State, fingerprint string, same bool) Rollout {
 	before, converged := state.Rollout()
-	r := Rollout{before: before, beforeConverged: converged}
+	r := Rollout{before: before, progress: ProgressOf(state)}
 	if same && before.Number != 0 {
 		r.Rollout, r.Continued, r.Converged = before, true, converged
 		r.Saved = ""
@@ -34,38 +37,6 @@ func NextRollout(state *snapshot.State, fingerprint string, same bool) Rollout {
 
 // Resumed reports whether the run takes up unfinished work on the same input.
 func (r Rollout) Resumed() bool { return r.Continued && !r.Converged }
-
-// Release returns where a source stands in this rollout, and whether the stack
-// has had it before. A source whose install never succeeded is installed again.
-func (r Rollout) Release(source string) (resource.Release, bool) {
-	before, known := r.before.Releases[source]
-	switch {
-	case !known:
-		return resource.Release{Revision: 1, Occasion: resource.Install}, false
-	case r.Continued:
-		return before, true
-	case r.Restores != 0:
-		return resource.Release{Revision: before.Revision + 1, Occasion: resource.Rollback}, true
-	case before.Occasion == resource.Install && !r.beforeConverged:
-		return resource.Release{Revision: before.Revision + 1, Occasion: resource.Install}, true
-	}
-	return resource.Release{Revision: before.Revision + 1, Occasion: resource.Upgrade}, true
-}
-
-// Enter settles where each source of the input stands. chosen holds what the
-// loaders decided, which counts only when the rollout is new.
-func (r *Rollout) Enter(resources []*link.Resource, chosen map[string]resource.Release) {
-	releases := map[string]resource.Release{}
-	for _, res := range resources {
-		source := res.Rules.Source
-		release, known := r.Release(source)
-		if override, ok := chosen[source]; ok && (!known || !r.Continued) {
-			release = override
-		}
-		releases[source] = release
-	}
-	r.Releases = releases
-}
 
 // Force notes the patterns of a forced replacement. If the run before was given
 // the same and did not succeed, what it has replaced is not replaced again.

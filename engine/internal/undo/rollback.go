@@ -30,7 +30,8 @@ func KeepProtection(now *snapshot.State, resources []*link.Resource, pins map[re
 }
 
 // Irreversible lists what going back to past leaves as it is, or cannot bring back.
-func Irreversible(past, now *snapshot.State, steps []plan.Step) (warnings spec.Problems) {
+// Hooks count only in the sources for which goesBack reports true.
+func Irreversible(past, now *snapshot.State, steps []plan.Step, goesBack func(source string) bool) (warnings spec.Problems) {
 	run := past.LastRun().Number
 	for _, o := range now.Objects() {
 		if _, had := past.Object(o.OID); !had && o.Rules.Irreversible {
@@ -41,7 +42,7 @@ func Irreversible(past, now *snapshot.State, steps []plan.Step) (warnings spec.P
 	latest, _ := now.Rollout()
 	hooksRanSince := latest.Number != then.Number && latest.Restores == 0
 	for _, d := range now.Input() {
-		if hooksRanSince && d.Rules.Hook != nil {
+		if hooksRanSince && d.Rules.Hook != nil && goesBack(d.Rules.Source) {
 			warnings.Addf(spec.Pos{}, string(d.Key), "is a hook, and whatever it did after run %d is not undone", run)
 		}
 	}

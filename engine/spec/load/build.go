@@ -129,7 +129,7 @@ func (b *builder) readAnnotations() {
 			release, _ := b.env.Release(source)
 			return cmp.Or(b.input.Releases[source].Occasion, release.Occasion)
 		},
-		Unchanged: func(source string) bool { return b.env.Unchanged == nil || b.unchanged(source) },
+		Unchanged: b.unchanged,
 		WasOrdinary: func(h manifest.Head) bool {
 			r, ok := b.previous.find(h.In(b.Namespace))
 			return ok && r.Rules.Hook == nil

@@ -129,7 +129,9 @@ func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 	}
 	b.report(out.Problems, out.Warnings)
 	b.admit(out.Objects, &origin{part: p, dir: absolute("."), store: b.store}, c.source)
-	b.input.Notes = strings.TrimSpace(b.input.Notes + "\n\n" + out.Notes)
+	if !slices.Contains(b.env.Idle, c.source) {
+		b.input.Notes = strings.TrimSpace(b.input.Notes + "\n\n" + out.Notes)
+	}
 	b.input.Bindings[path.Join("release", p.Name)] = r.Name
 	b.bindNamespace(p)
 	return nil

@@ -137,6 +137,8 @@ func (s *subject) makeHook() {
 	if kind := s.head.GroupKind(); s.isHook && kind != "Job.batch" && kind != "Pod" {
 		s.Rules.NoWait = true // Helm waits for no other kind of hook
 	}
+	runsPods := s.head.GroupKind() == "Job.batch" || s.head.GroupKind() == "Pod"
+	s.Rules.Hook.Passive = s.Rules.NoWait && !runsPods
 }
 
 // rankHooks renumbers the weights outside each source's main stage, so that hooks
