@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
@@ -92,7 +94,7 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	p.items = g.items(resources, state, selection, hookEvents)
 	matcher := planner.NewMatcher(state, p.items, planner.Matching{Pins: g.pins, SameAddress: surveyor.SameAddress})
 	if err := surveyor.Wanted(ctx, p.items, matcher, p.seeds); err != nil {
-		return err
+		return withOtherFaults(ctx, surveyor, p.items, err)
 	}
 	p.items = variants.Join(state, p.items, hookEvents)
 	p.items = planner.Hooks(state, p.items, hookEvents)
@@ -104,12 +106,35 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 			return err
 		}
 	}
+	// An undo goes as far as it can, since nobody is there to mend its input.
+	if g.undo == nil {
+		if err := surveyor.CheckCreates(ctx, p.items); err != nil {
+			return err
+		}
+	}
+	if g.command == journal.ApplyRun {
+		planner.HideBorrowed(p.items)
+	}
 	p.schedule, err = planner.Order(state, p.items, ordering)
 	if err != nil {
 		return err
 	}
 	p.Steps = p.schedule.Steps()
+	if conflicts := planner.Conflicts(p.items); len(conflicts) > 0 {
+		return &ConflictError{Problems: s.reporter.RedactProblems(conflicts), Command: g.command, Steps: p.Steps}
+	}
 	return p.checkPolicy(ctx, s)
+}
+
+// withOtherFaults adds to the problems of a survey that was cut short those that are
+// otherwise found after it, so that one run reports them all.
+func withOtherFaults(ctx context.Context, surveyor *survey.Surveyor, items []*planner.Item, err error) error {
+	problems, ok := errors.AsType[spec.Problems](err)
+	if !ok {
+		return err
+	}
+	inCreates, _ := errors.AsType[spec.Problems](surveyor.CheckCreates(ctx, items))
+	return slices.Concat(problems, planner.Conflicts(items), inCreates)
 }
 
 // items returns an item for each wanted resource, marked as the run's options say.

@@ -3,6 +3,10 @@ package engine
 import (
 	"errors"
 	"fmt"
+
+	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/journal"
 )
 
 // The errors here, like every other that a program would act on, name no flag and
@@ -23,6 +27,18 @@ type BindingError struct {
 func (e *BindingError) Error() string {
 	return fmt.Sprintf("stack %s was deployed with the %s %q, not %q", e.Stack, e.Name, e.Recorded, e.Wanted)
 }
+
+// ConflictError refuses a plan that would overwrite what someone else has set.
+type ConflictError struct {
+	// Problems name the fields, and who has set them.
+	Problems spec.Problems
+	// Command and Steps are those of the plan, had it been allowed to overwrite them.
+	Command journal.RunKind
+	Steps   []plan.Step
+}
+
+func (e *ConflictError) Error() string { return e.Problems.Error() }
+func (e *ConflictError) Unwrap() error { return e.Problems }
 
 // NoPolicyError says that a stack does not require the policy pack that was named.
 type NoPolicyError struct{ Stack, Pack string }

@@ -32,6 +32,20 @@ func IsTransient(err error) (after time.Duration, ok bool) {
 	return 0, false
 }
 
+// Conflict marks the error of a Plan whose verdict is good to show, but must not be
+// carried out, since it would overwrite what someone else has set.
+func Conflict(err error) error { return &conflictError{err} }
+
+// IsConflict reports whether err was marked with [Conflict].
+func IsConflict(err error) bool {
+	_, ok := errors.AsType[*conflictError](err)
+	return ok
+}
+
+type conflictError struct{ error }
+
+func (e *conflictError) Unwrap() error { return e.error }
+
 type refusedError struct{ error }
 
 func (e *refusedError) Unwrap() error { return e.error }

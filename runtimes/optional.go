@@ -45,6 +45,30 @@ type Recaller interface {
 	Recall(objects []resource.Object)
 }
 
+// Ranker is a runtime in which some kinds of object bear on others that never name them,
+// as a limit does on a workload.
+type Ranker interface {
+	// Rank places a wanted resource, without I/O.
+	Rank(wanted Instance) Rank
+}
+
+// Rank is a resource's place among those that the input orders alike.
+type Rank struct {
+	// Tier counts from one. The writes of a tier start once those of the lower ones have
+	// been made, unless a dependency says otherwise. Zero stands outside that order.
+	Tier int
+	// SelfSufficient says that the object becomes ready without the help of any other.
+	SelfSufficient bool
+}
+
+// CreateChecker is a runtime that can find fault with an object before it is made.
+type CreateChecker interface {
+	// CheckCreate is called once every other step has been planned, for each create,
+	// replacement and hook. Unless c is Thorough, it should cost no request for an object
+	// without fault. The note says what could not be checked.
+	CheckCreate(ctx context.Context, c Change) (note string, err error)
+}
+
 // Waiter is a runtime whose calls return before their work is done. A wait ends
 // with ctx, and its error then says what it was waiting for.
 type Waiter interface {

@@ -154,7 +154,8 @@ type Change struct {
 	// Seed is the same for every try at one create, and differs between creates.
 	// A runtime that makes up a name makes it from this.
 	Seed string
-	// Thorough asks Plan to have the target check a create too.
+	// Thorough asks for the target itself to check a create. It is CheckCreate that is
+	// asked, if the runtime is a [CreateChecker], and otherwise Plan.
 	Thorough bool
 }
 

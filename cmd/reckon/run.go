@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -43,6 +44,11 @@ func (a *app) operate(cmd *cobra.Command, op operation) error {
 	return a.withStack(ctx, op.access, func(stack *workspace.Stack) error {
 		p, err := op.plan(ctx, stack, a.engineOptions(op.flags))
 		a.display.Flush()
+		if conflict, ok := errors.AsType[*engine.ConflictError](err); ok && !a.json() {
+			// What the conflict stands in the way of helps to decide whether to force it.
+			refused := &engine.Plan{Stack: stack.Name(), Command: conflict.Command, Steps: conflict.Steps}
+			_ = a.preview(refused, &op.flags.preview)
+		}
 		if err != nil {
 			return err
 		}

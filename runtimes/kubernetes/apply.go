@@ -89,6 +89,8 @@ func (w *write) failure(err error) error {
 	}
 	// These pass once a controller or the server has caught up with an earlier step.
 	lagging := apierrors.IsNotFound(err) && !missingNamespace(err) || awaitsController(err) || w.schemaLags(err)
+	// A quota or a policy that this run has changed takes a moment to hold.
+	lagging = lagging || w.mayLift(err) && !api.LacksRight(err)
 	err = classifyWrite(w.explain(err))
 	if lagging {
 		return runtimes.Transient(err, 0)

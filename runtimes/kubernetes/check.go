@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/schema"
@@ -22,6 +23,27 @@ const uncheckedNote = "not checked: you may not write it"
 
 // missesObject matches an admission check that looked for another object in vain.
 var missesObject = regexp.MustCompile(`not found|was found|does not exist|doesn't exist`)
+
+// CheckCreate checks a new object against its schema, or has the server check it.
+func (r *runtime) CheckCreate(ctx context.Context, c runtimes.Change) (note string, err error) {
+	w, err := r.newWrite(c)
+	if err != nil {
+		return "", err
+	}
+	note, err = w.checkNew(ctx, c.Thorough)
+	return note, classify(w.explain(err))
+}
+
+// checkNew asks the server if it should and can, and otherwise goes by the schema.
+func (w *write) checkNew(ctx context.Context, thorough bool) (note string, err error) {
+	if thorough && !w.hasUnknowns() {
+		note, err = w.checkCreate(ctx)
+		if note == "" {
+			return "", err
+		}
+	}
+	return note, w.checkSchema(ctx)
+}
 
 // checkCreate has the server check a create. The note says why it could not.
 func (w *write) checkCreate(ctx context.Context) (note string, err error) {

@@ -48,13 +48,10 @@ func (w *write) planCreate(ctx context.Context, thorough bool) (v runtimes.Verdi
 	if generatesName(w.new.Key) {
 		v.Identity = w.new.Identity
 	}
-	if thorough && !w.hasUnknowns() {
-		v.Note, err = w.checkCreate(ctx)
-		if v.Note == "" {
-			return v, err
-		}
+	if thorough {
+		v.Note, err = w.checkNew(ctx, true)
 	}
-	return v, w.checkSchema(ctx)
+	return v, err
 }
 
 // planChange plans for an object that exists, and may replace it.
@@ -121,7 +118,7 @@ func (w *write) planUpdate(ctx context.Context) (runtimes.Verdict, error) {
 	case rules.Replace == resource.ReplaceOnChange:
 		return runtimes.Verdict{Action: runtimes.Replace}, nil
 	}
-	return v, w.conflict
+	return v, runtimes.Conflict(w.conflict)
 }
 
 // tryUpdate makes a dry run of an update.

@@ -61,6 +61,8 @@ type runtime struct {
 var _ interface {
 	runtimes.Preparer
 	runtimes.Identifier
+	runtimes.Ranker
+	runtimes.CreateChecker
 	runtimes.Waiter
 	runtimes.Finisher
 	runtimes.DeleteChecker

@@ -128,10 +128,14 @@ func (w *write) apply(ctx context.Context, m object.Object, dryRun bool) (object
 	return w.cluster.Apply(ctx, w.Item, m, api.Write{DryRun: dryRun, Force: true})
 }
 
-// patch turns the live object into target, unless it has changed since it was read.
+// patch turns the live object into target. A real one fails if that has changed since it was read.
 func (w *write) patch(ctx context.Context, target object.Object, dryRun bool) (object.Object, error) {
 	patch := object.Without(fields.MergePatch(w.live, target), nil, "status")
-	patch = object.With(patch, w.version(), "metadata", "resourceVersion")
+	if dryRun { // It harms nothing, and need not start over each time that a status is written.
+		patch = object.Without(patch, []string{"metadata"}, "resourceVersion")
+	} else {
+		patch = object.With(patch, w.version(), "metadata", "resourceVersion")
+	}
 	return w.cluster.Patch(ctx, w.Item, patch, api.Write{DryRun: dryRun})
 }
 

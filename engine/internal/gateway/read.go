@@ -91,6 +91,33 @@ func (g *Gateway) Plan(ctx context.Context, name string, change runtimes.Change)
 	return verdict, err
 }
 
+// Rank returns a wanted resource's place among the kinds of its runtime, if those have an order.
+func (g *Gateway) Rank(name string, wanted runtimes.Instance) (rank runtimes.Rank) {
+	if ranker, ok := optional[runtimes.Ranker](g, name); ok {
+		g.ask(name, wanted.Key, func() { rank = ranker.Rank(wanted) })
+	}
+	return rank
+}
+
+// ChecksCreates reports whether a runtime has anything to say in CheckCreate.
+func (g *Gateway) ChecksCreates(name string) bool {
+	_, ok := optional[runtimes.CreateChecker](g, name)
+	return ok
+}
+
+// CheckCreate asks a runtime whether it finds fault with an object that is yet to be made.
+func (g *Gateway) CheckCreate(ctx context.Context, name string, change runtimes.Change) (note string, err error) {
+	checker, ok := optional[runtimes.CreateChecker](g, name)
+	if !ok {
+		return "", nil
+	}
+	_, err = g.retry(ctx, name, change.New.Key, func() (err error) {
+		note, err = checker.CheckCreate(ctx, change)
+		return err
+	})
+	return g.reporter.Redact(note), err
+}
+
 // sourcesOf returns the bodies from which the result of a change may derive. A
 // target can keep a secret that the input dropped long ago, so the old outputs are
 // among them. They are nested under a key of their own, so that their secrets are

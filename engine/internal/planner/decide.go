@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
@@ -247,4 +248,15 @@ func ReplacesUnplanned(state *snapshot.State, it *Item, planned plan.Action) boo
 	removalPlanned := it.Removal != nil && it.Removal.Object.OID == old.OID
 	replacesAdopted := it.Action == plan.Replace && it.Adopting()
 	return !removalPlanned || replacesAdopted
+}
+
+// Conflicts lists the steps that would overwrite what someone else has set.
+func Conflicts(items []*Item) spec.Problems {
+	var problems spec.Problems
+	for _, it := range items {
+		if it.Conflict != nil {
+			problems = append(problems, it.Problem(it.Conflict.Error()))
+		}
+	}
+	return problems
 }

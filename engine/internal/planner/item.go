@@ -39,11 +39,17 @@ type Item struct {
 	Pinned   []byte
 	// Seed is as in [runtimes.Change].
 	Seed string
+	// Rank is the resource's place among the kinds of its runtime.
+	Rank runtimes.Rank
+	// Conflict says why UpdateVerdict may be shown, and not carried out.
+	Conflict error
 
 	// Referenced says that another resource takes a value from this one.
 	Referenced bool
 	// Excluded leaves the resource as it is, and Forced replaces it.
 	Excluded, Forced bool
+	// Hidden says that the step is carried out, and is nothing that a plan need show.
+	Hidden bool
 	// Suppressed says that a rule, such as "never update", keeps the resource from
 	// being made as it is wanted.
 	Suppressed bool
@@ -113,7 +119,7 @@ func (it *Item) Named() bool {
 // Shown reports whether the item counts as a step of its run.
 func (it *Item) Shown() bool {
 	awaited := it.Action == plan.Wait && !it.NotDue
-	return it.Action == plan.Doubt || it.Active() || awaited
+	return it.Action == plan.Doubt || it.Active() && !it.Hidden || awaited
 }
 
 // Exists reports whether the target holds something where the resource would be.

@@ -81,6 +81,7 @@ func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, e
 	o.pruneLast()
 	o.pruneAfterCreates()
 	o.recheckAfterDeletes()
+	o.byRanks() // Of the edges that give way in a cycle, the last to be added go first.
 
 	g, cycle := graph.New(len(o.nodes), o.edges)
 	if cycle != nil {

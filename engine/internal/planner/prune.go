@@ -175,3 +175,16 @@ func CheckExcluded(state *snapshot.State, items []*Item) spec.Problems {
 	}
 	return problems
 }
+
+// HideBorrowed hides the steps that let go of an object which the stack only made sure
+// was there, as it does with the namespace that it is asked to create. Nobody wrote such
+// an object into the input, and nothing happens to it, so its going is no change.
+func HideBorrowed(items []*Item) {
+	for _, it := range items {
+		if it.Action != plan.Forget || it.Removal == nil {
+			continue
+		}
+		rules := it.Removal.Object.Rules
+		it.Hidden = rules.Early && rules.Adopt && rules.Retain
+	}
+}

@@ -38,7 +38,8 @@ func (s *Surveyor) Decide(ctx context.Context, it *planner.Item, query *gateway.
 		}
 	}
 	s.noteAnswer(it, query)
-	return s.decide(ctx, it)
+	err := s.decide(ctx, it)
+	return cmp.Or(err, it.Conflict)
 }
 
 // trusts reports whether the state is taken at its word for this item.
@@ -87,8 +88,11 @@ func (s *Surveyor) decide(ctx context.Context, it *planner.Item) (err error) {
 		return err
 	}
 	it.CreateVerdict = runtimes.Verdict{}
+	it.Conflict = nil
 	it.UpdateVerdict, err = s.updateVerdict(ctx, it)
-	if err != nil {
+	if runtimes.IsConflict(err) {
+		it.Conflict = err
+	} else if err != nil {
 		return err
 	}
 	planner.Decide(it, s.options.Choices)
@@ -97,7 +101,8 @@ func (s *Surveyor) decide(ctx context.Context, it *planner.Item) (err error) {
 		return nil
 	}
 	if it.Probed && !s.options.Offline {
-		change := runtimes.Change{New: it.New, Seed: it.Seed, Thorough: s.options.Thorough && it.Action == plan.Create}
+		thorough := s.options.Thorough && it.Action == plan.Create && !s.gateway.ChecksCreates(it.Runtime)
+		change := runtimes.Change{New: it.New, Seed: it.Seed, Thorough: thorough}
 		change.New.Stamp = ""
 		it.CreateVerdict, err = s.gateway.Plan(ctx, it.Runtime, change)
 		if err != nil {

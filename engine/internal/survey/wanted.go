@@ -94,6 +94,7 @@ func (s *Surveyor) Resolve(it *planner.Item, values link.Values) (err error) {
 			return err
 		}
 	}
+	it.Rank = s.gateway.Rank(want.Runtime, it.New)
 	it.New.Identity, err = s.gateway.Identify(want.Runtime, it.New)
 	return err
 }
