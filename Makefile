@@ -19,7 +19,7 @@ export RECKON_TEST_TOOLS
 build: ## Build bin/reckon
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/reckon
 
-tools: ## Install the pinned test programs from conda-forge
+tools: ## Install the pinned test programs
 	@internal/rigs/testenv/install.sh tools
 
 browser: ## Install Chromium from the system's packages, for the web page's tests

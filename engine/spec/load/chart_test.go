@@ -127,6 +127,7 @@ func TestAChartComesFromAnArchiveARepositoryOrARegistry(t *testing.T) {
 	})
 	must(t, err)
 	served["/v2/charts/web/manifests/1.2.0"], served["/v2/charts/web/manifests/"+digest(manifest)] = manifest, manifest
+	served["/v2/charts/web/tags/list"] = []byte(`{"name": "charts/web", "tags": ["1.2.0", "2.0.0"]}`)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		data, ok := served[r.URL.Path]
 		if !ok {
@@ -142,13 +143,25 @@ func TestAChartComesFromAnArchiveARepositoryOrARegistry(t *testing.T) {
 	}))
 	defer server.Close()
 
+	registryAddress := "oci://" + server.Listener.Addr().String() + "/charts"
+	must(t, os.Mkdir("parent", 0o700))
+	parent := `{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [{name: web, version: ^1, repository: "` + registryAddress + `"}]}`
+	must(t, os.WriteFile("parent/Chart.yaml", []byte(parent), 0o600))
+	must(t, os.WriteFile("reckon.yaml", []byte(`sources: [{name: web, chart: "`+registryAddress+`/web", version: ^1}]`), 0o600))
+	pinned := inProject(t, "dev")
+	pinned.PlainHTTP = true
+
 	for _, o := range []load.Options{
+		pinned,
+		{Paths: []string{"parent"}, PlainHTTP: true},
 		{Paths: []string{file}},
 		{Paths: []string{server.URL + "/web.tgz"}},
 		{Chart: "web", Repo: server.URL, ChartVersion: "^1"},
-		{Paths: []string{"oci://" + server.Listener.Addr().String() + "/charts/web:1.2.0"}, PlainHTTP: true},
+		{Paths: []string{registryAddress + "/web:1.2.0"}, PlainHTTP: true},
 	} {
 		o.Stack = "dev"
 		mustLoad(t, o).has(thingCRD, "v1:ConfigMap:facts", "v1:ConfigMap:show")
 	}
+	server.Close()
+	mustLoad(t, pinned).get("v1:ConfigMap:facts")
 }

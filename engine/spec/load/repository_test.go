@@ -121,7 +121,7 @@ name: app
 version: 1.0.0
 dependencies:
   - {name: db, version: ^1, repository: "`+r.URL+`"}
-  - {name: db, alias: replica, version: ^1, repository: "`+r.URL+`"}
+  - {name: db, alias: replica, version: ^1, repository: "@ours"}
   - {name: common, version: 1.x, repository: "file://../common"}
 -- common/Chart.yaml --
 {apiVersion: v2, name: common, version: 1.0.0}

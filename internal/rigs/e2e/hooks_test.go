@@ -5,10 +5,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/internal/rigs/testenv"
 )
 
@@ -96,6 +98,47 @@ func TestOneNameMayBeSeveralHooksAndAResourceAsInHelm(t *testing.T) {
 	}
 }
 
+func TestHooksThatShareANameEndTheSameWhereverAnUpgradeIsKilled(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withCluster()
+	const before = "helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: hook-succeeded"
+	u.writeChart("app", "1.0.0", stateMap("gate", "early", before)+stateMap("gate", "open{{ .Values.v }}", "")+
+		stateMap("gate", "closed{{ .Values.v }}", "helm.sh/hook: 'post-install,post-upgrade'"))
+	u.ok("apply", "-s", "app", "-f", "app", "-y")
+
+	// An upgrade makes six writes. It is killed just after one of them has landed.
+	points := []int64{3, 5}
+	if testenv.Soak() {
+		points = []int64{1, 2, 3, 4, 5, 6}
+	}
+	for _, point := range points {
+		apply := []string{"apply", "-s", "app", "-f", "app", "--set", fmt.Sprint("v=", point), "-y"}
+		var writes atomic.Int64
+		started := make(chan *process, 1)
+		u.proxy.Reset()
+		u.proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+			if r.IsWrite() && writes.Add(1) == point {
+				return testcluster.Fault{After: func() { (<-started).kill() }}
+			}
+			return testcluster.Fault{}
+		})
+		p := u.start(apply...)
+		started <- p
+		if r := p.wait(); len(started) != 0 {
+			t.Fatalf("the run ended before write %d: %s", point, r)
+		}
+		u.proxy.Drain()
+
+		u.ok(apply...)
+		want := []string{"early", fmt.Sprint("open", point), fmt.Sprint("closed", point)}
+		if got := u.statesSent(); !slices.Equal(got, want) {
+			t.Errorf("with a kill after write %d the cluster was sent %v", point, got)
+		}
+		u.serves("gate", want[2])
+		u.ok(append(apply, "--dry-run", "--exit-code")...)
+	}
+}
+
 func TestHooksBeforeAFailedOneAreCleanedUpAsInHelm(t *testing.T) {
 	t.Parallel()
 	const policy = "helm.sh/hook-delete-policy: hook-succeeded, helm.sh/hook-weight: "
@@ -172,6 +215,25 @@ data:
 	u.ok(append(apply, "--set", "v=2")...)
 	if got := u.field("secret/login", ".data.password"); got != password || u.field("configmap/facts", ".data.installing") != "false" {
 		t.Errorf("after an upgrade the password is %s, and was %s", got, password)
+	}
+}
+
+func TestAChartFollowsItsOwnSecretOnlyOnceSomeoneHasEditedIt(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withCluster()
+	// At the install the two calls give two passwords, and only one of them is stored.
+	const password = `(dig "data" "password" (randAlpha 9 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login"))`
+	u.writeChart("app", "1.0.0", `{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {password: "{{ `+password+` }}"}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: sum}, data: {state: "{{ sha1sum `+password+` }}"}}`)
+	u.ok("apply", "-s", "app", "-f", "app", "-y")
+	u.ok("plan", "-s", "app", "-f", "app", "--exit-code")
+
+	sum := u.field("configmap/sum", ".data.state")
+	u.tool("kubectl", "patch", "secret", "login", "-p", `{"data": {"password": "cm90YXRlZA=="}}`)
+	u.ok("apply", "-s", "app", "-f", "app", "-y")
+	if u.field("secret/login", ".data.password") != "cm90YXRlZA==" || u.field("configmap/sum", ".data.state") == sum {
+		t.Error("the chart did not follow the password that was set by hand")
 	}
 }
 
