@@ -19,7 +19,7 @@ type keyKeeper interface {
 	keyPlace() string
 	loadKey(ctx context.Context) (text []byte, found bool, err error)
 	// offerKey stores a key unless there is one.
-	offerKey(ctx context.Context, text []byte) error
+	offerKey(ctx context.Context, text []byte) (taken bool, err error)
 }
 
 // keyIsNamed reports whether the user has said which key to use. The key that lies
@@ -83,8 +83,12 @@ func makeKeptKey(ctx context.Context, keeper keyKeeper) (key *age.X25519Identity
 	if err != nil {
 		return nil, "", err
 	}
-	if err := keeper.offerKey(ctx, keyText(offered)); err != nil {
+	taken, err := keeper.offerKey(ctx, keyText(offered))
+	if err != nil {
 		return nil, "", fmt.Errorf("store a new key: %w", err)
+	}
+	if taken {
+		return offered, keeper.keyPlace(), nil
 	}
 	key, err = loadKeptKey(ctx, keeper)
 	switch {
@@ -92,7 +96,7 @@ func makeKeptKey(ctx context.Context, keeper keyKeeper) (key *age.X25519Identity
 		return nil, "", err
 	case key == nil:
 		return nil, "", errors.New(keeper.keyPlace() + " was removed as soon as it was made")
-	case key.String() == offered.String():
+	case key.String() == offered.String(): // It was taken, and the reply was lost.
 		made = keeper.keyPlace()
 	}
 	return key, made, nil

@@ -110,10 +110,10 @@ func (b *kubeBackend) loadKey(ctx context.Context) (text []byte, found bool, err
 	return text, err == nil, err
 }
 
-func (b *kubeBackend) offerKey(ctx context.Context, text []byte) error {
-	err := b.retry.Do(ctx, func(ctx context.Context) error { return b.namespace.CreateKey(ctx, text) })
+func (b *kubeBackend) offerKey(ctx context.Context, text []byte) (taken bool, err error) {
+	err = b.retry.Do(ctx, func(ctx context.Context) error { return b.namespace.CreateKey(ctx, text) })
 	if errors.Is(err, segmentlog.ErrExists) {
-		return nil
+		return false, nil
 	}
-	return err
+	return err == nil, err
 }

@@ -34,8 +34,9 @@ const (
 	// maxParts and maxContent bound what a damaged object can ask for.
 	maxParts   = 1 << 16
 	maxContent = 16 << 30
-	// inFlight is how many requests one operation makes at a time.
-	inFlight = 16
+	// inFlight is how many requests one operation makes at a time. It lets a merge
+	// delete all that it has replaced in one round trip.
+	inFlight = maxSegments + 4
 )
 
 type header struct {

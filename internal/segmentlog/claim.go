@@ -1,11 +1,13 @@
 package segmentlog
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 )
 
 // ErrNoFence says that a store let a second create replace the first.
@@ -14,33 +16,39 @@ var ErrNoFence = errors.New("it ignores conditional creates (If-None-Match), so 
 func newID() string { return strings.ToLower(rand.Text()) }
 
 // claim makes this log the journal's only writer, and finds the journal's end.
-func (l *Log) claim(ctx context.Context) error {
+func (l *Log) claim(ctx context.Context, isNew bool) error {
 	if err := l.storeClaim(ctx); err != nil {
 		return err
 	}
+	// Each of these costs a round trip, and none needs another's answer.
+	var fenceErr, rightsErr error
+	var checks sync.WaitGroup
 	if l.options.ProveFence {
-		if err := l.proveFence(ctx); err != nil {
-			return err
-		}
+		checks.Go(func() { fenceErr = l.proveFence(ctx) })
 	}
-	c, err := l.reader.refresh(ctx)
-	if err != nil {
+	if isNew {
+		checks.Go(func() { rightsErr = l.tryRights(ctx) })
+	}
+	listed, listErr := l.reader.refresh(ctx)
+	checks.Wait()
+	if errors.Is(fenceErr, ErrNoFence) {
+		// The claim may have been revoked in between, by a writer who took over.
+		return cmp.Or(l.renew(ctx), fenceErr)
+	}
+	if err := cmp.Or(fenceErr, listErr, rightsErr); err != nil {
 		return err
 	}
-	l.catalog.Store(c)
+	l.catalog.Store(listed)
 	var others []string
-	for _, o := range c.objects {
+	for _, o := range listed.objects {
 		if o.kind == claimKind && o.Name != l.claimName {
 			others = append(others, o.Name)
 		}
 	}
-	switch {
-	case len(others) > 0:
-		return l.takeOver(ctx, others)
-	case c.last == 0:
-		return l.tryRights(ctx)
+	if len(others) == 0 {
+		return nil
 	}
-	return nil
+	return l.takeOver(ctx, others)
 }
 
 // storeClaim gives each try a name of its own. A claim that two requests could
@@ -75,14 +83,7 @@ func (l *Log) proveFence(ctx context.Context) error {
 	if errors.Is(err, ErrExists) {
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	// The object may have gone in between, by the hand of a writer who took over.
-	if err := l.renew(ctx); err != nil {
-		return err
-	}
-	return ErrNoFence
+	return cmp.Or(err, ErrNoFence)
 }
 
 // takeOver revokes the claims of writers that never closed their logs. It then
@@ -115,13 +116,9 @@ func (l *Log) takeOver(ctx context.Context, claims []string) error {
 // tryRights makes, for a new journal, each kind of request that a run needs only
 // later. A missing right is then found before anything is deployed.
 func (l *Log) tryRights(ctx context.Context) error {
-	if err := l.renew(ctx); err != nil {
-		return err
-	}
-	if err := l.checkClaim(ctx); err != nil {
-		return err
-	}
-	return l.blobs.delete(ctx, claimName(newID()))
+	deleteNothing := func(ctx context.Context) error { return l.blobs.delete(ctx, claimName(newID())) }
+	requests := []func(context.Context) error{l.renew, l.checkClaim, deleteNothing}
+	return each(ctx, len(requests), func(_ context.Context, i int) error { return requests[i](ctx) })
 }
 
 func (l *Log) renew(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package segmentlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func Open(ctx context.Context, bucket Bucket, retry *Retrier, o Options) (*Log, 
 	}
 	reader.known = &known
 	l.held, l.lose = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err := l.claim(ctx); err != nil {
+	if err := l.claim(ctx, known.Last == 0); err != nil {
 		l.lose(err)
 		l.abandon(err)
 		return nil, err
@@ -258,7 +259,7 @@ func (l *Log) Close() error {
 	cause := context.Cause(l.held)
 	reachable := !errors.Is(cause, ErrUnavailable)
 	if reachable && !errors.Is(cause, errLost) {
-		err := l.finish()
+		err := l.finish(cause != nil)
 		if cause == nil {
 			l.warnOfMerge(err) // After a failed write it would only repeat that error.
 		}
@@ -272,7 +273,7 @@ func (l *Log) Close() error {
 }
 
 // finish withdraws the claim and merges.
-func (l *Log) finish() error {
+func (l *Log) finish(failed bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), mergeTime)
 	defer cancel()
 	if !l.confirmed {
@@ -280,14 +281,18 @@ func (l *Log) finish() error {
 			return err
 		}
 	}
-	// The claim goes first, which makes room for a pack under a quota that is full. It
-	// stays if a segment may yet appear, so that the next writer blocks that name.
+	// The claim stays if a segment may yet appear, so that the next writer blocks that name.
+	var withdrawal sync.WaitGroup
+	var claimErr error
 	if !l.unsure {
-		if err := l.blobs.delete(ctx, l.claimName); err != nil {
-			return err
-		}
+		withdrawal.Go(func() { claimErr = l.blobs.delete(ctx, l.claimName) })
 	}
-	return l.tidy(ctx)
+	if failed {
+		withdrawal.Wait() // If a quota is full, that makes room for a pack.
+	}
+	tidyErr := l.tidy(ctx)
+	withdrawal.Wait()
+	return cmp.Or(claimErr, tidyErr)
 }
 
 func (l *Log) release() {
