@@ -31,6 +31,8 @@ var ErrUnavailable = errors.New("the state is not available")
 type Retrier struct {
 	// Warn, if set, is told once of each outage.
 	Warn func(error)
+	// Pause waits between two tries. Nil waits on the clock.
+	Pause func(context.Context, time.Duration) error
 
 	reached atomic.Bool
 	warned  atomic.Bool
@@ -66,11 +68,18 @@ func (r *Retrier) Do(ctx context.Context, request func(context.Context) error) e
 		if time.Since(failingSince) >= warnAfter {
 			r.warnOnce(failure)
 		}
-		if err := pause.For(ctx, min(max(wait, failure.RetryAfter), patience)); err != nil {
+		if err := r.pause(ctx, min(max(wait, failure.RetryAfter), patience)); err != nil {
 			return err
 		}
 		wait = min(2*wait, longPause)
 	}
+}
+
+func (r *Retrier) pause(ctx context.Context, d time.Duration) error {
+	if r.Pause != nil {
+		return r.Pause(ctx, d)
+	}
+	return pause.For(ctx, d)
 }
 
 func (r *Retrier) warnOnce(failure error) {
