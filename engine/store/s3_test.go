@@ -155,6 +155,15 @@ func TestAMissingBucketAndAWrongCredentialAreNamed(t *testing.T) {
 	refused(t, err, "wrong or have expired")
 }
 
+func TestABucketInAnotherRegionIsNamed(t *testing.T) {
+	throughProxy(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		w.Header().Set("X-Amz-Bucket-Region", "eu-west-1")
+		answer(w, http.StatusMovedPermanently, "PermanentRedirect")
+	})
+	_, err := machine(t, "s3://elsewhere").Write(t.Context(), "a", WriteOptions{})
+	refused(t, err, `the bucket is in the region "eu-west-1"; set AWS_REGION`)
+}
+
 func TestAStoreThatIgnoresConditionalCreatesIsRefused(t *testing.T) {
 	server := minio(t)
 	bucket := server.Bucket(t)

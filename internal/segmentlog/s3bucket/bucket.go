@@ -52,6 +52,7 @@ func (b *bucket) put(ctx context.Context, name string, data []byte, replaces str
 	if err != nil {
 		return "", b.prefix.explain("write "+b.Describe(name), err)
 	}
+	b.prefix.hasWritten.Store(true)
 	return versionOf(output.ETag), nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -32,6 +33,8 @@ type Prefix struct {
 	bucket string
 	// root is the start of every key. It ends with a slash.
 	root string
+	// hasWritten says that there have been credentials that work.
+	hasWritten atomic.Bool
 }
 
 // Open returns a prefix of a bucket, which may be empty. The credentials, region
@@ -123,7 +126,8 @@ func (p *Prefix) explain(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if isAboutCredentials(err) {
+	// In the middle of a run, one failure to renew the credentials is like any outage.
+	if isAboutCredentials(err) && !p.hasWritten.Load() {
 		return fmt.Errorf("%s: no AWS credentials can be had (%w); set them as for the AWS CLI, or log in again", doing, err)
 	}
 	r := replyTo(err)
@@ -132,12 +136,13 @@ func (p *Prefix) explain(doing string, err error) error {
 	}
 	refusal := fmt.Errorf("%s: the store answers %d %s: %q", doing, r.status, r.code, r.message)
 	region := r.header.Get("X-Amz-Bucket-Region")
+	isElsewhere := r.status == http.StatusMovedPermanently || r.code == "AuthorizationHeaderMalformed"
 	isFull := r.status == http.StatusInsufficientStorage || strings.Contains(r.code, "Quota")
 	isBusy := r.status == http.StatusTooManyRequests || r.code == "RequestTimeout" || r.code == "ConditionalRequestConflict"
 	switch {
 	case r.code == "NoSuchBucket":
 		return fmt.Errorf("%s: there is no bucket %s; make it, or name one that exists", doing, p.bucket)
-	case region != "" && region != p.client.Options().Region:
+	case isElsewhere && region != "":
 		return fmt.Errorf("%s: the bucket is in the region %q; set AWS_REGION to that", doing, region)
 	case isFull:
 		return fmt.Errorf("%w; raise the quota or free some of it, and run the same command", refusal)
