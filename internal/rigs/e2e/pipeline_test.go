@@ -58,6 +58,8 @@ func pipelineInCluster(t *testing.T) *pipeline {
 	account, err := clientcmd.BuildConfigFromFlags("", cluster.KubeconfigWith(t, map[string][]rbacv1.PolicyRule{
 		stateNamespace: role.Rules,
 		namespace:      {{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"*"}}},
+		// Each runner has a proxy of its own, so the runtime cannot know the cluster by its address.
+		"kube-system": {{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get"}}},
 	}))
 	if err != nil {
 		t.Fatal(err)
