@@ -37,6 +37,9 @@ func (g Guard) check() error {
 func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Surveyor, selection planner.Selection) (rechecks []*planner.Item, err error) {
 	state := surveyor.State()
 	p.items = planner.Prune(state, p.items, p.goal.scope(state, selection))
+	if err := surveyor.CheckSuccessors(ctx, p.items); err != nil {
+		return nil, err
+	}
 	if err := surveyor.Removals(ctx, p.items); err != nil {
 		return nil, err
 	}

@@ -177,8 +177,10 @@ func (s *session) planAgain(ctx context.Context, saved savedPlan, id string) (*P
 	latest, converged := state.Rollout()
 	last := state.LastRun()
 	leftUnfinished := last.Rollout == latest.Number && last.Result != journal.Succeeded
-	justAnswered := last.Command == journal.ResolveRun
-	resuming := latest.Saved == id && !converged && (leftUnfinished || justAnswered)
+	// A plan can have work for an input that was in place already, as with --replace.
+	hasWorkLeft := !converged || len(latest.Replace) > 0
+	justAnswered := last.Command == journal.ResolveRun && hasWorkLeft
+	resuming := latest.Saved == id && (leftUnfinished || justAnswered)
 	if !resuming && saved.At != state.Position() {
 		return nil, fmt.Errorf("%w: it was made at entry %d of the journal, and run %d has moved the stack on; plan again", ErrStale, saved.At.Seq, last.Number)
 	}

@@ -41,7 +41,7 @@ func (pl *player) command(s *stack, step Step) (command, bool) {
 	case step.Run == Apply && len(step.Input) > 0:
 		s.lastApply = step
 		c.wish.input = step.Input
-		c.wish.text = fmt.Sprint(step.Input, step.Weighted)
+		c.wish.text = step.text()
 		c.run = applying(pl.load(s, heard), step.Saved)
 	case step.Run == Import && len(step.Input) > 0:
 		c.run = pl.importing(s, c.wish, step.Input[0])
@@ -62,6 +62,16 @@ func (pl *player) command(s *stack, step Step) (command, bool) {
 		c.run = s.compacting(s.goodIndex(step.Back))
 	}
 	return c, c.run != nil
+}
+
+// text tells the input of one rollout from another's. How its targets are reached is
+// no part of that.
+func (s Step) text() string {
+	in := slices.Clone(s.Input)
+	for i := range in {
+		in[i].Server = 0
+	}
+	return fmt.Sprint(in, s.Weighted)
 }
 
 func (s *stack) goodIndex(back int) int { return max(len(s.good)-1-back, 0) }

@@ -1,6 +1,9 @@
 package sim
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+)
 
 // claim says that a stack may manage a thing, because it made it or was told to take it.
 //
@@ -165,8 +168,10 @@ func (l *ledger) typed(w *wish, journalID string) {
 func (l *ledger) remember(w *wish) {
 	if w.text != l.lastText {
 		l.forgetSpoiling()
-		l.recent = append(l.recent, w.input)
 		l.lastText = w.text
+	}
+	if len(l.recent) == 0 || !reflect.DeepEqual(l.recent[len(l.recent)-1], w.input) {
+		l.recent = append(l.recent, w.input)
 	}
 	for _, r := range w.input {
 		if r.Declared {
@@ -192,6 +197,14 @@ func (l *ledger) followRenames(w *wish) {
 				c.add(r.ID)
 			}
 		}
+		// The rules that the id keeps also cover the thing that it is taken from.
+		heirs := slices.DeleteFunc(slices.Clone(l.claims), func(c *claim) bool { return !c.has(r.ID) })
+		for _, c := range heirs {
+			for _, other := range heirs {
+				c.mayBeProtected = c.mayBeProtected || other.mayBeProtected
+				c.mayBeRetained = c.mayBeRetained || other.mayBeRetained
+			}
+		}
 	}
 }
 
@@ -212,6 +225,10 @@ func (l *ledger) widenIDs(w *wish, r Resource, journalID string) {
 		}
 		if c.has(r.ID) && c.thing.server != r.Server {
 			l.mayMove(w, c, r.Server)
+		}
+		// What is adopted may be the stack's own namesake, under another address.
+		if w.Adopt && r.Declared && c.thing.name == r.Name && c.thing.server != r.Server {
+			c.sure = false
 		}
 	}
 	for _, t := range l.world.things {

@@ -143,7 +143,23 @@ func (l *ledger) standingFor(w *wish, r Resource, name string) *claim {
 			return nil
 		}
 	}
+	// Otherwise only the failure of the create shows that it is the same one, and that
+	// comes too late if it has to go ahead of something that it needs.
+	needsAnother := slices.ContainsFunc(l.claims, func(c *claim) bool { return c.thing != t && l.mayNeed(claims[0], c) })
+	if !r.Declared && needsAnother && w.replacesAnother(l, r) {
+		return nil
+	}
 	return claims[0]
+}
+
+// replacesAnother reports whether the command may replace anything but r's thing.
+func (w *wish) replacesAnother(l *ledger, r Resource) bool {
+	return w.Replace != "" || slices.ContainsFunc(w.input, func(other Resource) bool {
+		return other.ID != r.ID && slices.ContainsFunc(l.claims, func(c *claim) bool {
+			fits := c.sound() && c.thing.fields["shape"] == other.Shape && c.thing.name == other.Name
+			return c.has(other.ID) && !fits
+		})
+	})
 }
 
 // continuedBy returns the one claim that r's id, or a former one, leads to, or nil.
