@@ -37,7 +37,7 @@ func (a Answer) check() error {
 }
 
 // MismatchError refuses an answer whose object is so unlike what was being made that
-// the next apply would delete it. It is more likely someone else's.
+// the next apply would replace or rename it. It is more likely someone else's.
 type MismatchError struct {
 	Key resource.Key
 	ID  string
@@ -46,8 +46,17 @@ type MismatchError struct {
 }
 
 func (e *MismatchError) Error() string {
-	return fmt.Sprintf("%s: the object %q is not what was being made (%s), so the next apply would delete and replace it; check the id",
+	return fmt.Sprintf("%s: the object %q is not what was being made (%s), so the next apply would replace or rename it; check the id",
 		e.Key, e.ID, differences(e.Diff))
+}
+
+// renames reports whether a diff changes a field whose value is the object's id. Some
+// targets can do that in place, and the object is then just as lost to its owner.
+func renames(diff []resource.FieldChange, id string) bool {
+	return slices.ContainsFunc(diff, func(change resource.FieldChange) bool {
+		var before string
+		return json.Unmarshal(change.Before, &before) == nil && before == id && !change.Unknown
+	})
 }
 
 // differences says how an object that was found differs from the input.
@@ -108,7 +117,7 @@ func (s *session) answerWithID(ctx context.Context, surveyor *survey.Surveyor, o
 	if verdict.Action != runtimes.None {
 		diff := planner.Diff(existing, intended, verdict)
 		replaced := verdict.Action == runtimes.Replace || intended.Rules.Replace == resource.ReplaceOnChange
-		if replaced && !a.Force {
+		if (replaced || renames(diff, a.ID)) && !a.Force {
 			return finding{}, &MismatchError{Key: key, ID: a.ID, Diff: diff}
 		}
 		s.reporter.Warn(key, fmt.Sprintf("the object %q differs from the input, so the next apply changes it: %s", a.ID, differences(diff)))

@@ -1,10 +1,12 @@
 package snapshot
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/reckon/reckon/internal/provenance"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -17,7 +19,7 @@ type Change struct {
 	// Was and Status are the statuses before and after.
 	Was    resource.Status `json:"was,omitempty"`
 	Status resource.Status `json:"status,omitempty"`
-	// Diff lists the changes to its inputs; Outputs, those to what the target said.
+	// Diff lists the changes to its inputs and provider settings; Outputs, those to what the target said.
 	Diff    []resource.FieldChange `json:"diff,omitempty"`
 	Outputs []resource.FieldChange `json:"outputs,omitempty"`
 }
@@ -87,10 +89,25 @@ func changeOf(key resource.Key, before, after *State, options DiffOptions) (c Ch
 		return resource.Diff(a, b), err
 	}
 	c.Diff, err = compare(old.Inputs, o.Inputs)
+	if err == nil && existed && exists && old.Config != o.Config {
+		var settings []resource.FieldChange
+		settings, err = changedSettings(before, after, old, o)
+		c.Diff = append(c.Diff, settings...)
+	}
 	if err == nil && options.Outputs {
 		c.Outputs, err = compare(old.Outputs, o.Outputs)
 	}
 	return c, err
+}
+
+// changedSettings names the provider settings that differ between two objects. Their
+// values stay sealed, even for someone who has asked for secrets.
+func changedSettings(before, after *State, old, o resource.Object) ([]resource.FieldChange, error) {
+	was, errBefore := before.Body(old.Config, nil)
+	is, errAfter := after.Body(o.Config, nil)
+	inClear := func(change resource.FieldChange) bool { return !change.Secret }
+	changes := resource.Diff(provenance.Settings(was), provenance.Settings(is))
+	return slices.DeleteFunc(changes, inClear), errors.Join(errBefore, errAfter)
 }
 
 // revealed is like [State.Body], but with keys its secrets are plain values.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/reckon/reckon/journal"
@@ -54,6 +55,9 @@ func summaryOf(payload journal.Payload) string {
 	case journal.RunFinished:
 		return clause(fmt.Sprint(p.Command, " ", p.Result), p.Error)
 	case journal.Begin:
+		if p.Step.Verb == journal.Record {
+			return clause("record begun", changedPaths(p.Diff))
+		}
 		return callOf(p.Step) + " begun"
 	case journal.Success:
 		if p.Recovered {
@@ -83,6 +87,14 @@ func summaryOf(payload journal.Payload) string {
 		return fmt.Sprintf("base snapshot of entry %d", p.Through.Seq)
 	}
 	return payload.Kind()
+}
+
+func changedPaths(diff []resource.FieldChange) string {
+	paths := make([]string, len(diff))
+	for i, change := range diff {
+		paths[i] = change.Path + " changed"
+	}
+	return strings.Join(paths, ", ")
 }
 
 func callOf(step journal.Step) string {

@@ -40,7 +40,7 @@ resolve, and apply again. Status lists the steps and the commands to type.`,
 	cmd.Flags().BoolVar(&answer.Done, "done", false, "it took effect, so it is not done again")
 	cmd.Flags().BoolVar(&answer.Absent, "absent", false, "it did not take effect, so the next apply does it")
 	cmd.Flags().StringVar(&answer.ID, "id", "", "it made the object with this `id`, which the stack takes in")
-	cmd.Flags().BoolVar(&answer.Force, "force", false, "with --id, take the object even if the next apply would replace it")
+	cmd.Flags().BoolVar(&answer.Force, "force", false, "with --id, take the object even if the next apply would replace or rename it")
 	return cmd
 }
 

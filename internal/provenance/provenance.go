@@ -1,5 +1,6 @@
-// Package provenance records which values of a Config were made from settings of the
-// project. The loader writes that into the Config, and the engine reads it back.
+// Package provenance says where in a Spec the values of a provider's Config came from,
+// and which of them were made from settings of the project. The loader writes that
+// into the Config, and the engine reads it back.
 package provenance
 
 import (
@@ -92,4 +93,21 @@ func Load(config resource.Body) []Origin {
 		origins = append(origins, origin)
 	}
 	return origins
+}
+
+// SettingFields returns the fields of a provider's Config that hold settings, each with
+// the name that it has in a Spec.
+func SettingFields() map[string]string {
+	return map[string]string{"settings": "providerMeta", "env": "context"}
+}
+
+// Settings returns the settings in a provider's Config, under the names of a Spec.
+func Settings(config resource.Body) resource.Body {
+	settings := resource.Body{}
+	for field, name := range SettingFields() {
+		if config[field] != nil {
+			settings[name] = config[field]
+		}
+	}
+	return settings
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/reckon/reckon/internal/provenance"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -57,9 +58,7 @@ func (*runtime) DataIn(o runtimes.Instance) runtimes.Data {
 }
 
 // SettingFields implements [runtimes.Configurable].
-func (*runtime) SettingFields() map[string]string {
-	return map[string]string{"settings": "providerMeta", "env": "context"}
-}
+func (*runtime) SettingFields() map[string]string { return provenance.SettingFields() }
 
 // Aliases implements [runtimes.Aliaser]. A provider's id alone does not name one thing:
 // two local_files with equal content share it. So an object is named by its identity if

@@ -23,6 +23,11 @@
 //	                        cluster, and put kubectl and helm on PATH
 //	nats                    start a NATS server at $NATS_URL
 //	s3                      point the AWS settings at MinIO, which has a fresh $BUCKET
+//	postgres                start PostgreSQL server N, the next, at $PORTN with $DBPASSWORD
+//	sql N STATEMENT         run a statement on that server, and print its rows
+//	fill N DATABASE...      put data into databases
+//	intact N DATABASE...    check that they still hold that data
+//	databases N NAME...     check that the server has exactly these databases
 //	blank                   move to an empty home folder, keeping KUBECONFIG
 //	need NAME...            put pinned programs on PATH; "providers" stands for the mirror
 //	exits CODE PROGRAM ...  like exec, but for any exit code

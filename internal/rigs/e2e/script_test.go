@@ -19,6 +19,7 @@ import (
 	"github.com/reckon/reckon/internal/rigs/testenv"
 	"github.com/reckon/reckon/internal/rigs/testminio"
 	"github.com/reckon/reckon/internal/rigs/testnats"
+	"github.com/reckon/reckon/internal/rigs/testpostgres"
 )
 
 var update = flag.Bool("update", false, "rewrite expected output with what was printed")
@@ -30,6 +31,11 @@ func TestScripts(t *testing.T) {
 			"cluster":    positive((*script).cluster),
 			"nats":       positive((*script).nats),
 			"s3":         positive((*script).s3),
+			"postgres":   positive((*script).postgres),
+			"sql":        positive((*script).sql),
+			"fill":       positive((*script).fill),
+			"intact":     positive((*script).intact),
+			"databases":  positive((*script).databases),
 			"blank":      positive((*script).blank),
 			"need":       positive((*script).need),
 			"exits":      positive((*script).exits),
@@ -42,9 +48,10 @@ func TestScripts(t *testing.T) {
 
 // script is what the added commands of one script share. The package comment describes them.
 type script struct {
-	t     testing.TB
-	home  string
-	proxy *testcluster.Proxy
+	t       testing.TB
+	home    string
+	proxy   *testcluster.Proxy
+	servers []*testpostgres.Server
 }
 
 type scriptKey struct{}

@@ -5,7 +5,10 @@
 #   install.sh browser   Chromium, from the system's packages
 set -eu
 
-pins='
+postgresql=postgresql=18.6
+
+pins="
+$postgresql
 etcd=3.4.16
 golangci-lint=2.12.2
 kubernetes-client=1.34.3
@@ -13,7 +16,6 @@ kubernetes-helm=4.2.0
 kubernetes-server=1.34.3
 minio-server=2025.01.20.14.49.07
 opentofu=1.11.5
-postgresql=18.6
 terraform-provider-local=2.9.0
 terraform-provider-null=3.3.0
 terraform-provider-postgresql=1.26.0
@@ -21,7 +23,7 @@ terraform-provider-random=3.9.0
 terraform-provider-tls=4.3.0
 terraform-provider-vault=5.9.0
 vault=2.0.1
-'
+"
 
 # conda-forge has no sops, so it is built from its Go module.
 sops_version=v3.13.3
@@ -33,23 +35,28 @@ fail() {
 
 has() { command -v "$1" >/dev/null; }
 
-pins_installed() {
-	for pin in $pins; do
-		ls "$RECKON_TEST_TOOLS/conda-meta/${pin%=*}-${pin#*=}"-*.json >/dev/null 2>&1 || return 1
+# installed PREFIX PIN... succeeds if the folder has every one of the packages.
+installed() {
+	folder=$1
+	shift
+	for pin in "$@"; do
+		ls "$folder/conda-meta/${pin%=*}-${pin#*=}"-*.json >/dev/null 2>&1 || return 1
 	done
 }
 
+# from_conda_forge PREFIX PIN... installs packages in a folder.
 from_conda_forge() {
-	pins_installed && return
+	installed "$@" && return
+	prefix=$1
+	shift
 	has micromamba || fail \
 		'The test programs come from conda-forge, and micromamba, which installs them, is not on PATH.' \
 		'It is a single file: "brew install micromamba", or see the installation page at mamba.readthedocs.io.' \
 		'Without it, "go test ./..." runs the tests that need nothing but Go.'
 	verb=create
-	[ -d "$RECKON_TEST_TOOLS/conda-meta" ] && verb=install
-	echo "Installing the test programs in $RECKON_TEST_TOOLS"
-	# shellcheck disable=SC2086 # a word for each pin
-	micromamba $verb --yes --quiet --prefix "$RECKON_TEST_TOOLS" --override-channels --channel conda-forge $pins
+	[ -d "$prefix/conda-meta" ] && verb=install
+	echo "Installing the test programs in $prefix"
+	micromamba $verb --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
 build_sops() {
@@ -59,7 +66,13 @@ build_sops() {
 }
 
 tools() {
-	from_conda_forge
+	# shellcheck disable=SC2086 # a word for each pin
+	from_conda_forge "$RECKON_TEST_TOOLS" $pins
+	# PostgreSQL does not run as root, and no other user can read root's home folder.
+	# The package testpostgres has this path too.
+	if [ "$(id -u)" = 0 ]; then
+		from_conda_forge /opt/reckon-postgresql "$postgresql"
+	fi
 	build_sops
 }
 
