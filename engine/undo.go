@@ -247,6 +247,7 @@ func (s *session) undoResources(before, now *snapshot.State, trace *undo.Trace, 
 		}
 		resources = append(resources, r)
 	}
+	resources = append(resources, overwrittenByHooks(before, now, declared)...)
 	sources := trace.Sources(now, restored)
 	for _, r := range input {
 		if withHooks && r.Rules.Hook != nil && sources[r.Rules.Source] {
@@ -254,6 +255,23 @@ func (s *session) undoResources(before, now *snapshot.State, trace *undo.Trace, 
 		}
 	}
 	return resources, nil
+}
+
+// overwrittenByHooks returns the ordinary resources whose objects a hook of the same name
+// had replaced, and which the failed rollout has changed since. No hook's object is ever
+// restored, so they go back to their own declarations, as in a rollback that is asked for.
+func overwrittenByHooks(before, now *snapshot.State, declared map[resource.Key]*link.Resource) (resources []*link.Resource) {
+	for _, was := range before.Objects() {
+		r := declared[was.Key]
+		if was.Rules.Hook == nil || r == nil || r.Rules.Hook != nil {
+			continue
+		}
+		is, _ := now.Current(was.Key)
+		if is.OID != was.OID || is.Inputs != was.Inputs {
+			resources = append(resources, r)
+		}
+	}
+	return resources
 }
 
 // describes reports whether an object is what a resource asks for, given the values of

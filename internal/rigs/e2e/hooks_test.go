@@ -139,6 +139,18 @@ func TestHooksThatShareANameEndTheSameWhereverAnUpgradeIsKilled(t *testing.T) {
 	}
 }
 
+func TestAnAutomaticRollbackRestoresAResourceThatAHookOverwrote(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withCluster()
+	const events = "post-install,post-upgrade"
+	u.writeChart("app", "1.0.0", stateMap("gate", "open {{ .Values.v }}", "")+
+		stateMap("gate", "closed {{ .Values.v }}", "helm.sh/hook: '"+events+"'")+hookJob("verify", events, "{{ .Values.v }}", ""))
+	u.ok("apply", "-s", "app", "-f", "app", "--set", "v=good", "-y")
+	u.exits(1, "apply", "-s", "app", "-f", "app", "--set", "v=fail", "-y", "--rollback-on-failure")
+	u.serves("gate", "open good")
+	u.ok("plan", "-s", "app", "-f", "app", "--set", "v=good", "--exit-code")
+}
+
 func TestHooksBeforeAFailedOneAreCleanedUpAsInHelm(t *testing.T) {
 	t.Parallel()
 	const policy = "helm.sh/hook-delete-policy: hook-succeeded, helm.sh/hook-weight: "
