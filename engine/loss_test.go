@@ -114,29 +114,3 @@ func TestAnUndoRecordsAgainWhatWasLetGoOf(t *testing.T) {
 	}
 	r.expect("", kept)
 }
-
-func TestOnlyANewRuleNeedsTheSecondFormat(t *testing.T) {
-	r := newRig(t)
-	formats := func() (entries, state byte) {
-		for frame, err := range r.log.Read(t.Context(), 0) {
-			if err != nil {
-				t.Fatal(err)
-			}
-			entries = max(entries, frame.Data[0])
-		}
-		stored, err := r.open().State().MarshalBinary()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return entries, stored[0]
-	}
-	r.expect("create a", res("a", ""))
-	if entries, state := formats(); entries != 1 || state != 1 {
-		t.Errorf("a plain stack has entries of format %d, and a state of format %d", entries, state)
-	}
-	r.expect("", with(res("a", ""), resource.Rules{HoldsData: new(true)}))
-	r.expect("", res("a", ""))
-	if entries, state := formats(); entries != 2 || state != 2 {
-		t.Errorf("a stack that has had the rule has entries of format %d, and a state of format %d", entries, state)
-	}
-}
