@@ -14,13 +14,15 @@ import (
 
 // workspaceOptions returns the workspace that the flags and the environment describe.
 func (a *app) workspaceOptions() workspace.Options {
+	cluster := a.cluster
+	cluster.Listener = waitNotices{a}
 	return workspace.Options{
 		Store:        a.storeOptions(a.state),
 		LockTimeout:  a.lockTimeout,
 		Project:      a.project,
 		PolicyPacks:  a.policy.dirs,
 		PolicyConfig: a.policy.config,
-		Kubernetes:   a.cluster,
+		Kubernetes:   cluster,
 		Terraform:    a.terraformOptions(),
 		Actor:        a.actor,
 		Version:      buildVersion().Version,
@@ -31,6 +33,11 @@ func (a *app) workspaceOptions() workspace.Options {
 		Logger:       a.logger(),
 	}
 }
+
+// waitNotices shows what a cluster is being waited for, also in a preview, which has no events.
+type waitNotices struct{ app *app }
+
+func (w waitNotices) Waiting(message string) { w.app.notice("waiting", "", message) }
 
 // storeOptions says how to reach a state, which need not be that of --state.
 func (a *app) storeOptions(state string) store.Options {

@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/object"
+	"github.com/reckon/reckon/snapshot"
 )
 
 func TestRequestsGrowWithWhatChanged(t *testing.T) {
@@ -230,6 +231,22 @@ func TestACRDAndItsObjectsChangeTogether(t *testing.T) {
 	s.equal(s.live(path, "metadata.uid"), uid)
 	s.settled(moved...)
 	s.fails(s.wanting(widget("v2", "shape: round"), moved[1]), "spec.shape: field not declared")
+}
+
+func TestARollbackMayMakeWhatOnlyItsOwnCRDAllows(t *testing.T) {
+	s := newStack(t)
+	definition := func(field string) spec.Resource {
+		return s.object(widgets("properties: {spec: {type: object, properties: {"+field+": {type: integer}}}}", "v1"))
+	}
+	s.apply(definition("size"), s.object("{apiVersion: NS.example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 3}}"))
+	past, err := snapshot.Load(t.Context(), s.config.Log, nil)
+	s.must(err)
+	s.apply(definition("weight"))
+	_, err = s.run(true, func(opened *engine.Stack) (*engine.Plan, error) {
+		return opened.PlanRollback(t.Context(), past, s.options)
+	})
+	s.must(err)
+	s.equal(s.live("/apis/NS.example.com/v1/namespaces/NS/widgets/w", "spec.size"), 3)
 }
 
 func TestObjectsFollowTheirCRDWithoutWaitingForDiscovery(t *testing.T) {

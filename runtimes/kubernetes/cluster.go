@@ -104,7 +104,12 @@ func (r *runtime) contact(ctx context.Context, c *cluster, t target) error {
 		return fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	c.OnSilence(func(silence time.Duration) {
-		r.env.Output("cluster", fmt.Sprintf("the API server at %s has not answered for %s; still waiting", config.Host, silence))
+		message := fmt.Sprintf("the API server at %s has not answered for %s", config.Host, silence)
+		if r.options.Listener != nil {
+			r.options.Listener.Waiting(message)
+		} else {
+			r.env.Output("cluster", message)
+		}
 	})
 	system, err := c.GetMeta(api.Within(ctx, contactTimeout), api.Item{Collection: api.Collection{Resource: api.Namespaces}, Name: "kube-system"})
 	switch {

@@ -35,6 +35,15 @@ type Options struct {
 	// deleted. Each is a key or a kind and a name, such as "configmap/ca-*". It is a
 	// pointer so that Options can be compared, and may be nil.
 	DeleteWithNamespace *[]string
+	// Listener is told when a server has long been silent. Without one, that is a line of
+	// output among the stack's events.
+	Listener Listener
+}
+
+// Listener hears what a person who is waiting for a cluster would want to know.
+type Listener interface {
+	// Waiting may be called from any goroutine.
+	Waiting(message string)
 }
 
 // RESTConfig reads the kubeconfig. It contacts no cluster.

@@ -35,6 +35,7 @@ func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (runtimes.Verdict
 		v, err = w.planChange(ctx)
 	}
 	if ref, refErr := refOf(w.new); refErr == nil && v.Action != runtimes.None {
+		r.expect(ref, c.New.Inputs) // The input of a rollback or a saved plan is not prepared again.
 		r.noteChange(ref, c.Old == nil)
 	}
 	return v, classify(w.explain(err))
