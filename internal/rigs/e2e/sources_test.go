@@ -13,10 +13,11 @@ import (
 )
 
 // serviceChart has a migration, a test, a delete hook, and a ConfigMap with its tag.
-var serviceChart = hookJob("{{ .Release.Name }}-migrate", "pre-install,pre-upgrade,pre-rollback", "1", "") +
+// Only the hook that has to be able to fail is a Job, since a Job takes a second.
+var serviceChart = stateMap("{{ .Release.Name }}-migrate", "", "helm.sh/hook: 'pre-install,pre-upgrade,pre-rollback'") +
 	hookJob("{{ .Release.Name }}-verify", "post-install,post-upgrade", "{{ .Values.verify | default 1 }}", "") +
-	hookJob("{{ .Release.Name }}-test", "test", "1", "") +
-	hookJob("{{ .Release.Name }}-drain", "pre-delete", "1", "") +
+	stateMap("{{ .Release.Name }}-test", "", "helm.sh/hook: test") +
+	stateMap("{{ .Release.Name }}-drain", "", "helm.sh/hook: pre-delete") +
 	stateMap("{{ .Release.Name }}", "{{ .Values.tag }} {{ .Release.Revision }} {{ .Release.IsInstall }}", "") + `---
 {apiVersion: v1, kind: Secret, metadata: {name: "{{ .Release.Name }}"}, stringData: {dsn: "{{ .Values.dsn }}"}}
 `
@@ -39,18 +40,19 @@ func withTwoServices(t *testing.T) *user {
 	return u
 }
 
-// runs runs reckon, and checks which hook Jobs it sends to the cluster.
-func (u *user) runs(code int, command string, jobs ...string) result {
+// runs runs reckon, and checks which hooks it sends to the cluster.
+func (u *user) runs(code int, command string, hooks ...string) result {
 	u.t.Helper()
 	u.proxy.Reset()
 	r := u.exits(code, strings.Fields(command)...)
 	var got []string
 	for _, hook := range u.hooksSent() {
-		got = append(got, strings.TrimPrefix(hook, "Job/"))
+		_, name, _ := strings.Cut(hook, "/")
+		got = append(got, name)
 	}
 	slices.Sort(got)
-	if !slices.Equal(got, jobs) {
-		u.t.Fatalf("the hooks were %v, want %v, in %s", got, jobs, r)
+	if !slices.Equal(got, hooks) {
+		u.t.Fatalf("the hooks were %v, want %v, in %s", got, hooks, r)
 	}
 	return r
 }
