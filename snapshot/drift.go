@@ -26,11 +26,57 @@ type Drift struct {
 // Drift lists, by key, the drift in s that no run has put right. s is a state of
 // this history.
 func (h *History) Drift(ctx context.Context, s *State) ([]Drift, error) {
-	runs, err := h.runsSinceGood(ctx, s)
+	if !mayHaveDrifted(s) {
+		return nil, nil
+	}
+	checked, err := h.lastCheckOfAll(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return h.driftIn(ctx, s, runs)
+	runs, err := h.runsFrom(ctx, checked+1, s.LastRun().Number)
+	if err != nil {
+		return nil, err
+	}
+	return h.sumDrift(ctx, runs, func(seen journal.Outputs, seq uint64) bool {
+		return seq <= s.Position().Seq && standsIn(s, seen, seq)
+	})
+}
+
+// mayHaveDrifted reports whether s has an object that is not known to be as it was
+// deployed, or lacks one that it declares.
+func mayHaveDrifted(s *State) bool {
+	for _, o := range s.objects {
+		if o.Unverified {
+			return true
+		}
+	}
+	for key, declared := range s.input {
+		_, exists := s.current[key]
+		if !exists && declared.Rules.Hook == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// lastCheckOfAll returns the latest run of s that left no drift, or a number before the
+// history's first. A good run that worked on some sources did not look at the others.
+func (h *History) lastCheckOfAll(ctx context.Context, s *State) (int, error) {
+	number := min(s.LastGoodRun(), h.head.Run)
+	for ; number >= h.firstRun; number-- {
+		if err := h.loadRun(ctx, number, number-runPage+1, number); err != nil {
+			return 0, err
+		}
+		run := h.known[number]
+		if len(run.Sources) > 0 {
+			continue
+		}
+		converged, err := h.converged(ctx, run)
+		if err != nil || converged {
+			return number, err
+		}
+	}
+	return number, nil
 }
 
 // DriftFound lists, by key, the drift that refreshes found in the entries after
@@ -53,11 +99,6 @@ func (h *History) DriftFound(ctx context.Context, after, through uint64) ([]Drif
 		return nil, err
 	}
 	return h.sumDrift(ctx, runs, func(_ journal.Outputs, seq uint64) bool { return after < seq && seq <= through })
-}
-
-// driftIn returns what the refreshes among runs found, as far as it still stands in s.
-func (h *History) driftIn(ctx context.Context, s *State, runs []Run) ([]Drift, error) {
-	return h.sumDrift(ctx, runs, func(seen journal.Outputs, seq uint64) bool { return standsIn(s, seen, seq) })
 }
 
 // sumDrift adds up those findings of the refreshes among runs that count.

@@ -45,14 +45,14 @@ type Condition struct {
 	Run int `json:"causeRun,omitempty"`
 }
 
-// Condition judges s, a state of this history. It reads the summaries of the runs
-// since the whole input was last put in place, and nothing before those.
+// Condition judges s, a state of this history, from the summaries of the runs since
+// the whole input was last put in place, and from its [History.Drift].
 func (h *History) Condition(ctx context.Context, s *State) (Condition, error) {
 	runs, err := h.runsSinceGood(ctx, s)
 	if err != nil {
 		return Condition{}, err
 	}
-	drifts, err := h.driftIn(ctx, s, runs)
+	drifts, err := h.Drift(ctx, s)
 	if err != nil {
 		return Condition{}, err
 	}

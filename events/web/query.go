@@ -67,11 +67,14 @@ func (q query) state(ctx context.Context, h *snapshot.History, name string) (*sn
 	return h.StateAt(ctx, p)
 }
 
-// momentOf starts a document about a state with where it stands in the history.
+// momentOf starts a document about a state with where it stands in the history, and its charts.
 func momentOf(s *snapshot.State) document {
 	doc := document{"at": s.Position(), "run": s.LastRun().Number}
 	if s.Position().Seq > 0 {
 		doc["time"] = s.LastRun().Ended
+	}
+	if releases := s.Releases(); len(releases) > 0 {
+		doc["releases"] = releases
 	}
 	return doc
 }

@@ -32,6 +32,9 @@ func (f runFilter) keeps(run snapshot.Run) bool {
 	}
 	actor := run.Actor
 	known := []string{actor.Operator, actor.Authenticated, actor.Message, actor.Revision, string(run.Command), string(run.Result), run.Error}
+	for _, release := range run.Releases {
+		known = append(known, release.Source, release.Chart.Name, release.Chart.Version)
+	}
 	text := strings.ToLower(strings.Join(known, "\n"))
 	for _, word := range f.words {
 		if !strings.Contains(text, word) {

@@ -19,6 +19,8 @@ type summary struct {
 	// Resources counts them by status.
 	Resources map[resource.Status]int `json:"resources"`
 	LastRun   snapshot.Run            `json:"lastRun,omitzero"`
+	// Releases lists the charts of the latest input.
+	Releases []snapshot.Release `json:"releases,omitempty"`
 	// Next lists the commands that move the stack on from where it is.
 	Next []advice `json:"next,omitempty"`
 
@@ -80,6 +82,7 @@ func (s *site) summarize(ctx context.Context, name string, h *snapshot.History) 
 		return summary{}, err
 	}
 	sum = summary{Stack: name, Head: h.Head(), Resources: map[resource.Status]int{}, LastRun: state.LastRun(), live: h.Live}
+	sum.Releases = state.Releases()
 	sum.Condition, err = h.Condition(ctx, state)
 	if err != nil {
 		return summary{}, err

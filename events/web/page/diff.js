@@ -3,6 +3,7 @@
 import { here } from "./address.js";
 import { api, apiAt } from "./api.js";
 import { changeText, driftCard, driftStatus, fieldChanges } from "./changes.js";
+import { movedCharts } from "./charts.js";
 import { el } from "./dom.js";
 import { badge, empty, filterBox, filtered, heading, keyLink, link, muted, paged, plural, pointForm, tally, toolbar } from "./parts.js";
 
@@ -41,10 +42,11 @@ export const diff = {
     const pinned = { from: from?.trim() || String(Math.max(0, end.run - 1)), to: to?.trim() || String(end.run) };
     const start = await pointOf("From", pinned.from);
     const answer = await api("diff", { from: `@${start.at.seq}`, to: `@${end.at.seq}` });
-    return { ...answer, pinned };
+    return { ...answer, pinned, releases: { from: start.releases, to: end.releases } };
   },
   draw(data) {
     const { from, to } = data.pinned;
+    const charts = movedCharts(data.releases.from, data.releases.to);
     const all = differencesOf(data);
     const [shown, pager] = paged(filtered(all, (change) => `${change.action}\n${changeText(change)}`), { size: 50 });
     return [
@@ -52,8 +54,9 @@ export const diff = {
       controls(),
       data.from.seq > data.to.seq && el("p", { id: "backwards", class: "notice warn" },
         "From is later than To, so this is what going back would change. ", link(here({ from: to, to: from }), "Swap them")),
+      charts,
       pager(),
-      all.length === 0 && empty("No differences."),
+      all.length === 0 && empty(charts ? "No resource differs." : "No differences."),
       all.length > 0 && shown.length === 0 && empty(`The filter hides ${plural(all.length, "difference")}.`),
       shown.map((change) => (change.isDrift ? driftCard(change, to) : changeCard(change, from, to))),
       pager(),

@@ -40,13 +40,13 @@ export const links = (...children) => el("span", { class: "links" }, children);
 export const toolbar = (...children) => el("div", { class: "toolbar" }, children);
 export const section = (id, title, ...children) => el("div", { id }, el("h2", {}, title), children);
 
-// table shows a row for each item. The first cell of a row tells it from the others.
+// table shows a row for each item. The first cell of a row, or the link in it, tells it from the others.
 // On a narrow screen the cells are stacked, each beside its heading.
 export function table(headings, rows, whenEmpty = "Nothing to show.") {
   if (rows.length === 0) return empty(whenEmpty);
   const row = (cells) => {
     const filled = cells.map((cell, i) => el("td", { "data-label": headings[i] }, el("div", {}, cell)));
-    return el("tr", { "data-key": filled[0].textContent }, filled);
+    return el("tr", { "data-key": (filled[0].querySelector("a") ?? filled[0]).textContent }, filled);
   };
   return el("div", { class: "scroll card" }, el("table", {},
     el("thead", {}, el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)))),

@@ -3,6 +3,7 @@
 import { href } from "./address.js";
 import { apiAt } from "./api.js";
 import { withDrift } from "./changes.js";
+import { chartTable } from "./charts.js";
 import { el } from "./dom.js";
 import { badge, filterBox, filtered, heading, keyLink, link, muted, paged, pastNotice, plural, pointForm, table, tally, toolbar } from "./parts.js";
 
@@ -32,6 +33,7 @@ export const resources = {
       table(["Resource", "Status", "Source", "Type", "Runtime", "Needs"], shown.map((r) => row(r, at)),
         all.length > 0 ? "No resource matches the filter." : "The stack holds nothing at this point."),
       pager(),
+      chartTable(data.releases),
     ];
   },
 };

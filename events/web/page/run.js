@@ -4,6 +4,7 @@
 import { here, href, params } from "./address.js";
 import { api } from "./api.js";
 import { changeText, driftCard } from "./changes.js";
+import { begunBy, chartTable, versionText } from "./charts.js";
 import { el } from "./dom.js";
 import { badge, facts, filterBox, filtered, folded, heading, keyLink, link, links, muted, paged, plural, runLink, section, table, toolbar } from "./parts.js";
 import { counts } from "./runs.js";
@@ -46,6 +47,7 @@ function factsOf({ run, steps, settings, crashes = [] }) {
     ["Revision", run.actor.revision],
     ["Job", job(run.actor.jobURL)],
     ["Message", run.actor.message],
+    ["Charts", begunBy(run).map(versionText).join(", ")],
     ["Options", options && el("code", {}, options)],
     ["Restores", run.restores && runLink(run.restores)],
     ["Follows the crash of", crashes.length > 0 && crashes.map((number, i) => [i > 0 && ", ", runLink(number)])],
@@ -118,6 +120,7 @@ export const run = {
       chart(timeline, "Steps", "page"),
       companion && chart(companion, chartTitle(companion.run.run < run.run ? "The crash before it:" : "After the crash:", companion.run), "otherPage"),
       timeline.steps.length > 0 && legend(),
+      chartTable(run.releases),
       notesOf(timeline),
       skippedOf(timeline),
     ];

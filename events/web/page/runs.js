@@ -2,6 +2,7 @@
 
 import { here } from "./address.js";
 import { api } from "./api.js";
+import { begunBy, versions } from "./charts.js";
 import { el } from "./dom.js";
 import { aside, badge, filterBox, heading, link, muted, runLink, searchBox, table, toolbar } from "./parts.js";
 import { took, untilNow, when } from "./time.js";
@@ -15,7 +16,7 @@ export function counts({ counts }) {
 
 const row = (run) => [
   runLink(run.run),
-  [run.command, run.restores && muted(` to ${run.restores}`)],
+  [run.command, run.restores && muted(` to ${run.restores}`), versions(begunBy(run))],
   [
     badge(run.result),
     run.finishedBy && aside("finished by ", runLink(run.finishedBy)),
@@ -29,7 +30,7 @@ const row = (run) => [
   run.actor.message && el("span", { class: "prose" }, run.actor.message),
 ];
 
-const controls = () => toolbar(filterBox("operator, message, revision or result"), searchBox("resource", "resource", "Filter by resource"));
+const controls = () => toolbar(filterBox("operator, message, revision or chart"), searchBox("resource", "resource", "Filter by resource"));
 
 export const runs = {
   title: () => "Runs",

@@ -2,9 +2,10 @@
 
 import { href } from "./address.js";
 import { api } from "./api.js";
+import { versions } from "./charts.js";
 import { cause, commands, inputHint } from "./condition.js";
 import { el } from "./dom.js";
-import { aside, badge, badges, filterBox, filtered, heading, link, muted, paged, plural, table, tally, toolbar } from "./parts.js";
+import { aside, badge, badges, filterBox, filtered, folded, heading, link, muted, paged, plural, table, tally, toolbar } from "./parts.js";
 import { when } from "./time.js";
 
 const troubles = ["unreadable", "in-doubt", "failed", "interrupted", "unready", "drifted", "partial"];
@@ -13,9 +14,9 @@ const byUrgency = [...troubles, "running", "healthy", "destroyed", "forgotten"];
 const needsAttention = (summary) => troubles.includes(summary.health);
 
 function row(summary) {
-  const { stack, health, resources, lastRun } = summary;
+  const { stack, health, resources, releases, lastRun } = summary;
   return [
-    el("a", { class: "stack", href: href("/runs", { stack }) }, stack),
+    [el("a", { class: "stack", href: href("/runs", { stack }) }, stack), folded(versions(releases), 3)],
     badge(health),
     [el("div", { class: "cause" }, cause(summary)), needsAttention(summary) && commands(summary, 1)],
     badges(Object.entries(resources)),

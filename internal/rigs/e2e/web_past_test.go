@@ -147,7 +147,21 @@ func showsSourcesAndCharts(_ *testing.T, w *window) {
 	}
 	w.open("/resources?stack=shop")
 	w.fill("filter", "notes")
-	w.sees("tbody tr:only-child", "readme", "notes")
+	w.sees(".scroll tbody tr:only-child", "readme", "notes")
 	w.click("td a", "readme")
 	w.sees(".facts div", "Source", "notes")
+
+	w.open("/")
+	w.sees("tr", "shop", "front: storefront 1.1.0")
+	w.click("td a", "shop")
+	w.fill("filter", "storefront 1.0.0")
+	w.sees("tbody tr:only-child", "run 1", "storefront 1.0.0")
+	w.open("/run?stack=shop&run=2")
+	w.sees("#charts tr", "front", "storefront", "1.1.0", "spring", "2, since run 2")
+	w.photograph("charts")
+	w.click("a", "What changed")
+	w.sees("#charts tr", "front", "storefront 1.0.0", "storefront 1.1.0")
+	w.photograph("chart-moved")
+	w.open("/resources?stack=shop&at=1")
+	w.sees("#charts tr", "1.0.0")
 }

@@ -194,11 +194,15 @@ func showsWaitsAndDriftInACluster(_ *testing.T, w *window) {
 	w.sees("li:has(.wait)", "/web", "running")
 	replicas := 2
 	u.until("the page says what is waited for", func() bool {
+		if w.value(element("li:has(.wait)", "waiting until it is ready")) == "undefined" {
+			return true
+		}
 		// A reason is sent only when it changes, and the page may have missed the first.
 		replicas = 5 - replicas
 		u.tool("kubectl", "scale", "deployment/web", "--replicas", strconv.Itoa(replicas))
-		return w.value(element("li", "replicas to be")) != "undefined"
+		return false
 	})
+	w.sees("li:has(.wait)", "/web", "running", "replicas to be")
 	w.photograph("wait")
 	waiting.kill()
 	w.sees("li", "/web", "cut off while waiting")
