@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"github.com/reckon/reckon/internal/segmentlog"
 	"github.com/reckon/reckon/journal"
 )
+
+var seedsFlag = flag.Uint64("seeds", 25, "how many schedules of writers and readers to play")
 
 // chaos has writers and readers share one store. Any request may be slow, throttled,
 // unanswered or carried out much later, and a writer may sleep through several others.
@@ -166,9 +169,9 @@ func (c *chaos) read(network testbucket.Network) {
 }
 
 func TestNoEntryIsLostOrChangedWhateverTheStoreAndOtherWritersDo(t *testing.T) {
-	seeds := uint64(25)
+	seeds := *seedsFlag
 	if testenv.Soak() {
-		seeds = 2000
+		seeds = max(seeds, 2000)
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

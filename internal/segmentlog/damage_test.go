@@ -33,7 +33,7 @@ func eachStoredShape(t *testing.T, test func(t *testing.T, store *testbucket.Sto
 		store := testbucket.New(200 << 10)
 		testEach := func() {
 			for name, data := range store.Objects() {
-				if !strings.HasPrefix(name, "writer-") {
+				if !strings.HasPrefix(name, "claim-") {
 					test(t, store, name)
 					store.Set(name, data)
 				}

@@ -3,10 +3,10 @@
 //
 // A bucket holds four kinds of object, and none is ever changed:
 //
+//	claim-ID         a claim, which stands for as long as its writer may append
 //	log-AFTER-TURN   a segment: one appended batch, which follows the entry AFTER
 //	pack-LAST-COUNT  a pack: segments merged, with the COUNT entries up to LAST
 //	state-SEQ        a checkpoint, which is only a short cut
-//	writer-ID        a claim, which stands for as long as that writer may append
 //
 // A segment can be empty. Such a one moves the journal's first entry, or blocks
 // the name that an earlier writer would use next. TURN counts the empty segments
@@ -20,6 +20,8 @@
 //     finds the end of the journal. An append is acknowledged only if the writer's
 //     claim still stands after the create. A writer merges only what it knew before
 //     it last saw its claim standing.
+//   - Claims sort first. So if a listing lacks the claim of a writer who was just
+//     leaving, it shows all that this writer stored.
 //   - A segment within the range of the packs means nothing, whoever wrote it.
 //   - An object is deleted only once it is garbage, and garbage stays garbage
 //     whatever happens next. So a delete or a create may land at any later time.

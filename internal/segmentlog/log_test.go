@@ -212,6 +212,34 @@ func TestAWriterThatWakesAfterItsNamesWereFreedIsNotAcknowledged(t *testing.T) {
 	}
 }
 
+// The first writer appends, merges and leaves between any two requests of the second's Open.
+func TestAWriterThatLeavesDuringAnothersListingIsNotOverlooked(t *testing.T) {
+	large := logtest.Frames(1, 3, 300<<10)
+	for at := int32(1); at < 12; at++ {
+		store := testbucket.New(roomy)
+		run(t, store, large)
+		first := open(t, store, nil)
+		must(t, first.SaveCheckpoint(t.Context(), 3, []byte("this fills the listing's first page")))
+		store.ExpireLease()
+		var requests atomic.Int32
+		var acknowledged bool
+		second, err := segmentlog.Open(t.Context(), store.Bucket(func(ctx context.Context, _ testbucket.Request, deliver func()) error {
+			if requests.Add(1) == at {
+				acknowledged = first.Append(ctx, logtest.Frames(4, 4, 10)) == nil
+				_ = first.Close()
+			}
+			deliver()
+			return nil
+		}), &segmentlog.Retrier{}, segmentlog.Options{Wait: time.Hour})
+		must(t, err)
+		err = second.Append(t.Context(), logtest.Frames(4, 5, 99))
+		if acknowledged && err == nil {
+			t.Errorf("at request %d, both writers were told that entry 4 is theirs", at)
+		}
+		must(t, second.Close())
+	}
+}
+
 func TestAReaderIsNotMisledByASegmentUnderANameThatItListed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := testbucket.New(roomy)
@@ -269,7 +297,7 @@ func TestAnAppendOutlastsALostReplyAndThrottling(t *testing.T) {
 			defer mu.Unlock()
 			tries[r]++
 			switch {
-			case strings.HasPrefix(r.Name, "writer-"):
+			case strings.HasPrefix(r.Name, "claim-"):
 			case tries[r] == 1:
 				return testbucket.ErrThrottled
 			case tries[r] == 2:

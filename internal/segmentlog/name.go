@@ -9,12 +9,12 @@ import (
 // kind is the first word of an object's name.
 type kind string
 
-// Segments must sort before packs. See the package's rules.
+// Claims must sort before segments, and segments before packs. See the package's rules.
 const (
+	claimKind      kind = "claim"
 	segmentKind    kind = "log"
 	packKind       kind = "pack"
 	checkpointKind kind = "state"
-	claimKind      kind = "writer"
 )
 
 // partMark stands between the name of an object and the rest of a part's name.
