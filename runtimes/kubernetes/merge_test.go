@@ -62,6 +62,8 @@ func TestAMapOrListThatIsEmptiedStaysAsAnEmptyOne(t *testing.T) {
 		{"labels: {}, parts: [], size: 2", "map[labels:map[] parts:[] size:2]"},
 		{"labels: {}", "map[labels:map[] parts:[all]]"},
 		{"labels: {}, parts: []", "map[labels:map[] parts:[]]"},
+		{"labels: {a: b}, parts: [one]", "map[labels:map[a:b] parts:[one]]"},
+		{"labels: {}", "map[labels:map[] parts:[all]]"},
 	} {
 		widget := s.object("{apiVersion: NS.example.com/v1, kind: Widget, metadata: {name: w}, spec: {" + c.spec + "}}")
 		s.apply(definition, widget)

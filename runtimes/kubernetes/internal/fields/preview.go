@@ -30,6 +30,7 @@ func Prune(o, want object.Object, from Predecessors) object.Object {
 		// A list can have the same key more than once.
 		for path, ok := locate(o, field); ok; path, ok = locate(o, field) {
 			o = object.Map(edit(o, path, nil, true))
+			o = withoutHusk(o, want, path[:len(path)-1])
 		}
 	}
 	return o
