@@ -119,6 +119,9 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	if err != nil {
 		return err
 	}
+	if err := s.explain(state, p.items); err != nil {
+		return err
+	}
 	p.Steps = p.schedule.Steps()
 	if conflicts := planner.Conflicts(p.items); len(conflicts) > 0 {
 		return &ConflictError{Problems: s.reporter.RedactProblems(conflicts), Command: g.command, Steps: p.Steps}

@@ -67,13 +67,14 @@ func (f *previewFlags) detail(usual view.Detail) view.Detail {
 	return usual
 }
 
-// text returns a plan for a terminal. Its table comes last, where the eye is.
-func (f *previewFlags) text(style view.Style, p *engine.Plan, usual view.Detail, numbered bool) string {
-	rows := view.Rows(p.Steps, f.shows)
-	text := style.Details(rows, f.detail(usual))
-	if len(rows) > 0 {
-		text += style.Steps(rows, numbered) + "\n"
-	}
+// layout arranges the steps that the flags ask for.
+func (f *previewFlags) layout(p *engine.Plan, usual view.Detail) view.Layout {
+	return view.Arrange(p.Steps, f.shows, f.detail(usual))
+}
+
+// planText returns a plan for a terminal.
+func planText(style view.Style, p *engine.Plan, layout view.Layout, numbered bool) string {
+	text := style.Plan(layout, numbered)
 	for _, line := range movedCharts(p) {
 		text += view.Clean(line) + "\n"
 	}
@@ -156,11 +157,15 @@ func (f *previewFlags) document(p *engine.Plan) planDocument {
 
 func (f *previewFlags) markdown(p *engine.Plan) string {
 	notices := movedCharts(p)
-	for _, n := range slices.Concat(planFindings(p), planWarnings(p)) {
+	// A comment that is too long keeps its first notices.
+	all := slices.Concat(planFindings(p), planWarnings(p))
+	forbidden := slices.DeleteFunc(slices.Clone(all), func(n planNotice) bool { return n.label != "forbidden" })
+	others := slices.DeleteFunc(all, func(n planNotice) bool { return n.label == "forbidden" })
+	for _, n := range append(forbidden, others...) {
 		parts := slices.DeleteFunc([]string{n.label, n.key, n.message}, func(part string) bool { return part == "" })
 		notices = append(notices, strings.Join(parts, ": "))
 	}
-	return view.Markdown(planTitle(p), planSummary(p), notices, view.Rows(p.Steps, f.shows), f.detail(view.Brief))
+	return view.Markdown(planTitle(p), planSummary(p), notices, f.layout(p, view.Brief))
 }
 
 // preview prints a plan that will not be carried out, and returns its verdict.
@@ -171,7 +176,7 @@ func (a *app) preview(p *engine.Plan, f *previewFlags) (err error) {
 	case markdownFormat:
 		err = a.print(f.markdown(p))
 	default:
-		err = a.print(f.text(a.style(), p, view.Brief, false))
+		err = a.print(planText(a.style(), p, f.layout(p, view.Brief), false))
 		a.notices(slices.Concat(planFindings(p), planWarnings(p)))
 	}
 	switch {

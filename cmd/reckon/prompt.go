@@ -29,8 +29,9 @@ func (a *app) review(ctx context.Context, p *engine.Plan, f *runFlags) (accepted
 	if asking && !isTerminal(w) {
 		w = a.stderr
 	}
+	layout := f.preview.layout(p, view.Changes)
 	if asking || !a.json() {
-		_, _ = io.WriteString(w, f.preview.text(view.StyleOf(w), p, view.Changes, asking))
+		_, _ = io.WriteString(w, planText(view.StyleOf(w), p, layout, asking))
 	}
 	a.notices(planWarnings(p))
 	if !needsAnswer {
@@ -40,7 +41,7 @@ func (a *app) review(ctx context.Context, p *engine.Plan, f *runFlags) (accepted
 		return false, errors.New("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
 	}
 	a.notices(planFindings(p))
-	if err := ask(ctx, a.stdin, w, view.Rows(p.Steps, f.preview.shows)); err != nil {
+	if err := ask(ctx, a.stdin, w, layout.Rows); err != nil {
 		return false, err
 	}
 	return true, nil

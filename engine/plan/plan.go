@@ -54,6 +54,11 @@ type Step struct {
 
 	// Diff is empty for a create, whose content is Inputs.
 	Diff []resource.FieldChange `json:"diff,omitempty"`
+	// Drifted lists the paths in Diff whose live values were set outside reckon.
+	Drifted []string `json:"drifted,omitempty"`
+	// Repeats says that the step's hook has run before, and SinceLastRun how it differs now.
+	Repeats      bool                   `json:"repeats,omitempty"`
+	SinceLastRun []resource.FieldChange `json:"sinceLastRun,omitempty"`
 	// Forces lists the fields that force a replacement.
 	Forces []string `json:"forces,omitempty"`
 	// CreateFirst says that a replacement is made before the old object goes.

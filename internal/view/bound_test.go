@@ -17,8 +17,8 @@ func TestALongDifferenceIsBoundedAndShowsTheChange(t *testing.T) {
 		"a long line among others":  {"a\n" + long + "old\n", "a\n" + long + "new\n", "xxnew"},
 	} {
 		changes := resource.Diff(resource.Body{"content": c.before}, resource.Body{"content": c.after})
-		rows := Rows([]plan.Step{{Key: "file", Action: plan.Update, Diff: changes}}, all)
-		for _, text := range []string{Style{}.Diff("", changes), Style{}.Details(rows, Brief), Markdown("", "", nil, rows, Brief)} {
+		layout := Arrange([]plan.Step{{Key: "file", Action: plan.Update, Diff: changes}}, all, Brief)
+		for _, text := range []string{Style{}.Diff("", changes), Style{}.Plan(layout, false), Markdown("", "", nil, layout)} {
 			if len(text) > 60<<10 || !strings.Contains(text, c.want) {
 				t.Errorf("%s: got %d bytes, which start with %.300q", name, len(text), text)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
+	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -24,7 +25,7 @@ var signColors = map[byte]color{'+': green, '-': red, '~': yellow, ' ': faint}
 // Diff returns changes field by field, each line led by indent. Text of several
 // lines is compared line by line. The end of a very long difference is left out.
 func (s Style) Diff(indent string, changes []resource.FieldChange) string {
-	return s.lines(indent, bounded(diffLines(changes, nil), "-o json"))
+	return s.lines(indent, bounded(diffLines(plan.Step{Diff: changes}), "-o json"))
 }
 
 func (s Style) lines(indent string, lines []line) string {
@@ -36,11 +37,35 @@ func (s Style) lines(indent string, lines []line) string {
 	return b.String()
 }
 
-// diffLines lays changes out. forces lists the fields that force a replacement.
-func diffLines(changes []resource.FieldChange, forces []string) (lines []line) {
+// changesOf returns what a step changes, or how its hook differs from the last run.
+func changesOf(step plan.Step) []resource.FieldChange {
+	if step.Repeats {
+		return step.SinceLastRun
+	}
+	return step.Diff
+}
+
+// diffLines lays out a step's changes.
+func diffLines(step plan.Step) (lines []line) {
+	changes := changesOf(step)
+	for len(changes) > 0 {
+		shifted, count := shiftLines(step, changes)
+		count = max(count, 1)
+		if shifted != nil {
+			lines = append(lines, shifted...)
+		} else {
+			lines = append(lines, fieldLines(step, changes[:count])...)
+		}
+		changes = changes[count:]
+	}
+	return lines
+}
+
+// fieldLines lays out some of a step's changes, each under its own path.
+func fieldLines(step plan.Step, changes []resource.FieldChange) (lines []line) {
 	for _, c := range changes {
 		head, rest := changeLines(c)
-		remarks := remarksOn(c, forces)
+		remarks := remarksOn(step, c)
 		if len(remarks) > 0 {
 			head.text += "  # " + strings.Join(remarks, ", ")
 		}
@@ -84,9 +109,12 @@ func textsOf(c resource.FieldChange) (before, after string, ok bool) {
 	return before, after, wasText && isText && !c.Unknown
 }
 
-func remarksOn(c resource.FieldChange, forces []string) (remarks []string) {
-	if slices.ContainsFunc(forces, func(field string) bool { return isWithin(c.Path, field) }) {
+func remarksOn(step plan.Step, c resource.FieldChange) (remarks []string) {
+	if forcesReplacement(step, c) {
 		remarks = append(remarks, "forces replacement")
+	}
+	if isDrift(step, c) {
+		remarks = append(remarks, "drift")
 	}
 	// Two masks look alike, so nothing else shows that a secret differs.
 	if c.Secret && bytes.Equal(c.Before, c.After) {
@@ -104,9 +132,12 @@ func remarksOn(c resource.FieldChange, forces []string) (remarks []string) {
 	return remarks
 }
 
-// isWithin reports whether path is field, or leads into it.
-func isWithin(path, field string) bool {
-	return path == field || strings.HasPrefix(path, field+".") || strings.HasPrefix(path, field+"[")
+func forcesReplacement(step plan.Step, c resource.FieldChange) bool {
+	return slices.ContainsFunc(step.Forces, c.Within)
+}
+
+func isDrift(step plan.Step, c resource.FieldChange) bool {
+	return slices.Contains(step.Drifted, c.Path)
 }
 
 // isInline reports whether a value is missing or fits beside its field's name.

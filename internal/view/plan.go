@@ -102,8 +102,8 @@ func Rows(steps []plan.Step, keep func(plan.Step) bool) []Row {
 	return rows
 }
 
-// Steps returns a table of rows, numbered from 1 if asked.
-func (s Style) Steps(rows []Row, numbered bool) string {
+// stepCells returns the cells of a table of rows, numbered from 1 if asked.
+func (s Style) stepCells(rows []Row, numbered bool) [][]string {
 	cells := make([][]string, len(rows))
 	for i, r := range rows {
 		l := appearances[r.Action]
@@ -119,7 +119,7 @@ func (s Style) Steps(rows []Row, numbered bool) string {
 			s.paint(faint, branch) + Clean(string(r.Key)), s.paint(faint, typeOf(r.Step)), Clean(notesOn(r.Step)),
 		}
 	}
-	return s.columns("  ", cells)
+	return cells
 }
 
 // typeOf returns a step's type, unless its key starts with that already.
@@ -142,6 +142,8 @@ func notesOn(step plan.Step) string {
 	}{
 		{step.Precious || step.Holds != "", holdsData(step)},
 		{step.Hook != "", step.Hook + " hook"},
+		{step.Repeats && len(step.SinceLastRun) == 0, "the same as in its last run"},
+		{len(step.Drifted) > 0, undoesDrift(step)},
 		{len(step.Forces) > 0, "because of " + strings.Join(step.Forces, ", ")},
 		{step.Deferred, "planned again once its values are known"},
 		{step.Note != "", step.Note},
@@ -159,6 +161,13 @@ func holdsData(step plan.Step) string {
 		return "holds data"
 	}
 	return "holds data (" + step.Holds + ")"
+}
+
+func undoesDrift(step plan.Step) string {
+	if len(step.Drifted) == len(step.Diff) {
+		return "only undoes drift"
+	}
+	return "also undoes drift"
 }
 
 // Detail says how much of a step's content is shown.
@@ -184,9 +193,9 @@ func detailLines(step plan.Step, detail Detail) []line {
 	case detail == None:
 		return nil
 	case len(step.Diff) > 0 && detail == Full:
-		return diffLines(step.Diff, step.Forces)
-	case len(step.Diff) > 0:
-		return bounded(diffLines(step.Diff, step.Forces), "--details")
+		return diffLines(step)
+	case len(step.Diff) > 0, step.Repeats && detail != Full:
+		return bounded(diffLines(step), "--details")
 	case step.Action == plan.Delete && detail == Full:
 		return bodyLines('-', step.Old)
 	case makes && detail == Full:
@@ -203,8 +212,7 @@ func (s Style) Details(rows []Row, detail Detail) string {
 	for _, r := range rows {
 		lines := detailLines(r.Step, detail)
 		if len(lines) > 0 {
-			l := appearances[r.Action]
-			fmt.Fprintf(&b, "%s %s\n%s\n", s.paint(l.color, l.sign+" "+string(r.Action)), s.paint(bold, string(r.Key)), s.lines("    ", lines))
+			b.WriteString(s.section(section{action: r.Action, title: string(r.Key), lines: lines}) + "\n")
 		}
 	}
 	return b.String()

@@ -55,10 +55,11 @@ func TestMembersAreShownUnderTheirGroup(t *testing.T) {
 		{Key: "disk", Type: "File", Parent: "db", Action: plan.Replace, Forces: []string{"path"}, Precious: true},
 		{Key: "idle", Type: "File", Parent: "db", Action: plan.Unchanged},
 	}
-	expect(t, Style{}.Steps(Rows(steps, func(s plan.Step) bool { return s.Action.Changes() }), true)+Summary(steps), `
+	expect(t, Style{}.Plan(Arrange(steps, func(s plan.Step) bool { return s.Action.Changes() }, None), true)+Summary(steps), `
   1    unchanged  db                        Group
   2  ± replace    └ disk                    File   holds data; because of path
   3  ~ update     deployment.apps/shop/web
+
 1 to update, 1 to replace, 2 unchanged`)
 }
 
@@ -97,8 +98,8 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	for i, text := range []string{
 		linesOf(events.RunStarted{Actor: journal.Actor{Operator: odd}}, events.StepStarted{Step: step},
 			events.StepFailed{Step: step, Error: odd}, events.OutputLine{Key: odd, Line: odd}, events.Diagnostic{Key: odd, Message: odd}),
-		s.Steps(rows, false), s.Details(rows, Full), s.Table([]string{odd}, [][]string{{odd}}),
-		Markdown(odd, odd, []string{odd}, rows, Full), DOT(steps), Mermaid(steps),
+		s.Plan(Arrange(steps, all, Brief), false), s.Details(rows, Full), s.Table([]string{odd}, [][]string{{odd}}),
+		Markdown(odd, odd, []string{odd}, Arrange(steps, all, Full)), DOT(steps), Mermaid(steps),
 		p.Block(Style{Width: 200, Height: 9}, time.Now())[0],
 	} {
 		if strings.ContainsAny(text, "\x1b\r\a\u009b\u202e") || strings.Contains(text, "\xff") || !strings.Contains(text, "x1b") {
@@ -131,7 +132,7 @@ func TestNamesStayTextInMarkdownAndDrawings(t *testing.T) {
 		{Key: "next", Action: plan.Unchanged, Needs: []resource.Key{`<b>|"x"`, "elsewhere"}},
 	}
 	for text, wants := range map[string][]string{
-		Markdown("Plan", "", nil, Rows(steps, all), Full): {"| update | &#60;b&#62;&#124;&#34;x&#34; |", "\n````diff\n"},
+		Markdown("Plan", "", nil, Arrange(steps, all, Full)): {"| update | &#60;b&#62;&#124;&#34;x&#34; |", "\n````diff\n"},
 		DOT(steps):     {`n0 [label="<b>|\"x\"\nupdate"`, "n0 -> n1\n}"},
 		Mermaid(steps): {`n0["#60;b#62;|#34;x#34;<br>update"]`, "n0 --> n1\n"},
 	} {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // FieldChange is one difference between two bodies. It holds no secret.
@@ -26,6 +27,12 @@ type FieldChange struct {
 	Offset int `msgpack:"offset,omitempty" json:"offset,omitempty"`
 	// Manager is who set the live value, where the target tells.
 	Manager string `msgpack:"manager,omitempty" json:"manager,omitempty"`
+}
+
+// Within reports whether the change is to the field at path, or to something inside it.
+func (c FieldChange) Within(path string) bool {
+	rest, found := strings.CutPrefix(c.Path, path)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // Diff lists how after differs from before, in path order. Lists whose elements
