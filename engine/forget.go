@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/reckon/reckon/engine/internal/planner"
@@ -24,29 +25,57 @@ func (s *Stack) PlanForget(_ context.Context, options Options) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		return planForget(s.state, selection, nil), nil
+		return planForget(s.state, func(o resource.Object) bool { return selection.Covers(o.Key) }, nil), nil
 	})
 }
 
 // PlanForgetAll is like [Stack.PlanForget] for the whole stack. Its history stays.
+// If the options name sources, it forgets only those.
 func (s *Stack) PlanForgetAll(_ context.Context, options Options) (*Plan, error) {
-	return s.plan(options, func(*session) (*Plan, error) {
+	return s.plan(options, func(sess *session) (*Plan, error) {
+		if len(options.Sources) > 0 {
+			return sess.planForgetSources()
+		}
 		rollout := planner.NextRollout(s.state, destroyed, false)
 		rollout.Bindings = nil
-		return planForget(s.state, planner.Selection{}, &rollout), nil
+		return planForget(s.state, func(resource.Object) bool { return true }, &rollout), nil
 	})
 }
 
-func planForget(state *snapshot.State, selection planner.Selection, rollout *planner.Rollout) *Plan {
+// planForgetSources lets go of the sources that the options name, and takes them out of
+// the stack's input.
+func (s *session) planForgetSources() (*Plan, error) {
+	state := s.stack.state
+	if err := s.checkSources(state); err != nil {
+		return nil, err
+	}
+	rollout, resources, err := s.withoutSources()
+	if err != nil {
+		return nil, err
+	}
+	covered := func(o resource.Object) bool { return rollout.Covers(o.Rules.Source) }
+	for _, r := range resources {
+		for _, key := range r.Refers {
+			if o, exists := state.Current(key); exists && covered(o) {
+				return nil, fmt.Errorf("%s takes a value from %s; forget its source %q too, or remove that reference first", r.Key, key, r.Rules.Source)
+			}
+		}
+	}
+	p := planForget(state, covered, &rollout)
+	p.goal.resources = resources
+	return p, nil
+}
+
+func planForget(state *snapshot.State, covered func(resource.Object) bool, rollout *planner.Rollout) *Plan {
 	p := &Plan{goal: goal{command: journal.ForgetRun, rollout: rollout}}
-	objects := slices.DeleteFunc(state.Objects(), func(o resource.Object) bool { return !selection.Covers(o.Key) })
+	objects := slices.DeleteFunc(state.Objects(), func(o resource.Object) bool { return !covered(o) })
 	for _, o := range objects {
 		p.Steps = append(p.Steps, planner.ItemOf(o, plan.Forget).Step)
 	}
 	for _, op := range state.Pending() {
 		recorded, exists := state.Object(op.Object.OID)
-		objectSelected := exists && selection.Covers(recorded.Key)
-		if !selection.Covers(op.Object.Key) && !objectSelected {
+		objectSelected := exists && covered(recorded)
+		if !covered(op.Object) && !objectSelected {
 			continue
 		}
 		p.findings = append(p.findings, finding{payload: journal.Failure{Op: op.Seq, Step: op.Step, Error: "it was forgotten", Recovered: true}})
@@ -61,7 +90,7 @@ func planForget(state *snapshot.State, selection planner.Selection, rollout *pla
 			r.Forget(o)
 		}
 		for _, w := range state.Watched() {
-			if selection.Covers(w.Object.Key) {
+			if covered(w.Object) {
 				unwatch := []journal.Effect{journal.Unwatch(w.Object.OID)}
 				r.Add(journal.Outputs{Step: planner.Label("", w.Object), Message: "it was forgotten", Effects: unwatch}, nil)
 			}

@@ -134,6 +134,10 @@ func (p *Plan) recordOnly(r *recorder.Recorder) journal.RunFinished {
 		p.record(r)
 	}
 	end := journal.RunFinished{Result: journal.Succeeded}
+	// Forgetting some sources leaves the others as far along as they were.
+	if rollout := p.goal.rollout; rollout != nil && len(rollout.Only) > 0 {
+		end.Converged = !rollout.LeavesUnfinished()
+	}
 	for _, step := range p.Steps {
 		executor.Count(&end.Counts, step.Action)
 	}

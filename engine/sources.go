@@ -150,6 +150,20 @@ func deployedInput(state *snapshot.State) []resource.Declaration {
 
 // planDestroySources works out how to remove the sources that the options name.
 func (s *session) planDestroySources(ctx context.Context) (*Plan, error) {
+	rollout, resources, err := s.withoutSources()
+	if err != nil {
+		return nil, err
+	}
+	hooks, err := s.hooksOn(resource.Delete)
+	if err != nil {
+		return nil, err
+	}
+	return s.converge(ctx, goal{command: journal.DestroyRun, rollout: &rollout, resources: append(resources, hooks...)})
+}
+
+// withoutSources returns a rollout that drops the sources which the options name, and
+// the input that is left.
+func (s *session) withoutSources() (planner.Rollout, []*link.Resource, error) {
 	state := s.stack.state
 	before, _ := state.Rollout()
 	fingerprint := narrowed(destroyed, s.options.Sources)
@@ -159,7 +173,7 @@ func (s *session) planDestroySources(ctx context.Context) (*Plan, error) {
 
 	resources, err := s.withOtherSources(&rollout, nil)
 	if err != nil {
-		return nil, err
+		return rollout, nil, err
 	}
 	// The outputs go with any source that they are made from.
 	resources = slices.DeleteFunc(resources, func(r *link.Resource) bool {
@@ -169,12 +183,7 @@ func (s *session) planDestroySources(ctx context.Context) (*Plan, error) {
 		})
 	})
 	rollout.Enter(resources, nil)
-
-	hooks, err := s.hooksOn(resource.Delete)
-	if err != nil {
-		return nil, err
-	}
-	return s.converge(ctx, goal{command: journal.DestroyRun, rollout: &rollout, resources: append(resources, hooks...)})
+	return rollout, resources, nil
 }
 
 // covers reports whether the session's options take in a source.

@@ -28,6 +28,9 @@ func (s *session) valuesOf(parts []spec.Part) chartValues {
 			marked, _ := s.markSecrets(part.Values, "").(resource.Body)
 			values[part.Name] = snapshot.ValuesBody(marked)
 		}
+		if len(part.Defaults) > 0 {
+			values[snapshot.DefaultsName(part.Name)] = snapshot.ValuesBody(part.Defaults)
+		}
 	}
 	return values
 }

@@ -44,8 +44,15 @@ func dataOf(payload journal.Payload) Data {
 	case journal.Keys:
 		return info("secrets are sealed with data key %d, for %d recipient(s)", p.Generation, len(p.Recipients))
 	case journal.Setting:
-		if source, ok := strings.CutPrefix(p.Name, "values/"); ok {
-			return info("the values of %s were recorded", source)
+		if name, ok := strings.CutPrefix(p.Name, "values/"); ok {
+			what := "the values of " + name
+			if source, ok := strings.CutSuffix(name, "/values.yaml"); ok {
+				what = "the chart defaults of " + source
+			}
+			if p.Value.IsZero() {
+				return info("%s were dropped", what)
+			}
+			return info("%s were recorded", what)
 		}
 		if p.Value.IsZero() {
 			return info("%s was removed from the stack", p.Name)

@@ -110,6 +110,15 @@ func (s *State) Values(source string, keys resource.Keyring) (resource.Body, err
 	return marked, nil
 }
 
+// DefaultsName returns the name under which a chart's own defaults are kept, in the same
+// form as its values. It lies within the source, so whatever covers that covers them.
+func DefaultsName(source string) string { return source + "/values.yaml" }
+
+// Defaults returns the values of the values.yaml in a source's chart.
+func (s *State) Defaults(source string, keys resource.Keyring) (resource.Body, error) {
+	return s.Values(DefaultsName(source), keys)
+}
+
 // markSecret changes v, which has just been decoded.
 func markSecret(v any, path []any) any {
 	if len(path) == 0 {

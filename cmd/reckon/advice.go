@@ -21,6 +21,8 @@ func advice(err error) string {
 		return "; pass --allow-delete to go ahead"
 	case *engine.MismatchError:
 		return ", or pass --force to take it all the same"
+	case *workspace.UnclaimedError:
+		return "; add each to the input, or delete it, or else apply without --retire-helm"
 	case *workspace.LastGoodRunError:
 		return fmt.Sprintf("; use --before %d at most", err.Run+1)
 	case *workspace.NotRecipientError:
@@ -51,6 +53,8 @@ func advice(err error) string {
 		return "; name their server with --nats, or pass --no-relay if they go nowhere"
 	case workspace.ErrNoEventServer:
 		return "; pass --nats URL or set RECKON_NATS"
+	case workspace.ErrNoChart:
+		return "; if an older reckon deployed it, apply once more to record it, and otherwise leave out --to"
 	case workspace.ErrNoEarlierInput:
 		return "; name a run from 'reckon history'"
 	}

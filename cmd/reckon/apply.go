@@ -15,6 +15,7 @@ func newApplyCommand(a *app) *cobra.Command {
 	var f runFlags
 	var in inputFlags
 	var saved string
+	retiring := retirement{app: a, flags: &f}
 	cmd := &cobra.Command{
 		Use:   "apply",
 		Short: "Make the stack match the input",
@@ -38,7 +39,7 @@ second stops at once.`,
 					return stack.LoadPlan(ctx, data, options)
 				}
 			}
-			return a.operate(cmd, op)
+			return a.operate(cmd, retiring.around(cmd.Context(), op))
 		},
 	}
 	in.add(cmd, a)
@@ -55,5 +56,6 @@ second stops at once.`,
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
 	cmd.Flags().BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails, go back to the last run that succeeded")
+	cmd.Flags().BoolVar(&retiring.asked, "retire-helm", false, "after the run, delete Helm's record of each release whose objects the stack has adopted")
 	return cmd
 }

@@ -40,6 +40,8 @@ type Part struct {
 	Chart resource.Chart
 	// Values are those that the chart is given, without its own defaults.
 	Values resource.Body
+	// Defaults are those of the chart's own values.yaml.
+	Defaults resource.Body
 }
 
 // These sources hold what a loader adds to serve the others. None is a release.

@@ -13,6 +13,8 @@ var (
 	ErrForbidden = errors.New("the plan breaks a mandatory policy")
 	// ErrNoEarlierInput says that a rollback has nothing to go back to.
 	ErrNoEarlierInput = errors.New("no other input was ever in place before this one")
+	// ErrNoChart refuses to hand Helm sources among which the journal knows of no chart.
+	ErrNoChart = errors.New("there is no chart on record to hand to Helm")
 	// ErrNoEventServer says that [Options.Events] names no server.
 	ErrNoEventServer = errors.New("there is nowhere to send events")
 	// ErrEventsAtRisk refuses a compaction when [Options.Events] names no server and
@@ -99,4 +101,15 @@ type EphemeralStateError struct{ Stack, State string }
 
 func (e *EphemeralStateError) Error() string {
 	return fmt.Sprintf("stack %s is new, and its state in %s will vanish with this CI runner", e.Stack, e.State)
+}
+
+// UnclaimedError refuses to retire a record that is all that tracks some objects.
+type UnclaimedError struct{ Record HelmRecord }
+
+func (e *UnclaimedError) Error() string {
+	keys := make([]string, len(e.Record.Others))
+	for i, key := range e.Record.Others {
+		keys[i] = string(key)
+	}
+	return fmt.Sprintf("only Helm's record of the release %s knows of %s", e.Record.Release, strings.Join(keys, ", "))
 }

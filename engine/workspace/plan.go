@@ -101,6 +101,7 @@ func (s *Stack) plan(ctx context.Context, options engine.Options, makePlan plann
 	}
 	options.Policies = append(packs, options.Policies...)
 	s.planOptions = s.complete(options)
+	s.pendingHandBack = handBack{}
 	return makePlan(ctx, s.planOptions)
 }
 

@@ -22,6 +22,9 @@ func (s *Stack) Apply(ctx context.Context, p *engine.Plan) (engine.Result, error
 // whatever it loses.
 func (s *Stack) ApplyReviewed(ctx context.Context, p *engine.Plan) (engine.Result, error) {
 	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		if err := s.beforeApplying(ctx, p); err != nil {
+			return engine.Result{}, err
+		}
 		return s.engine.Apply(ctx, p)
 	})
 }

@@ -34,6 +34,8 @@ type Stack struct {
 	key *age.X25519Identity
 	// planOptions are those of the latest plan, the only one that can be applied.
 	planOptions engine.Options
+	// pendingHandBack is set if that plan gives charts to Helm.
+	pendingHandBack handBack
 	// stopRelay is nil unless the stack's events are being sent to NATS.
 	stopRelay func()
 }

@@ -42,6 +42,8 @@ type cluster struct {
 	schemas sync.Map
 	// searched says that it has been searched for the objects of a lost state.
 	searched atomic.Bool
+	// helmSearched holds the Helm releases whose records an adoption has read.
+	helmSearched sync.Map
 
 	connecting sync.Mutex
 	reached    atomic.Bool

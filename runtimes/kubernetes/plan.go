@@ -110,7 +110,7 @@ func (w *write) planUpdate(ctx context.Context) (runtimes.Verdict, error) {
 	}
 	if w.old.Inputs == nil {
 		v.Action = runtimes.Write // It needs the stamp, if nothing else.
-		w.warnOfHelm()
+		w.warnOfHelm(ctx)
 	}
 	rules := w.new.Rules
 	switch {
@@ -268,14 +268,4 @@ func (w *write) immutable(paths []string) error {
 		way += "; its data is then lost"
 	}
 	return fmt.Errorf("%s cannot be changed in place; %s", listed(paths), way)
-}
-
-// warnOfHelm says how to finish the adoption of a Helm release.
-func (w *write) warnOfHelm() {
-	release := object.Annotation(w.old.Outputs, object.HelmRelease)
-	namespace := object.Annotation(w.old.Outputs, object.HelmNamespace)
-	if release != "" {
-		w.warnOnce("", fmt.Sprintf("Helm still has a record of the release %[1]s, and 'helm uninstall' would delete its objects. "+
-			"Once they are adopted, retire it with: kubectl delete secret -n %[2]s -l owner=helm,name=%[1]s", release, namespace))
-	}
 }

@@ -115,7 +115,7 @@ func (s *source) Outline(ctx context.Context) (spec.Outline, error) {
 		for _, c := range p.charts {
 			// A setting that cannot be filled in is for Load to report.
 			values, _ := reference.Fill(p.values, f.setting)
-			add(spec.Part{Name: c.source, Chart: c.Chart.Chart, Values: manifest.Map(values)}, f.sumRelease(p, c))
+			add(spec.Part{Name: c.source, Chart: c.Chart.Chart, Values: manifest.Map(values), Defaults: c.OwnValues}, f.sumRelease(p, c))
 		}
 	}
 	return outline, err

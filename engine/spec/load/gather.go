@@ -152,9 +152,7 @@ func (b *builder) releaseOf(ctx context.Context, c *openChart, r chart.Release) 
 	}
 	release = resource.Release{Revision: revision + 1, Occasion: resource.Upgrade}
 	b.input.Releases[c.source] = release
-	b.warnings.Addf(c.pos, "", "Helm has the release %s at revision %d, so this is an upgrade of it, which needs --adopt. "+
-		"Afterwards, never run helm uninstall, which would still delete everything; retire Helm's record with: kubectl delete secret -n %s -l owner=helm,name=%[1]s",
-		r.Name, revision, r.Namespace)
+	b.warnings.Addf(c.pos, "", "Helm has the release %s at revision %d, so this is an upgrade of it, which needs --adopt", r.Name, revision)
 	return release, nil
 }
 

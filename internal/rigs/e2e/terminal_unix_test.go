@@ -181,3 +181,20 @@ func TestAnInterruptedDestroyIsFinishedByTheNext(t *testing.T) {
 		t.Errorf("the delete was not recovered: %s", r)
 	}
 }
+
+func TestAdoptingOffersToRetireHelmsRecord(t *testing.T) {
+	t.Parallel()
+	for answer, stays := range map[string]bool{"y": false, "": true} {
+		u := newUser(t).withCluster()
+		u.tool("helm", "install", "shop", shopChart(t), "--no-hooks")
+		term := u.startOnTerminal(100, "apply", "-s", "shop", "-f", shopChart(t), "--adopt")
+		term.waitFor("Go ahead?")
+		term.press("y\n")
+		term.waitFor("Retire Helm's record of the release shop")
+		term.press(answer + "\n")
+		term.exits(0)
+		if listed := u.tool("helm", "list", "--short"); strings.Contains(listed, "shop") != stays {
+			t.Errorf("after the answer %q, Helm lists %q", answer, listed)
+		}
+	}
+}

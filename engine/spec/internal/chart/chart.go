@@ -26,6 +26,8 @@ type Chart struct {
 	resource.Chart
 	// Files are in order of name, and include those of subcharts.
 	Files []*archive.BufferedFile
+	// OwnValues are those of its values.yaml. They are shared, and must not be changed.
+	OwnValues resource.Body
 	// label stands before a file's name in a message.
 	label string
 }
@@ -44,6 +46,7 @@ func (f *Fetcher) Open(at Location, label string) (*Chart, error) {
 	c.Name = loaded.Name()
 	c.Version = loaded.Metadata.Version
 	c.AppVersion = loaded.Metadata.AppVersion
+	c.OwnValues = loaded.Values
 
 	var folders []string
 	if at.isLocal() {

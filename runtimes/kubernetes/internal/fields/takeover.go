@@ -50,13 +50,30 @@ func (p Predecessors) NamedIn(conflict string) bool {
 
 // TakeOver returns live with the fields of its predecessors given to reckon.
 func TakeOver(live object.Object, from Predecessors) object.Object {
+	return transfer(live, from, Manager)
+}
+
+// HandTo returns live with reckon's fields given to another manager, as if that had
+// applied them along with its own.
+func HandTo(live object.Object, manager string) object.Object {
+	if !slices.ContainsFunc(object.Meta(live).GetManagedFields(), isOurs) {
+		return live
+	}
+	either := func(entry metav1.ManagedFieldsEntry) bool {
+		return isOurs(entry) || entry.Manager == manager && entry.Subresource == ""
+	}
+	return transfer(live, either, manager)
+}
+
+// transfer joins reckon's fields and those of its predecessors in one apply by manager.
+func transfer(live object.Object, from Predecessors, manager string) object.Object {
 	entries := object.Meta(live).GetManagedFields()
 	first := slices.IndexFunc(entries, from)
 	if first < 0 {
 		return live
 	}
 	ours := entries[first]
-	ours.Manager = Manager
+	ours.Manager = manager
 	ours.Operation = metav1.ManagedFieldsOperationApply
 	taken := fieldpath.NewSet()
 	var others []metav1.ManagedFieldsEntry
