@@ -1,0 +1,3 @@
+replicas: 2
+env:
+  LOG_LEVEL: warn

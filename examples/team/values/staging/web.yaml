@@ -1,0 +1,2 @@
+env:
+  BANNER: This is staging

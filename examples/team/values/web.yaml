@@ -1,0 +1,2 @@
+env:
+  API_URL: http://api

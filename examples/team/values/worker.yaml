@@ -1,0 +1,3 @@
+env:
+  API_URL: http://api
+  QUEUE: orders
