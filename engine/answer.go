@@ -92,7 +92,8 @@ func (s *session) answer(ctx context.Context, surveyor *survey.Surveyor, d Doubt
 // answerWithID finds the object that a create is said to have made, and compares it
 // with what that create intended.
 func (s *session) answerWithID(ctx context.Context, surveyor *survey.Surveyor, op snapshot.Op, a Answer) (finding, error) {
-	key, runtime := op.Step.Key, op.Object.Runtime
+	key := op.Step.Key
+	runtime := op.Object.Runtime
 	intended, err := surveyor.Recorded(ctx, op.Object)
 	if err != nil {
 		return finding{}, err

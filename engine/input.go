@@ -155,7 +155,8 @@ func (s *session) bind(rollout *planner.Rollout, bindings map[string]string) err
 	merged := map[string]string{}
 	maps.Copy(merged, rollout.Bindings)
 	for _, name := range slices.Sorted(maps.Keys(bindings)) {
-		was, is := merged[name], bindings[name]
+		was := merged[name]
+		is := bindings[name]
 		changed := was != "" && was != is
 		if changed && !s.options.Move && !isEmpty(state) {
 			return &BindingError{Stack: s.stack.config.Name, Name: name, Recorded: was, Wanted: is}

@@ -79,7 +79,8 @@ func (s *session) render(ctx context.Context, source spec.Source, rollout *plann
 		return rendering{}, err
 	}
 	for _, name := range unsteady {
-		if result.steady, err = s.steadied(name, result.steady, contrast); err != nil {
+		result.steady, err = s.steadied(name, result.steady, contrast)
+		if err != nil {
 			return rendering{}, err
 		}
 	}

@@ -232,7 +232,8 @@ func (s *Stack) readPlan(data []byte) (saved savedPlan, id string, err error) {
 	} else if saved.Journal != s.state.Journal() {
 		return saved, "", fmt.Errorf("%w: it was made for another journal than the one that the stack has now; plan again", ErrStale)
 	}
-	if err = cmp.Or(err, s.unlock()); err != nil {
+	err = cmp.Or(err, s.unlock())
+	if err != nil {
 		return saved, "", err
 	}
 	if !hmac.Equal(file.MAC, s.ring.MAC(file.Content)) {

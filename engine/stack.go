@@ -119,7 +119,8 @@ func (s *Stack) unwrap(keys journal.Keys) (ring *seal.Ring, err error) {
 
 // keys returns the stack's wrapped ring, wrapping that of a new stack for its identity.
 func (s *Stack) keys() (journal.Keys, error) {
-	if keys := s.state.Keys(); keys.Wrapped != nil {
+	keys := s.state.Keys()
+	if keys.Wrapped != nil {
 		return keys, nil
 	}
 	if s.config.Identity == nil {

@@ -28,13 +28,16 @@ func (p *Plan) savedSteps() map[string]savedStep {
 		if !it.Shown() || !it.Action.Changes() {
 			continue
 		}
-		name, target := string(it.Key), it.Observed.Location
+		name := string(it.Key)
+		target := it.Observed.Location
 		facts := []string{it.Digest.String(), it.Observed.ID, it.Observed.Version}
 		if it.Hook != "" {
 			name += " (" + it.Hook + ")"
 		}
-		if r := it.Removal; r != nil {
-			target, facts = cmp.Or(target, r.Instance.Location), append(facts, r.Instance.ID, r.Instance.Version)
+		r := it.Removal
+		if r != nil {
+			target = cmp.Or(target, r.Instance.Location)
+			facts = append(facts, r.Instance.ID, r.Instance.Version)
 			if it.Want == nil {
 				name += fmt.Sprintf(" (object %d)", r.Object.OID)
 			}
@@ -66,7 +69,8 @@ func compareSteps(saved, now map[string]savedStep, resuming bool) error {
 		is := now[name]
 		was, planned := saved[name]
 		switch {
-		case resuming && (is.Action == plan.Doubt || is.Action == plan.Delete && leftOver(name, saved)):
+		case resuming && is.Action == plan.Doubt:
+		case resuming && is.Action == plan.Delete && leftOver(name, saved):
 		case !planned:
 			return stale(name, "was to stay as it is, and now needs the step %q", is.Action)
 		case was.Target != "" && is.Target != "" && was.Target != is.Target:

@@ -156,7 +156,8 @@ func (s *session) planUndo(ctx context.Context, span undo.Span, failed string) (
 	}
 	p.goal.resources = resources
 	p.goal.pins = pins
-	if p.goal.values, err = s.valuesIn(before); err != nil {
+	p.goal.values, err = s.valuesIn(before)
+	if err != nil {
 		return nil, err
 	}
 	p.goal.undo = &undoGoal{trace: trace, input: input}
@@ -240,7 +241,8 @@ func (s *session) undoResources(before, now *snapshot.State, trace *undo.Trace, 
 		}
 		// If the object was as its declaration says, the declaration is used. Its references
 		// then lead to whatever comes back in place of what they led to.
-		if d := declared[o.Key]; d != nil && s.describes(d, o, values) {
+		d := declared[o.Key]
+		if d != nil && s.describes(d, o, values) {
 			r = &link.Resource{Declaration: d.Declaration, Body: d.Body, ConfigBody: d.ConfigBody, Refers: d.Refers}
 			r.Rules = o.Rules
 			r.Formerly = nil

@@ -38,7 +38,8 @@ func (w *Writer) Add(e Entry, check func(Entry) error) (Entry, error) {
 	if w.err != nil {
 		return Entry{}, w.err
 	}
-	e.Seq, e.Prev = w.head.Seq+1, w.head.Hash
+	e.Seq = w.head.Seq + 1
+	e.Prev = w.head.Hash
 	frame, err := Encode(e)
 	if err != nil {
 		return Entry{}, err
@@ -49,7 +50,8 @@ func (w *Writer) Add(e Entry, check func(Entry) error) (Entry, error) {
 			return Entry{}, err
 		}
 	}
-	w.head, w.queue = e.Position(), append(w.queue, frame)
+	w.head = e.Position()
+	w.queue = append(w.queue, frame)
 	return e, nil
 }
 
@@ -74,7 +76,8 @@ func (w *Writer) Sync(ctx context.Context, seq uint64) error {
 
 // flush writes what anyone waits for, with the lock released.
 func (w *Writer) flush(ctx context.Context) {
-	if w.flushing = true; w.shared {
+	w.flushing = true
+	if w.shared {
 		// The steps that the last write woke get a turn to join this one. Otherwise
 		// they would fall into two groups that take turns, at half the rate.
 		w.mu.Unlock()
@@ -83,11 +86,13 @@ func (w *Writer) flush(ctx context.Context) {
 	}
 	n := w.wanted - w.durable
 	batch := w.queue[:n:n]
-	w.queue, w.shared = append([]Frame(nil), w.queue[n:]...), n > 1
+	w.queue = append([]Frame(nil), w.queue[n:]...)
+	w.shared = n > 1
 	w.mu.Unlock()
 	err := w.log.Append(ctx, batch)
 	w.mu.Lock()
-	if w.flushing = false; err != nil {
+	w.flushing = false
+	if err != nil {
 		w.err = fmt.Errorf("write the journal: %w", err)
 	} else {
 		w.durable = batch[len(batch)-1].Seq

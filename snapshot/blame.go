@@ -101,7 +101,8 @@ func (h *History) driftedFields(ctx context.Context, s *State, o resource.Object
 func changeAt(changes []resource.FieldChange, path string) *resource.FieldChange {
 	for _, change := range changes {
 		rest, inside := strings.CutPrefix(path, change.Path)
-		if inside && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+		atBoundary := rest == "" || rest[0] == '.' || rest[0] == '['
+		if inside && atBoundary {
 			return &change
 		}
 	}

@@ -59,7 +59,8 @@ func (f *File) open(options *bbolt.Options, use func(*bbolt.DB) error) (err erro
 	setting := debug.SetPanicOnFault(true)
 	defer debug.SetPanicOnFault(setting)
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			_ = file.Close()
 			err = fmt.Errorf("its pages make no sense: %v", cause)
 		}

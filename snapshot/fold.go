@@ -59,7 +59,8 @@ func (s *State) apply(e journal.Entry) error {
 		s.source = nil
 	}
 	s.release(named...)
-	if format := journal.FormatOf(e.Payload); format > journal.Format {
+	format := journal.FormatOf(e.Payload)
+	if format > journal.Format {
 		s.head.Format = max(s.head.Format, format)
 	}
 	s.head.Journal = e.Journal

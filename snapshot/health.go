@@ -103,7 +103,8 @@ func conditionOf(s *State, runs []Run, drifts []Drift) Condition {
 		return Condition{HealthRunning, fmt.Sprintf("run %d (%s) is under way", run.Number, run.Command), run.Number}
 	}
 	keys := keysByStatus(s)
-	if doubts := keys[resource.InDoubt]; len(doubts) > 0 {
+	doubts := keys[resource.InDoubt]
+	if len(doubts) > 0 {
 		return Condition{Health: HealthInDoubt, Cause: saidOf(doubts, "in doubt")}
 	}
 	if run, found := unmended(runs); found {

@@ -72,7 +72,8 @@ func summaryOf(payload journal.Payload) string {
 		}
 		return clause(string(p.Status), p.Message)
 	case journal.Note:
-		if v := p.Violation; v != nil {
+		v := p.Violation
+		if v != nil {
 			return clause(fmt.Sprintf("policy %s/%s", v.Pack, v.Rule), p.Message)
 		}
 		return clause(string(p.Topic), p.Message)

@@ -135,7 +135,8 @@ func (v *verifier) checkEntry(e journal.Entry, s *State) error {
 	if !v.milestones[e.Seq] {
 		return nil
 	}
-	if m := v.file.milestone(e.Journal, e.Seq); m != nil {
+	m := v.file.milestone(e.Journal, e.Seq)
+	if m != nil {
 		return v.compare(m, s)
 	}
 	v.Warnings = append(v.Warnings, fmt.Sprintf("the milestone of entry %d is damaged, and is not used; remove %s to rebuild it", e.Seq, v.file))

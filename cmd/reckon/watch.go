@@ -122,7 +122,8 @@ func (a *app) subscription(f watchFlags) (s events.Subscription, err error) {
 		}
 		s.Stacks = []string{name}
 	}
-	switch from := cmp.Or(f.from, defaultStart(s)); from {
+	from := cmp.Or(f.from, defaultStart(s))
+	switch from {
 	case "start":
 	case "now":
 		s.From.Now = true

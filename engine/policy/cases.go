@@ -71,7 +71,10 @@ func Test(ctx context.Context, dir string) ([]Outcome, error) {
 	}
 	entries, _ := os.ReadDir(filepath.Join(dir, "tests"))
 	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext != ".yaml" && ext != ".yml" || entry.Name()[0] == '.' {
+		ext := filepath.Ext(entry.Name())
+		isYAML := ext == ".yaml" || ext == ".yml"
+		hidden := entry.Name()[0] == '.'
+		if !isYAML || hidden {
 			continue
 		}
 		f := &file{name: filepath.Join(dir, "tests", entry.Name()), problems: &problems}

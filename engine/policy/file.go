@@ -66,7 +66,8 @@ func (f *file) decode(source string, out any) (ok bool) {
 	err := dec.Decode(out)
 	for err == nil {
 		var extra any
-		if err = dec.Decode(&extra); extra != nil {
+		err = dec.Decode(&extra)
+		if extra != nil {
 			err = errors.New("it holds more than one YAML document; join them")
 		}
 	}
@@ -79,7 +80,8 @@ func (f *file) decode(source string, out any) (ok bool) {
 	}
 	for _, message := range messages {
 		line := 0
-		if m := linePrefix.FindStringSubmatch(message); m != nil {
+		m := linePrefix.FindStringSubmatch(message)
+		if m != nil {
 			line, _ = strconv.Atoi(m[1])
 			message = message[len(m[0]):]
 		}
@@ -100,7 +102,9 @@ func (t *text) UnmarshalYAML(n *yaml.Node) error {
 	if n.Kind != yaml.ScalarNode {
 		return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: %s", n.Line, needsQuotes)}}
 	}
-	t.value, t.line, t.column = n.Value, n.Line, n.Column
+	t.value = n.Value
+	t.line = n.Line
+	t.column = n.Column
 	return nil
 }
 

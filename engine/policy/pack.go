@@ -126,7 +126,8 @@ func (f *file) compile(source string, configs map[string]Config) *Pack {
 	envs := map[string]*cel.Env{}
 	for scope, variables := range scopes {
 		var err error
-		if envs[scope], err = expr.NewEnv(variables, records(fields)); err != nil {
+		envs[scope], err = expr.NewEnv(variables, records(fields))
+		if err != nil {
 			f.addf(0, p.Name, "%v", err)
 			return nil
 		}

@@ -87,7 +87,8 @@ func (r *Review) Check(ctx context.Context, steps []plan.Step, whole bool) ([]Vi
 // revise puts steps in the place of what was planned for them before.
 func (r *Review) revise(steps []plan.Step) {
 	for _, s := range steps {
-		if i := slices.IndexFunc(r.steps, func(old plan.Step) bool { return old.Key == s.Key && old.Hook == s.Hook && old.Inputs != nil }); i >= 0 {
+		i := slices.IndexFunc(r.steps, func(old plan.Step) bool { return old.Key == s.Key && old.Hook == s.Hook && old.Inputs != nil })
+		if i >= 0 {
 			r.steps[i] = s
 		}
 	}
@@ -100,7 +101,8 @@ func (r *Review) judge(ctx context.Context, rule packRule, v view, found *findin
 	}
 	result := rule.logic.holds(ctx, variables(v.revealed()))
 	var message string
-	switch err := expr.Err(result); {
+	err := expr.Err(result)
+	switch {
 	case result == types.True:
 		// CEL's == passes over an unknown inside a list or a map, so a pass is provisional.
 		return !rule.logic.readsInputs || !v.hasUnknowns()
@@ -138,6 +140,7 @@ func (f *findings) add(v Violation) {
 		f.seen = map[Violation]bool{}
 	}
 	if !f.seen[v] {
-		f.seen[v], f.list = true, append(f.list, v)
+		f.seen[v] = true
+		f.list = append(f.list, v)
 	}
 }

@@ -85,13 +85,15 @@ func (f *file) rule(t ruleText, envs map[string]*cel.Env) Rule {
 		}
 		b := binding{pair[0].Value, compile(pair[0].Value, source, nil)}
 		var err error
-		if env, err = env.Extend(cel.Variable(b.name, b.value.Type)); err != nil {
+		env, err = env.Extend(cel.Variable(b.name, b.value.Type))
+		if err != nil {
 			f.addf(source.line, r.Name, "%s: %v", b.name, err)
 			return r
 		}
 		l.lets = append(l.lets, b)
 	}
-	l.when, l.require = compile("when", t.When, cel.BoolType), compile("require", t.Require, cel.BoolType)
+	l.when = compile("when", t.When, cel.BoolType)
+	l.require = compile("require", t.Require, cel.BoolType)
 	l.message = compile("message", t.Message, cel.StringType)
 	return r
 }
@@ -152,7 +154,8 @@ func (l *logic) bind(ctx context.Context, variables map[string]any) map[string]a
 func (l *logic) holds(ctx context.Context, variables map[string]any) ref.Val {
 	variables = l.bind(ctx, variables)
 	if l.when != nil {
-		switch applies := condition(ctx, l.when, variables); applies {
+		applies := condition(ctx, l.when, variables)
+		switch applies {
 		case types.True:
 		case types.False:
 			return types.True
@@ -173,7 +176,8 @@ func condition(ctx context.Context, p *expr.Program, variables map[string]any) r
 
 // explain returns the message of a broken rule, from masked variables.
 func (r Rule) explain(ctx context.Context, masked map[string]any) string {
-	if l := r.logic; l.message != nil {
+	l := r.logic
+	if l.message != nil {
 		if message, ok := l.message.Eval(ctx, l.bind(ctx, masked)).(types.String); ok && message != "" {
 			return string(message)
 		}

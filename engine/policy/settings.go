@@ -55,11 +55,13 @@ var settingTypes = map[string]*cel.Type{
 
 // settings returns the value and the type of each setting of a pack.
 func (f *file) settings(pack string, declared map[string]settingText, config Config) (map[string]any, expr.Fields) {
-	values, fields := map[string]any{}, expr.Fields{}
+	values := map[string]any{}
+	fields := expr.Fields{}
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		s := declared[name]
 		var known bool
-		if fields[name], known = settingTypes[s.Type.value]; !known {
+		fields[name], known = settingTypes[s.Type.value]
+		if !known {
 			fields[name] = cel.DynType
 			f.addf(s.Type.line, pack, "the setting %s needs a type: string, integer, number, boolean or strings", name)
 			continue
@@ -67,10 +69,12 @@ func (f *file) settings(pack string, declared map[string]settingText, config Con
 		value, given := config.Settings[name]
 		pos := config.Pos
 		if !given {
-			value, pos = s.Default, spec.Pos{File: f.name, Line: s.Type.line}
+			value = s.Default
+			pos = spec.Pos{File: f.name, Line: s.Type.line}
 		}
 		var err error
-		if values[name], err = s.admit(value); err != nil {
+		values[name], err = s.admit(value)
+		if err != nil {
 			f.problems.Addf(pos, pack, "the setting %s %v", name, err)
 		}
 	}

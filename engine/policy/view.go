@@ -41,7 +41,8 @@ func records(settings expr.Fields) map[string]expr.Fields {
 }
 
 func record(s plan.Step, body func(resource.Body) any) map[string]any {
-	changed, needs := make([]string, len(s.Diff)), make([]string, len(s.Needs))
+	changed := make([]string, len(s.Diff))
+	needs := make([]string, len(s.Needs))
 	for i, change := range s.Diff {
 		changed[i] = change.Path
 	}

@@ -57,7 +57,8 @@ func Compile(text string) (*Query, error) {
 
 // Eval returns the answer as maps, lists and scalars that can be written as JSON.
 func (q *Query) Eval(ctx context.Context, state *snapshot.State) (any, error) {
-	all, byKey := []any{}, map[string]any{}
+	all := []any{}
+	byKey := map[string]any{}
 	for _, r := range state.Resources() {
 		r, err := state.Detail(r, nil)
 		if err != nil {
@@ -71,7 +72,8 @@ func (q *Query) Eval(ctx context.Context, state *snapshot.State) (any, error) {
 			"key": string(r.Key), "runtime": r.Runtime, "type": r.Type, "id": r.ID, "status": string(r.Status),
 			"needs": needs, "inputs": expr.Masked(r.Inputs), "outputs": expr.Masked(r.Outputs),
 		}
-		if all = append(all, record); r.Status != "deposed" {
+		all = append(all, record)
+		if r.Status != "deposed" {
 			byKey[string(r.Key)] = record
 		}
 	}

@@ -77,7 +77,8 @@ func (ps Problems) Error() string {
 	for _, p := range ps[:min(len(ps), maxListed)] {
 		b.WriteString("\n  " + strings.ReplaceAll(p.Error(), "\n", "\n    "))
 	}
-	if more := len(ps) - maxListed; more > 0 {
+	more := len(ps) - maxListed
+	if more > 0 {
 		fmt.Fprintf(&b, "\n  and %d more", more)
 	}
 	return b.String()

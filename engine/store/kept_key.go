@@ -15,8 +15,8 @@ import (
 
 // keyKeeper is a backend that keeps a key beside its stacks, for those who bring none.
 type keyKeeper interface {
-	// keyPlace says where the key is kept.
-	keyPlace() string
+	// keyLocation says where the key is kept.
+	keyLocation() string
 	loadKey(ctx context.Context) (text []byte, found bool, err error)
 	// offerKey stores a key unless there is one.
 	offerKey(ctx context.Context, text []byte) (taken bool, err error)
@@ -73,7 +73,7 @@ func loadKeptKey(ctx context.Context, keeper keyKeeper) (*age.X25519Identity, er
 	if !found {
 		return nil, err
 	}
-	return parseKey(keeper.keyPlace(), bytes.NewReader(text))
+	return parseKey(keeper.keyLocation(), bytes.NewReader(text))
 }
 
 // makeKeptKey offers a new key and returns whichever was stored, since the first
@@ -88,16 +88,16 @@ func makeKeptKey(ctx context.Context, keeper keyKeeper) (key *age.X25519Identity
 		return nil, "", fmt.Errorf("store a new key: %w", err)
 	}
 	if taken {
-		return offered, keeper.keyPlace(), nil
+		return offered, keeper.keyLocation(), nil
 	}
 	key, err = loadKeptKey(ctx, keeper)
 	switch {
 	case err != nil:
 		return nil, "", err
 	case key == nil:
-		return nil, "", errors.New(keeper.keyPlace() + " was removed as soon as it was made")
+		return nil, "", errors.New(keeper.keyLocation() + " was removed as soon as it was made")
 	case key.String() == offered.String(): // It was taken, and the reply was lost.
-		made = keeper.keyPlace()
+		made = keeper.keyLocation()
 	}
 	return key, made, nil
 }

@@ -118,7 +118,7 @@ func (s *Stack) Identity(ctx context.Context) (key *age.X25519Identity, made str
 	hasNamedKey := key != nil && keyIsNamed()
 	if s.keeper != nil && !hasNamedKey {
 		key, made, err = s.keptIdentity(ctx, key)
-		missing = fmt.Errorf("%w, nor does %s", missing, s.keeper.keyPlace())
+		missing = fmt.Errorf("%w, nor does %s", missing, s.keeper.keyLocation())
 	}
 	if err != nil || key != nil || !s.Exclusive {
 		return key, made, err

@@ -97,7 +97,7 @@ func (s *Store) Namespace() (name, server string) {
 
 func (b *kubeBackend) close() { b.namespace.Close() }
 
-func (b *kubeBackend) keyPlace() string { return b.namespace.DescribeKey() }
+func (b *kubeBackend) keyLocation() string { return b.namespace.DescribeKey() }
 
 func (b *kubeBackend) loadKey(ctx context.Context) (text []byte, found bool, err error) {
 	err = b.retry.Do(ctx, func(ctx context.Context) (err error) {

@@ -70,12 +70,14 @@ func Compare(ctx context.Context, one, other *Journal, options CompareOptions) (
 	c.Charts = append(c.Charts, engine.ChartChanges(a.releases, b.releases)...)
 	for _, source := range slices.Sorted(maps.Keys(a.values)) {
 		theirs, inBoth := b.values[source]
-		if changes := diff(a.values[source], theirs); inBoth && len(changes) > 0 {
+		changes := diff(a.values[source], theirs)
+		if inBoth && len(changes) > 0 {
 			c.Values = append(c.Values, ValuesChange{source, changes})
 		}
 	}
 	for _, pair := range pairObjects(a.objects, b.objects) {
-		x, y := pair[0], pair[1]
+		x := pair[0]
+		y := pair[1]
 		change := snapshot.Change{Key: cmp.Or(x.Key, y.Key), Type: cmp.Or(x.Type, y.Type), Action: "update"}
 		switch {
 		case x.Key == "":
@@ -112,7 +114,8 @@ func contentsOf(ctx context.Context, j *Journal, options CompareOptions) (c cont
 	if err != nil {
 		return c, err
 	}
-	if c.state, err = history.StateAt(ctx, snapshot.Point{}); err != nil {
+	c.state, err = history.StateAt(ctx, snapshot.Point{})
+	if err != nil {
 		return c, err
 	}
 	keys, err := j.Keyring(ctx)
@@ -127,7 +130,8 @@ func contentsOf(ctx context.Context, j *Journal, options CompareOptions) (c cont
 			continue
 		}
 		c.releases = append(c.releases, release)
-		if c.values[release.Source], err = c.state.Values(release.Source, keys); err != nil {
+		c.values[release.Source], err = c.state.Values(release.Source, keys)
+		if err != nil {
 			return c, err
 		}
 	}

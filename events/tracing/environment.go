@@ -48,7 +48,8 @@ func FromEnvironment(ctx context.Context, version string) (*Tracer, error) {
 		ctx, cancel := context.WithTimeout(ctx, flushLimit)
 		defer cancel()
 		err := provider.Shutdown(ctx)
-		if failure := quiet.failure.Load(); failure != nil {
+		failure := quiet.failure.Load()
+		if failure != nil {
 			err = *failure
 		}
 		if err != nil {

@@ -108,7 +108,9 @@ func shownFields(fields []resource.FieldChange) []shownField {
 func lineDiff(field resource.FieldChange) string {
 	var before, after string
 	bothText := json.Unmarshal(field.Before, &before) == nil && json.Unmarshal(field.After, &after) == nil
-	if !bothText || field.Secret || field.Unknown || !hasLines(before) && !hasLines(after) {
+	hidden := field.Secret || field.Unknown
+	multiline := hasLines(before) || hasLines(after)
+	if !bothText || hidden || !multiline {
 		return ""
 	}
 	unified := udiff.Unified("", "", before, after)

@@ -57,6 +57,7 @@ func (o Options) accepts(r *http.Request) bool {
 	if !strings.EqualFold(scheme, "Bearer") {
 		_, given, _ = r.BasicAuth()
 	}
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(o.Token))
+	a := sha256.Sum256([]byte(given))
+	b := sha256.Sum256([]byte(o.Token))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }

@@ -43,7 +43,8 @@ func (q query) page() (before, limit int, err error) {
 // parameter "zone", or else in the server's.
 func (q query) point(name string) (snapshot.Point, error) {
 	now := time.Now()
-	if zone := q.Get("zone"); zone != "" {
+	zone := q.Get("zone")
+	if zone != "" {
 		offset, err := time.Parse("Z07:00", zone)
 		if err != nil {
 			return snapshot.Point{}, fmt.Errorf("%w: zone must be an offset from UTC, such as +01:00", errBadRequest)
@@ -73,7 +74,8 @@ func momentOf(s *snapshot.State) document {
 	if s.Position().Seq > 0 {
 		doc["time"] = s.LastRun().Ended
 	}
-	if releases := s.Releases(); len(releases) > 0 {
+	releases := s.Releases()
+	if len(releases) > 0 {
 		doc["releases"] = releases
 	}
 	return doc

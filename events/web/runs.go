@@ -20,7 +20,8 @@ type runFilter struct {
 
 func runFilterOf(ctx context.Context, h *snapshot.History, q query) (f runFilter, err error) {
 	f.words = strings.Fields(strings.ToLower(q.Get("q")))
-	if part := strings.TrimSpace(q.Get("resource")); part != "" {
+	part := strings.TrimSpace(q.Get("resource"))
+	if part != "" {
 		f.about, err = h.RunsAbout(ctx, part)
 	}
 	return f, err

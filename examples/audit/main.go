@@ -86,9 +86,11 @@ func resume(file *os.File) (map[string]events.Event, error) {
 			return last, errors.Join(err, file.Truncate(size))
 		}
 		var e events.Event
-		if err = errors.Join(err, json.Unmarshal(line, &e)); err != nil {
+		err = errors.Join(err, json.Unmarshal(line, &e))
+		if err != nil {
 			return nil, fmt.Errorf("%s, at byte %d: %w", file.Name(), size, err)
 		}
-		last[e.Journal], size = e, size+int64(len(line))
+		last[e.Journal] = e
+		size += int64(len(line))
 	}
 }

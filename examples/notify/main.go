@@ -61,7 +61,8 @@ func notify(ctx context.Context, conn *nats.Conn, from events.Start, webhook str
 			return err
 		}
 		for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Minute) {
-			if err = post(ctx, webhook, e.ID(), body); err == nil {
+			err = post(ctx, webhook, e.ID(), body)
+			if err == nil {
 				break
 			}
 			log.Printf("run %d of %q: %v; trying again in %v", e.Run, e.Stack, err, pause)

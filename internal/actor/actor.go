@@ -29,7 +29,8 @@ func Complete(given journal.Actor) journal.Actor {
 }
 
 func userName() string {
-	if name := os.Getenv("USER"); name != "" {
+	name := os.Getenv("USER")
+	if name != "" {
 		return name
 	}
 	current, err := user.Current()
@@ -101,7 +102,8 @@ func expand(template string, getenv func(string) string) string {
 // "-dirty" if the path differs from that commit. It returns "" if git cannot tell.
 func Revision(ctx context.Context, paths ...string) string {
 	for _, path := range paths {
-		if revision := gitRevision(ctx, path); revision != "" {
+		revision := gitRevision(ctx, path)
+		if revision != "" {
 			return revision
 		}
 	}

@@ -143,7 +143,8 @@ func (s Style) ending(e events.Event, d events.RunFinished) string {
 	}
 	b.WriteString(s.paint(l.color, fmt.Sprintf("Run %d %s", e.Run, cmp.Or(l.done, string(d.Result)))))
 	fmt.Fprintf(&b, " (%s)", took)
-	if counts := countsText(d.Counts); counts != "" {
+	counts := countsText(d.Counts)
+	if counts != "" {
 		b.WriteString(": " + counts)
 	}
 	return b.String() + ".\n" + s.paint(faint, fmt.Sprintf("Last hash: %s (entry %d)", e.Hash, e.Seq)) + "\n"

@@ -59,7 +59,8 @@ func Expect(t testing.TB, log journal.Log, want []journal.Frame) {
 	t.Helper()
 	var from, to uint64
 	if len(want) > 0 {
-		from, to = want[0].Seq, want[len(want)-1].Seq
+		from = want[0].Seq
+		to = want[len(want)-1].Seq
 	}
 	if first, last, err := log.Bounds(t.Context()); err != nil || first != from || last != to {
 		t.Fatalf("Bounds = %d, %d, %v; want %d, %d", first, last, err, from, to)
@@ -143,7 +144,8 @@ func keepsLongBatch(t *testing.T, open func() journal.Log) {
 
 func keepsLargeFrame(t *testing.T, open func() journal.Log) {
 	all := Frames(1, 5, 10)
-	all[1], all[4] = Frames(2, 2, 5<<20)[0], Frames(5, 5, 2<<20)[0]
+	all[1] = Frames(2, 2, 5<<20)[0]
+	all[4] = Frames(5, 5, 2<<20)[0]
 	add(t, open(), all[:3], all[3:])
 	log := open()
 	Expect(t, log, all)

@@ -21,7 +21,8 @@ type Log struct {
 func (l *Log) Append(_ context.Context, frames []journal.Frame) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if n := len(l.frames); n > 0 && len(frames) > 0 && frames[0].Seq != l.frames[n-1].Seq+1 {
+	n := len(l.frames)
+	if n > 0 && len(frames) > 0 && frames[0].Seq != l.frames[n-1].Seq+1 {
 		return journal.ErrFenced
 	}
 	l.frames = append(l.frames, frames...)

@@ -106,7 +106,8 @@ func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamCo
 		return stream, err
 	}
 	config := stream.CachedInfo().Config
-	if why := unfit(config, want); why != "" {
+	why := unfit(config, want)
+	if why != "" {
 		return nil, fmt.Errorf("the stream %s is not safe to use: %s; change that setting on the server", want.Name, why)
 	}
 	if replicas == 0 || replicas == config.Replicas {

@@ -48,7 +48,8 @@ func contextStart(prefix string) int {
 	if start <= 0 {
 		return 0
 	}
-	if i := strings.IndexByte(prefix[start:], '\n'); i >= 0 {
+	i := strings.IndexByte(prefix[start:], '\n')
+	if i >= 0 {
 		return start + i + 1
 	}
 	return characterStart(prefix, start)
@@ -65,7 +66,8 @@ func upTo(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	if i := strings.LastIndexByte(text[:limit], '\n'); i >= limit/2 {
+	i := strings.LastIndexByte(text[:limit], '\n')
+	if i >= limit/2 {
 		return text[:i+1]
 	}
 	return text[:characterStart(text, limit)]

@@ -73,7 +73,8 @@ func cutSegment(s string) (segment, rest string, err error) {
 		}
 	default:
 		segment = s
-		if i := strings.IndexAny(s, ".["); i >= 0 {
+		i := strings.IndexAny(s, ".[")
+		if i >= 0 {
 			segment = s[:i]
 			rest = s[i:]
 		}

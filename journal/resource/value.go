@@ -93,11 +93,13 @@ func (r Reference) MarshalJSON() ([]byte, error) { return json.Marshal(r.String(
 func Rewrite(v any, f func(leaf any) (any, bool)) (any, bool) {
 	switch t := v.(type) {
 	case map[string]any:
-		if rewritten := rewriteMap(t, f); rewritten != nil {
+		rewritten := rewriteMap(t, f)
+		if rewritten != nil {
 			return rewritten, true
 		}
 	case []any:
-		if rewritten := rewriteList(t, f); rewritten != nil {
+		rewritten := rewriteList(t, f)
+		if rewritten != nil {
 			return rewritten, true
 		}
 	default:

@@ -59,10 +59,10 @@ func (w *write) create(ctx context.Context) (object.Object, error) {
 	if !apierrors.IsConflict(err) && !apierrors.IsInvalid(err) && !apierrors.IsAlreadyExists(err) {
 		return reply, err
 	}
-	live, lookErr := w.cluster.Get(ctx, w.Item)
+	live, getErr := w.cluster.Get(ctx, w.Item)
 	switch {
-	case lookErr != nil:
-		return nil, runtimes.Refused(lookErr)
+	case getErr != nil:
+		return nil, runtimes.Refused(getErr)
 	case live == nil:
 		return nil, err
 	case object.Get(live, "metadata", "deletionTimestamp") != nil:
@@ -88,7 +88,8 @@ func (w *write) failure(err error) error {
 		return runtimes.Refused(err)
 	}
 	// These pass once a controller or the server has caught up with an earlier step.
-	lagging := apierrors.IsNotFound(err) && !missingNamespace(err) || awaitsController(err) || w.schemaLags(err)
+	notFoundYet := apierrors.IsNotFound(err) && !missingNamespace(err)
+	lagging := notFoundYet || awaitsController(err) || w.schemaLags(err)
 	// A quota or a policy that this run has changed takes a moment to hold.
 	lagging = lagging || w.mayLift(err) && !api.LacksRight(err)
 	err = classifyWrite(w.explain(err))

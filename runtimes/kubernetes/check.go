@@ -160,7 +160,8 @@ func (w *write) checkSchema(ctx context.Context) error {
 // schemaFaults checks the manifest by the CRD that the input has for it, by a built-in
 // type, or by the schema that the cluster publishes.
 func (w *write) schemaFaults(ctx context.Context) []string {
-	if crd := w.expectedDefinition(); crd != nil {
+	crd := w.expectedDefinition()
+	if crd != nil {
 		return schema.FromCRD(resource.RevealBody(crd), object.Type(w.want).Version).Check(w.want)
 	}
 	if faults, known := schema.CheckBuiltin(w.want); known {

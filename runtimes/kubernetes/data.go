@@ -55,9 +55,9 @@ func orphans(o runtimes.Instance) bool {
 func claimTemplates(set object.Object) []any { return object.List(set, "spec", "volumeClaimTemplates") }
 
 // dropsClaims reports whether a StatefulSet, or a custom kind that is modelled on it,
-// has its claims deleted on the given occasion: "whenDeleted" or "whenScaled".
-func dropsClaims(set object.Object, occasion string) bool {
-	policy := object.String(set, "spec", "persistentVolumeClaimRetentionPolicy", occasion)
+// has its claims deleted by the given field of its policy: "whenDeleted" or "whenScaled".
+func dropsClaims(set object.Object, policyField string) bool {
+	policy := object.String(set, "spec", "persistentVolumeClaimRetentionPolicy", policyField)
 	return policy == "Delete" && len(claimTemplates(set)) > 0
 }
 
@@ -95,11 +95,11 @@ func (c *cluster) claimsIn(ctx context.Context, namespace string) ([]metav1.Obje
 // findClaimOwners notes each object that owns a claim in the namespace of a doomed
 // one, directly or through others. The garbage collector deletes a claim with its owner.
 func (r *runtime) findClaimOwners(ctx context.Context, doomed []runtimes.Instance) error {
-	type place struct {
+	type clusterNamespace struct {
 		cluster   *cluster
 		namespace string
 	}
-	places := map[place]bool{}
+	namespaces := map[clusterNamespace]bool{}
 	for _, o := range doomed {
 		ref, err := refOf(o)
 		if err != nil || orphans(o) || !mayOwnClaims(ref.Kind) {
@@ -109,9 +109,9 @@ func (r *runtime) findClaimOwners(ctx context.Context, doomed []runtimes.Instanc
 		if err != nil {
 			return err
 		}
-		places[place{c, ref.Namespace}] = true
+		namespaces[clusterNamespace{c, ref.Namespace}] = true
 	}
-	for at := range places {
+	for at := range namespaces {
 		claims, err := at.cluster.claimsIn(ctx, at.namespace)
 		if err != nil {
 			return err

@@ -115,7 +115,7 @@ func (r *runtime) AwaitGone(ctx context.Context, o runtimes.Instance) error {
 	}
 	t := r.track(a, o)
 	for {
-		live, known, err := t.look(ctx)
+		live, known, err := t.latest(ctx)
 		switch {
 		case err != nil && ctx.Err() == nil:
 			return classify(err)
@@ -133,13 +133,15 @@ func (r *runtime) AwaitGone(ctx context.Context, o runtimes.Instance) error {
 // holdingUp says what keeps a deleted object from going.
 func holdingUp(live object.Object) string {
 	var reasons []string
-	if finalizers := object.Meta(live).GetFinalizers(); len(finalizers) > 0 {
+	finalizers := object.Meta(live).GetFinalizers()
+	if len(finalizers) > 0 {
 		reasons = append(reasons, "the removal of its finalizer "+strings.Join(finalizers, ", "))
 	}
 	for _, conditionType := range []string{
 		"NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure", "NamespaceContentRemaining", "NamespaceFinalizersRemaining",
 	} {
-		if c := object.ConditionOf(live, conditionType); c.True() {
+		c := object.ConditionOf(live, conditionType)
+		if c.True() {
 			reasons = append(reasons, "it to be emptied ("+c.Message+")")
 		}
 	}

@@ -114,7 +114,8 @@ func (w *write) explain(err error) error {
 		var faults []string
 		for _, cause := range causes {
 			message := cause.Message
-			if quote := quotedValue.FindStringSubmatch(message); quote != nil && (secret || len(quote[2]) > longestQuote) {
+			quote := quotedValue.FindStringSubmatch(message)
+			if quote != nil && (secret || len(quote[2]) > longestQuote) {
 				message = quote[1] + message[len(quote[0]):]
 			}
 			message, _, _ = strings.Cut(message, "\n") // a diff of the whole spec may follow

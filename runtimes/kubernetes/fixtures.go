@@ -10,7 +10,9 @@ import (
 
 // inEveryNamespace reports whether the cluster makes such an object by itself.
 func inEveryNamespace(ref object.Ref) bool {
-	return ref.Kind == object.ServiceAccount && ref.Name == "default" || ref.Kind == object.ConfigMap && ref.Name == "kube-root-ca.crt"
+	isDefaultAccount := ref.Kind == object.ServiceAccount && ref.Name == "default"
+	isRootCA := ref.Kind == object.ConfigMap && ref.Name == "kube-root-ca.crt"
+	return isDefaultAccount || isRootCA
 }
 
 // fixtures are the objects that meshes, certificate controllers and distributions put into
@@ -38,7 +40,8 @@ func (r *runtime) isFixture(ref object.Ref) bool {
 		key, _ := path.Match(pattern, string(ref.Key()))
 		return short || long || key
 	}
-	if given := r.options.DeleteWithNamespace; given != nil && slices.ContainsFunc(*given, matches) {
+	given := r.options.DeleteWithNamespace
+	if given != nil && slices.ContainsFunc(*given, matches) {
 		return true
 	}
 	return inEveryNamespace(ref) || slices.ContainsFunc(fixtures, matches)

@@ -29,7 +29,8 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 	going := departuresOf(doomed)
 	var refusals []error
 	for _, o := range doomed {
-		if annotation := r.keptBy(o); annotation != "" {
+		annotation := r.keptBy(o)
+		if annotation != "" {
 			refusals = append(refusals, keptError(o, annotation))
 			continue
 		}
@@ -37,7 +38,8 @@ func (r *runtime) CheckDeletes(ctx context.Context, doomed, kept []runtimes.Inst
 		if err != nil || ref.Kind != object.Namespace && ref.Kind != object.CRD {
 			continue
 		}
-		if wanted := heldBy(ref, o, kept); len(wanted) > 0 {
+		wanted := heldBy(ref, o, kept)
+		if len(wanted) > 0 {
 			refusals = append(refusals, fmt.Errorf("deleting %s would also delete %s, which the stack keeps; put it back in the input, "+
 				"or let go of it with 'reckon forget'", o.Key, listed(wanted)))
 			continue
@@ -144,7 +146,9 @@ func heldBy(holder object.Ref, o runtimes.Instance, kept []runtimes.Instance) (k
 		if err != nil || ref.Cluster != holder.Cluster || k.Rules.ReadOnly {
 			continue
 		}
-		if holder.Kind == object.Namespace && ref.Namespace == holder.Name || holder.Kind == object.CRD && ref.Kind == object.DefinedBy(o.Outputs) {
+		inNamespace := holder.Kind == object.Namespace && ref.Namespace == holder.Name
+		ofDefinedKind := holder.Kind == object.CRD && ref.Kind == object.DefinedBy(o.Outputs)
+		if inNamespace || ofDefinedKind {
 			keys = append(keys, string(k.Key))
 		}
 	}

@@ -43,7 +43,8 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (found runtim
 	if err != nil || live == nil {
 		return found, classify(err)
 	}
-	if owner := object.Label(live, object.StackLabel); owner != "" && owner != r.label {
+	owner := object.Label(live, object.StackLabel)
+	if owner != "" && owner != r.label {
 		r.warnOnce(o.Key, fmt.Sprintf("%s is labelled as part of the stack %s; have that stack forget it, or either may delete it", o.Key, owner))
 	}
 	a.ref.Namespace = a.Namespace

@@ -28,11 +28,15 @@ func inferNeeds(entries []*entry, defs definitions) {
 	}
 	for _, e := range entries {
 		need := func(other *entry, present bool) {
-			// A hook comes and goes, so only another hook can count on it.
-			if other == nil || other == e || other.Rules.Hook != nil && e.Rules.Hook == nil {
+			if other == nil || other == e {
 				return
 			}
-			if n := (resource.Need{Key: other.Key, Present: present, Inferred: true}); !slices.Contains(e.Needs, n) {
+			// A hook comes and goes, so only another hook can count on it.
+			if other.Rules.Hook != nil && e.Rules.Hook == nil {
+				return
+			}
+			n := resource.Need{Key: other.Key, Present: present, Inferred: true}
+			if !slices.Contains(e.Needs, n) {
 				e.Needs = append(e.Needs, n)
 			}
 		}
@@ -41,13 +45,15 @@ func inferNeeds(entries []*entry, defs definitions) {
 		need(def, false)
 		for _, used := range object.Uses(e.ref, e.Inputs) {
 			need(byRef[used], true)
-			if service := byRef[used]; service != nil && used.Kind == object.Service && e.ref.Kind != object.StatefulSet {
+			service := byRef[used]
+			if service != nil && used.Kind == object.Service && e.ref.Kind != object.StatefulSet {
 				for _, server := range serversAmong(workloads, service) {
 					need(server, true)
 				}
 			}
 		}
-		if pod := object.PodSpec(e.Inputs); pod != nil {
+		pod := object.PodSpec(e.Inputs)
+		if pod != nil {
 			name := cmp.Or(object.String(pod, "serviceAccountName"), object.String(pod, "serviceAccount"), "default")
 			account := object.Ref{Cluster: e.ref.Cluster, Kind: object.ServiceAccount, Namespace: e.ref.Namespace, Name: name}
 			for _, granted := range append([]*entry{byRef[account]}, grants[account]...) {

@@ -42,13 +42,14 @@ func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runti
 	if err != nil {
 		return nil, classify(err)
 	}
-	type place struct {
+	type batchKey struct {
 		*cluster
 		api.Collection
 	}
-	batches := map[place][]*look{}
+	batches := map[batchKey][]*look{}
 	for _, l := range looks {
-		if at := (place{l.cluster, l.Collection}); l.Name != "" {
+		at := batchKey{l.cluster, l.Collection}
+		if l.Name != "" {
 			batches[at] = append(batches[at], l)
 		}
 	}

@@ -103,7 +103,8 @@ func read(d *runtimes.Draft) (*entry, error) {
 		Cluster: object.String(d.Config, "cluster"), Kind: object.KindOf(d.Inputs),
 		Namespace: object.String(d.Inputs, "metadata", "namespace"), Name: object.Name(d.Inputs),
 	}}
-	if prefix := object.String(d.Inputs, "metadata", "generateName"); e.ref.Name == "" && prefix != "" {
+	prefix := object.String(d.Inputs, "metadata", "generateName")
+	if e.ref.Name == "" && prefix != "" {
 		e.ref.Name = prefix + "*"
 	}
 	t := object.Type(d.Inputs)
@@ -116,7 +117,8 @@ func read(d *runtimes.Draft) (*entry, error) {
 		return nil, fmt.Errorf("the cluster name %q holds a slash, a colon or a reference; choose a plain name, and give the context separately", e.ref.Cluster)
 	}
 	for _, name := range []string{e.ref.Namespace, e.ref.Name} {
-		if faults := rest.IsValidPathSegmentName(name); len(faults) > 0 {
+		faults := rest.IsValidPathSegmentName(name)
+		if len(faults) > 0 {
 			return nil, fmt.Errorf("the name %q %s", name, faults[0])
 		}
 	}

@@ -52,7 +52,9 @@ func newLogPolicy(rules *resource.Logs) (p logPolicy, err error) {
 }
 
 func (p logPolicy) shows(container string) bool {
-	return !p.Skip && !slices.Contains(p.SkipContainers, container) && (len(p.Containers) == 0 || slices.Contains(p.Containers, container))
+	skipped := p.Skip || slices.Contains(p.SkipContainers, container)
+	chosen := len(p.Containers) == 0 || slices.Contains(p.Containers, container)
+	return chosen && !skipped
 }
 
 // lines passes on each line of a container's log that the filters keep.
@@ -215,7 +217,8 @@ func (r *reporter) recentEvents(ctx context.Context, subjects ...object.Object) 
 	var events []object.Object
 	asked := map[string]bool{"": true}
 	for _, subject := range subjects {
-		if uid := object.UID(subject); !asked[uid] {
+		uid := object.UID(subject)
+		if !asked[uid] {
 			asked[uid] = true
 			found, _ := r.cluster.List(ctx, api.Query{Collection: r.events(), Fields: "involvedObject.uid=" + uid}, 1)
 			events = append(events, found...)

@@ -89,7 +89,8 @@ func (r *runtime) connected() []*cluster {
 func (r *runtime) Describe(context.Context) runtimes.Description {
 	var names []string
 	for _, c := range r.connected() {
-		if name := c.user(); name != "" {
+		name := c.user()
+		if name != "" {
 			names = append(names, name)
 		}
 	}
@@ -120,7 +121,8 @@ func (r *runtime) selector() string { return object.StackLabel + "=" + r.label }
 
 // labelValue fits a stack's name into a label.
 func labelValue(stack string) string {
-	if value := strings.ReplaceAll(stack, "/", "."); len(validation.IsValidLabelValue(value)) == 0 {
+	value := strings.ReplaceAll(stack, "/", ".")
+	if len(validation.IsValidLabelValue(value)) == 0 {
 		return value
 	}
 	sum := sha256.Sum256([]byte(stack))

@@ -38,7 +38,8 @@ func (c *cluster) accountFor(ctx context.Context, kind object.Kind) error {
 		return err
 	}
 	for _, meta := range metas {
-		if _, group, _ := strings.Cut(meta.GetName(), "."); group != kind.Group() {
+		_, group, _ := strings.Cut(meta.GetName(), ".")
+		if group != kind.Group() {
 			continue
 		}
 		crd, err := c.Get(ctx, api.Item{Collection: crds, Name: meta.GetName()})
@@ -49,7 +50,8 @@ func (c *cluster) accountFor(ctx context.Context, kind object.Kind) error {
 			continue
 		}
 		c.Define(crd)
-		if versions, _ := c.Versions(kind); len(versions) == 0 {
+		versions, _ := c.Versions(kind)
+		if len(versions) == 0 {
 			return &outOfReachError{kind, "its CRD still stores its objects"}
 		}
 		return nil

@@ -39,8 +39,8 @@ func (t *tracker) choose(seen object.Object) {
 	}
 }
 
-// look returns the object, or nil if it is gone, and whether that is known yet.
-func (t *tracker) look(ctx context.Context) (live object.Object, known bool, err error) {
+// latest returns the object, or nil if it is gone, and whether that is known yet.
+func (t *tracker) latest(ctx context.Context) (live object.Object, known bool, err error) {
 	view := t.cluster.Feed(t.query).View(t.Name, t.wake)
 	if view.Err != nil {
 		if _, passing := api.MayPass(view.Err); !passing {
@@ -67,8 +67,9 @@ func (t *tracker) look(ctx context.Context) (live object.Object, known bool, err
 		return nil, err == nil, err
 	}
 	before := t.query
-	if t.choose(live); t.query != before {
-		return t.look(ctx)
+	t.choose(live)
+	if t.query != before {
+		return t.latest(ctx)
 	}
 	return live, true, nil
 }

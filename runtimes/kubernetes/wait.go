@@ -95,7 +95,7 @@ func (r *runtime) awaitKind(ctx context.Context, o runtimes.Instance) (address, 
 
 func (w *wait) run(ctx context.Context) (verdict ready.Verdict, err error) {
 	for {
-		live, known, err := w.look(ctx)
+		live, known, err := w.latest(ctx)
 		switch {
 		case err != nil && ctx.Err() == nil:
 			return verdict, classify(err)
@@ -120,7 +120,8 @@ func (w *wait) run(ctx context.Context) (verdict ready.Verdict, err error) {
 			w.waitingFor(verdict.Reason)
 		}
 		limit := verdict.Recheck
-		if rule := w.o.Rules.Readiness; rule != nil && rule.NoActivity > 0 {
+		rule := w.o.Rules.Readiness
+		if rule != nil && rule.NoActivity > 0 {
 			left := rule.NoActivity - time.Since(w.active)
 			if left <= 0 {
 				return verdict, fmt.Errorf("nothing has happened for %s while waiting for %s", rule.NoActivity, w.reason)

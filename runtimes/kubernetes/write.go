@@ -78,7 +78,8 @@ func withAccount(want, before object.Object) object.Object {
 	if at == nil || pod == nil || before == nil || accountOf(want) == accountOf(before) {
 		return want
 	}
-	if name := pod["serviceAccountName"]; name != nil && name != "" {
+	name := pod["serviceAccountName"]
+	if name != nil && name != "" {
 		return want
 	}
 	want = object.With(want, accountOf(want), append(slices.Clip(at), "serviceAccountName")...)

@@ -71,7 +71,11 @@ func (d *driver) wanted() runtimes.Instance {
 		draft := &runtimes.Draft{Key: o.Key, Type: o.Type, Inputs: o.Inputs, Config: o.Config, Rules: o.Rules}
 		d.must(preparer.Prepare(d.Context(), []*runtimes.Draft{draft}))
 		d.must(draft.Problem)
-		o.Key, o.Type, o.Inputs, o.Config, o.Rules = draft.Key, draft.Type, draft.Inputs, draft.Config, draft.Rules
+		o.Key = draft.Key
+		o.Type = draft.Type
+		o.Inputs = draft.Inputs
+		o.Config = draft.Config
+		o.Rules = draft.Rules
 	}
 	if identifier, ok := d.runtime.(runtimes.Identifier); ok {
 		o.Identity = identifier.Identify(o)
@@ -164,7 +168,8 @@ func (d *driver) delete(o runtimes.Instance) {
 // converge carries out the change that o must need in order to be as wanted.
 func (d *driver) converge(o, wanted runtimes.Instance) runtimes.Instance {
 	d.Helper()
-	switch v := d.plan(&o, wanted); {
+	v := d.plan(&o, wanted)
+	switch {
 	case v.Action == runtimes.None:
 		d.Fatalf("the plan of %s misses the change", o.Key)
 	case v.Action == runtimes.Write:
@@ -182,15 +187,18 @@ func (d *driver) expectSettled(o, wanted runtimes.Instance) {
 	d.Helper()
 	d.restart()
 	o = recorded(o, d.expect(o, runtimes.Refreshed, runtimes.Present))
-	if v := d.plan(&o, wanted); v.Action != runtimes.None {
+	v := d.plan(&o, wanted)
+	if v.Action != runtimes.None {
 		d.Errorf("the plan of %s, which is as wanted, has action %d: %s", o.Key, v.Action, describe(v))
 	}
 }
 
 // recorded returns o as the journal would hold it after seeing live.
 func recorded(o runtimes.Instance, live runtimes.Live) runtimes.Instance {
-	o.ID, o.Identity = cmp.Or(live.ID, o.ID), cmp.Or(live.Identity, o.Identity)
-	o.Location, o.Version = cmp.Or(live.Location, o.Location), live.Version
+	o.ID = cmp.Or(live.ID, o.ID)
+	o.Identity = cmp.Or(live.Identity, o.Identity)
+	o.Location = cmp.Or(live.Location, o.Location)
+	o.Version = live.Version
 	o.Status = cmp.Or(live.Status, resource.Ready)
 	if live.Outputs != nil {
 		o.Outputs = live.Outputs

@@ -61,7 +61,8 @@ func Run(t *testing.T, s Subject) {
 func planningMakesNothing(d *driver) {
 	wanted := d.wanted()
 	d.expect(wanted, runtimes.Wanted, runtimes.Absent)
-	if v := d.plan(nil, wanted); v.Action != runtimes.Write {
+	v := d.plan(nil, wanted)
+	if v.Action != runtimes.Write {
 		d.Errorf("the plan of a create has action %d, want Write", v.Action)
 	}
 	d.expect(wanted, runtimes.Wanted, runtimes.Absent)
@@ -106,7 +107,8 @@ func begunPresent(d *driver) {
 	if begun.Identity == "" {
 		allowed = append(allowed, runtimes.CannotTell)
 	}
-	if live := d.expect(begun, runtimes.Begun, allowed...); live.Presence == runtimes.Present && live.ID != o.ID {
+	live := d.expect(begun, runtimes.Begun, allowed...)
+	if live.Presence == runtimes.Present && live.ID != o.ID {
 		d.Errorf("recovery found id %q, want %q", live.ID, o.ID)
 	}
 }
@@ -135,7 +137,8 @@ func parallel(d *driver) {
 	var lives [n]runtimes.Live
 	var errs [n]error
 	for i := range begun {
-		if begun[i] = d.begin(d.wanted()); i > 0 && begun[i].Key == begun[0].Key {
+		begun[i] = d.begin(d.wanted())
+		if i > 0 && begun[i].Key == begun[0].Key {
 			d.Fatalf("Subject.Resource gave two names the key %s; the engine never calls for one key twice at once", begun[i].Key)
 		}
 	}
@@ -193,7 +196,8 @@ func imported(d *driver) {
 	}
 	wanted.Inputs = found.Inputs
 	old := recorded(wanted, found.Live)
-	if v := other.plan(&old, wanted); v.Action == runtimes.Replace {
+	v := other.plan(&old, wanted)
+	if v.Action == runtimes.Replace {
 		d.Errorf("the imported inputs would replace the object, because of %v", v.Forces)
 	} else if v.Action != runtimes.None {
 		d.Errorf("the imported inputs would change the object: %s", describe(v))

@@ -24,11 +24,13 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (_ runtimes.Live
 	}
 	m, ok := r.plans.take(c.New.Key)
 	if !ok || !m.covers(k, c) {
-		if m.plan, err = k.planChange(ctx, c); err != nil {
+		m.plan, err = k.planChange(ctx, c)
+		if err != nil {
 			return runtimes.Live{}, refused(err)
 		}
 	}
-	switch plan := m.plan; {
+	plan := m.plan
+	switch {
 	case !plan.Config.IsWhollyKnown():
 		return runtimes.Live{}, refused(errors.New("an argument is not known yet"))
 	case plan.Forces != nil:
@@ -75,7 +77,8 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error)
 	}
 	plan := plugin.Plan{Prior: prior.Value, Config: k.Null(), Planned: plugin.State{Value: k.Null(), Private: prior.Private, Identity: prior.Identity}}
 	if k.process.Schema.PlansDeletes && !k.provider.stateOnly() {
-		if plan, err = k.process.Plan(ctx, k.Type, prior, k.Null()); err != nil {
+		plan, err = k.process.Plan(ctx, k.Type, prior, k.Null())
+		if err != nil {
 			return refused(err)
 		}
 	}

@@ -21,7 +21,8 @@ var errStillDiffers = errors.New("the provider would change")
 // ones tried.
 func (k kind) argumentsFor(ctx context.Context, state plugin.State) (resource.Body, error) {
 	values := schema.Body(state.Value)
-	if id := k.Fields["id"]; id != nil && id.Computed {
+	id := k.Fields["id"]
+	if id != nil && id.Computed {
 		delete(values, "id") // older providers call it optional, and refuse it
 	}
 	s := search{
@@ -77,10 +78,15 @@ func (s *search) meet(objections plugin.Diagnostics) bool {
 		}
 		named = append(named, d.Path[0])
 		v, given := resource.Lookup(s.arguments, d.Path)
-		if !given || s.dropped[d.Path.String()] || len(d.Path) == 1 && s.block.Fields[d.Path[0]].Required {
+		if !given || s.dropped[d.Path.String()] {
 			continue
 		}
-		if drop = d.Path; v == false || v == int64(0) || v == "" {
+		required := len(d.Path) == 1 && s.block.Fields[d.Path[0]].Required
+		if required {
+			continue
+		}
+		drop = d.Path
+		if v == false || v == int64(0) || v == "" {
 			break
 		}
 	}
@@ -99,6 +105,7 @@ func (s *search) restore(name string) bool {
 	if !ok || s.restored[name] || resource.Equal(v, s.arguments[name]) {
 		return false
 	}
-	s.arguments[name], s.restored[name] = v, true
+	s.arguments[name] = v
+	s.restored[name] = true
 	return true
 }

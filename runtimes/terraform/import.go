@@ -21,8 +21,11 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (_ runtimes.I
 	var state plugin.State
 	if o.Outputs == nil {
 		state, err = k.find(ctx, o.ID)
-	} else if state, err = k.recorded(ctx, o); err == nil {
-		state, err = k.process.Read(ctx, k.Type, state)
+	} else {
+		state, err = k.recorded(ctx, o)
+		if err == nil {
+			state, err = k.process.Read(ctx, k.Type, state)
+		}
 	}
 	if err != nil {
 		return runtimes.Imported{}, err
@@ -34,7 +37,8 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (_ runtimes.I
 	if err != nil || live.Presence == runtimes.Absent {
 		return runtimes.Imported{Live: live}, err
 	}
-	if rec, _ := readRecord(o.Private); rec.Tainted {
+	rec, _ := readRecord(o.Private)
+	if rec.Tainted {
 		live.Status = resource.Tainted
 	}
 	// The trials' warnings are about arguments that the user never wrote.

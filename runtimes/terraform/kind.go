@@ -51,11 +51,16 @@ func (r *runtime) kindOf(ctx context.Context, o runtimes.Instance) (kind, error)
 }
 
 func (p *provider) kind(process *plugin.Process, name string, data bool) (kind, error) {
-	types, others, noun, otherNoun := process.Schema.Resources, process.Schema.DataSources, "resource type", "data source"
+	types := process.Schema.Resources
+	others := process.Schema.DataSources
+	noun := "resource type"
+	otherNoun := "data source"
 	if data {
-		types, others, noun, otherNoun = others, types, otherNoun, noun
+		types, others = others, types
+		noun, otherNoun = otherNoun, noun
 	}
-	if block := types[name]; block != nil {
+	block := types[name]
+	if block != nil {
 		return kind{Type: plugin.Type{Name: name, Data: data, Block: block}, provider: p, process: process}, nil
 	}
 	hint := schema.Suggest(name, slices.Sorted(maps.Keys(types)))

@@ -54,7 +54,8 @@ func (l *providerLog) hold() (release func()) {
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.calls--; l.calls == 0 {
+		l.calls--
+		if l.calls == 0 {
 			l.write()
 		}
 	}
@@ -68,7 +69,8 @@ func (l *providerLog) flush() {
 
 func (l *providerLog) write() {
 	for _, line := range l.held {
-		text, attrs := line.text, []any{"provider", line.provider}
+		text := line.text
+		attrs := []any{"provider", line.provider}
 		var entry map[string]any
 		if json.Unmarshal([]byte(text), &entry) == nil {
 			text, _ = entry["@message"].(string)
@@ -83,5 +85,6 @@ func (l *providerLog) write() {
 	if l.dropped > 0 {
 		l.to.Debug("provider log lines were dropped", "count", l.dropped)
 	}
-	l.held, l.dropped = nil, 0
+	l.held = nil
+	l.dropped = 0
 }

@@ -21,7 +21,8 @@ func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runti
 	calls.SetLimit(parallelLooks)
 	for i, probe := range probes {
 		calls.Go(func() (err error) {
-			if seen[i], err = r.observe(ctx, probe); err != nil {
+			seen[i], err = r.observe(ctx, probe)
+			if err != nil {
 				return fmt.Errorf("%s: %w", probe.Key, err)
 			}
 			return nil
@@ -59,7 +60,8 @@ func (r *runtime) observe(ctx context.Context, probe runtimes.Probe) (_ runtimes
 	}
 	live, err := k.live(state, probe.Inputs, nil)
 	if live.Presence == runtimes.Present {
-		live.Presence, live.Detail = runtimes.Foreign, "it has the declared id"
+		live.Presence = runtimes.Foreign
+		live.Detail = "it has the declared id"
 	}
 	return live, err
 }

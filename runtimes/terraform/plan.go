@@ -57,9 +57,12 @@ func (k kind) verdict(c runtimes.Change, plan plugin.Plan) runtimes.Verdict {
 	if plan.Idle() {
 		return v
 	}
-	v.Action, v.Before, v.After = runtimes.Write, k.Outputs(plan.Prior, c.Old.Inputs, c.Old.Outputs), v.Outputs
+	v.Action = runtimes.Write
+	v.Before = k.Outputs(plan.Prior, c.Old.Inputs, c.Old.Outputs)
+	v.After = v.Outputs
 	for _, path := range plan.Forces {
-		v.Action, v.Forces = runtimes.Replace, append(v.Forces, path.String())
+		v.Action = runtimes.Replace
+		v.Forces = append(v.Forces, path.String())
 	}
 	slices.Sort(v.Forces)
 	v.Forces = slices.Compact(v.Forces)
@@ -70,7 +73,8 @@ func (k kind) planChange(ctx context.Context, c runtimes.Change) (plan plugin.Pl
 	prior := plugin.State{Value: k.Null()}
 	if c.Old != nil {
 		k.provider.runtime.secrets.Learn(c.Old.Outputs)
-		if prior, err = k.recorded(ctx, *c.Old); err != nil {
+		prior, err = k.recorded(ctx, *c.Old)
+		if err != nil {
 			return plan, err
 		}
 	}
@@ -82,7 +86,8 @@ func (k kind) plan(ctx context.Context, prior plugin.State, wanted runtimes.Inst
 	if err != nil {
 		return plugin.Plan{}, err
 	}
-	if ignored := slices.Concat(wanted.Rules.IgnoreFields, wanted.Rules.CreateOnlyFields); len(ignored) > 0 && !prior.Value.IsNull() {
+	ignored := slices.Concat(wanted.Rules.IgnoreFields, wanted.Rules.CreateOnlyFields)
+	if len(ignored) > 0 && !prior.Value.IsNull() {
 		// An ignored field is asked to be what it already is.
 		var arguments any = k.Arguments(schema.Body(config), false)
 		present := k.Arguments(schema.Body(prior.Value), false)
@@ -94,7 +99,8 @@ func (k kind) plan(ctx context.Context, prior plugin.State, wanted runtimes.Inst
 			arguments = schema.Overlay(arguments, present, path)
 		}
 		body, _ := arguments.(resource.Body)
-		if config, err = k.Decode(body); err != nil {
+		config, err = k.Decode(body)
+		if err != nil {
 			return plugin.Plan{}, err
 		}
 	}

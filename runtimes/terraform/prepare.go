@@ -20,7 +20,8 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 	byProvider := map[*provider][]*runtimes.Draft{}
 	for _, d := range drafts {
 		config := d.Config
-		if env, _ := resource.Reveal(config["env"]).(resource.Body); resource.Contains[resource.Unknown](withUnknowns(env)) {
+		env, _ := resource.Reveal(config["env"]).(resource.Body)
+		if resource.Contains[resource.Unknown](withUnknowns(env)) {
 			config = resource.Body{"provider": config["provider"], "settings": config["settings"]}
 		}
 		if p, err := r.provider(config); err != nil {
@@ -47,7 +48,8 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 // written to can still be deployed from.
 func (r *runtime) pin() {
 	for a, in := range r.packages.all() {
-		if p := in.done.Load(); p != nil {
+		p := in.done.Load()
+		if p != nil {
 			if err := r.installer.Pin(a, *p); err != nil {
 				r.env.Warn("", err.Error())
 			}
@@ -96,7 +98,8 @@ func (r *runtime) prepare(ctx context.Context, p *provider, process *plugin.Proc
 	if err != nil {
 		return err
 	}
-	if d.Inputs = k.MarkSensitive(d.Inputs); d.Inputs == nil {
+	d.Inputs = k.MarkSensitive(d.Inputs)
+	if d.Inputs == nil {
 		d.Inputs = resource.Body{}
 	}
 	r.secrets.Learn(d.Inputs)

@@ -50,7 +50,8 @@ func (r *runtime) provider(config resource.Body) (*provider, error) {
 	address, known := r.addresses.get(text)
 	if !known {
 		var err error
-		if address, err = install.ParseAddress(text); err != nil {
+		address, err = install.ParseAddress(text)
+		if err != nil {
 			return nil, err
 		}
 		r.addresses.keep(text, address)
@@ -111,8 +112,10 @@ func (p *provider) running(ctx context.Context, configured bool) (*plugin.Proces
 	if err == nil {
 		err = p.process.Configure(ctx, settings)
 	}
-	if p.configured = err == nil; err != nil {
-		if err = fmt.Errorf("configure the provider %s: %w", p.address.Name, err); answered(err) {
+	p.configured = err == nil
+	if err != nil {
+		err = fmt.Errorf("configure the provider %s: %w", p.address.Name, err)
+		if answered(err) {
 			p.refusal = err
 		}
 		return nil, err
@@ -138,7 +141,8 @@ func (p *provider) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the provider %s: %w", p.address, err)
 	}
-	p.process, p.configured = process, false
+	p.process = process
+	p.configured = false
 	return nil
 }
 

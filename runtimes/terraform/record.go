@@ -65,20 +65,24 @@ func (k kind) recorded(ctx context.Context, o runtimes.Instance) (plugin.State, 
 			rec.SchemaVersion, k.provider.address, k.Version)
 	}
 	if rec.State == nil {
-		if rec.State, err = json.Marshal(resource.Reveal(o.Outputs)); err != nil {
+		rec.State, err = json.Marshal(resource.Reveal(o.Outputs))
+		if err != nil {
 			return plugin.State{}, err
 		}
 	}
 	state := plugin.State{Private: rec.Private}
-	if state.Identity, err = k.recordedIdentity(ctx, rec); err != nil {
+	state.Identity, err = k.recordedIdentity(ctx, rec)
+	if err != nil {
 		return state, fmt.Errorf("read its identity of version %d: %w", rec.IdentityVersion, err)
 	}
 	if rec.Provider == k.provider.address.String() && rec.SchemaVersion == k.Version {
-		if state.Value, err = ctyjson.Unmarshal(rec.State, k.Block.Type); err == nil {
+		state.Value, err = ctyjson.Unmarshal(rec.State, k.Block.Type)
+		if err == nil {
 			return state, nil
 		}
 	}
-	if state.Value, err = k.process.Upgrade(ctx, k.Type, rec.SchemaVersion, rec.State); err != nil {
+	state.Value, err = k.process.Upgrade(ctx, k.Type, rec.SchemaVersion, rec.State)
+	if err != nil {
 		return state, fmt.Errorf("upgrade its state from schema version %d: %w", rec.SchemaVersion, err)
 	}
 	if state.Value.IsNull() {
@@ -114,13 +118,15 @@ func (k kind) live(state plugin.State, inputs, earlier resource.Body) (runtimes.
 	rec := record{Provider: k.provider.address.String(), SchemaVersion: k.Version, Private: state.Private}
 	var err error
 	if k.Block.Type.HasDynamicTypes() {
-		if rec.State, err = ctyjson.Marshal(state.Value, k.Block.Type); err != nil {
+		rec.State, err = ctyjson.Marshal(state.Value, k.Block.Type)
+		if err != nil {
 			return live, err
 		}
 	}
 	if !state.Identity.IsNull() {
 		rec.IdentityVersion = k.Identity.Version
-		if rec.Identity, err = ctyjson.Marshal(cty.UnknownAsNull(state.Identity), k.Identity.Type); err != nil {
+		rec.Identity, err = ctyjson.Marshal(cty.UnknownAsNull(state.Identity), k.Identity.Type)
+		if err != nil {
 			return live, err
 		}
 	}

@@ -177,7 +177,8 @@ func markAt(v any, path []stateStep) any {
 			return t
 		}
 	case []any:
-		if i := int(index); isIndex && i >= 0 && i < len(t) {
+		i := int(index)
+		if isIndex && i >= 0 && i < len(t) {
 			t[i] = markAt(t[i], path[1:])
 			return t
 		}

@@ -23,7 +23,8 @@ func (r *runtime) write(ctx context.Context, key resource.Key, call func(context
 		return runtimes.Live{}, refused(context.Cause(ctx))
 	}
 	r.writes.take(key)
-	w, release := &write{done: make(chan struct{})}, r.log.hold()
+	w := &write{done: make(chan struct{})}
+	release := r.log.hold()
 	go func() {
 		defer close(w.done)
 		defer release()

@@ -25,7 +25,8 @@ func (c *Codec) Values(state *snapshot.State) *Values {
 // reference searches them.
 func (v *Values) Of(o resource.Object) ([]resource.Body, error) {
 	digests := [2]resource.Digest{o.Outputs, o.Inputs}
-	if known := v.decoded[digests]; known != nil {
+	known := v.decoded[digests]
+	if known != nil {
 		return known, nil
 	}
 	decoded, err := v.codec.Decode(v.state, digests[:]...)

@@ -134,7 +134,8 @@ func (c caller) recover(op snapshot.Op, intended runtimes.Instance, cause error)
 	failure, isFailure := entry.(journal.Failure)
 	if !isFailure {
 		c.run.Recorder.Add(entry, bodies.Observed(query.Answer))
-		if success, _ := entry.(journal.Success); success.Step.Verb == journal.Forget {
+		success, _ := entry.(journal.Success)
+		if success.Step.Verb == journal.Forget {
 			return errNotOurs
 		}
 		return c.run.Recorder.Err()

@@ -36,7 +36,8 @@ func newControl(ctx context.Context, run *Run, nodes *scheduler.Scheduler) *cont
 		calls:     ctx,
 		endCalls:  func() {},
 	}
-	if limit := run.Options.Timeout; limit > 0 {
+	limit := run.Options.Timeout
+	if limit > 0 {
 		c.calls, c.endCalls = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the run's timeout of %s passed", limit))
 	}
 	c.waits, c.endWaits = context.WithCancelCause(c.calls)

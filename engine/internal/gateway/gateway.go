@@ -124,7 +124,8 @@ func optional[T any](g *Gateway, name string) (T, bool) {
 // protect makes one call to the named runtime, and returns a panic as an error.
 func (g *Gateway) protect(name string, call func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			g.env.Log.Debug("a runtime panicked", "runtime", name, "stack", string(debug.Stack()))
 			err = fmt.Errorf("the %s runtime panicked: %v", name, cause)
 		}

@@ -45,7 +45,8 @@ type Graph struct {
 // of one instead, with the first repeated at the end.
 func New(n int, edges []Edge) (g *Graph, cycle []int) {
 	out := adjacency(n, edges)
-	if sorted := sortNodes(out); len(sorted) == n {
+	sorted := sortNodes(out)
+	if len(sorted) == n {
 		return &Graph{out, sorted}, nil
 	}
 	part := components(out)
@@ -111,7 +112,8 @@ func sortNodes(out [][]Edge) []int {
 	}
 	for i := 0; i < len(sorted); i++ {
 		for _, e := range out[sorted[i]] {
-			if in[e.To]--; in[e.To] == 0 {
+			in[e.To]--
+			if in[e.To] == 0 {
 				sorted = append(sorted, e.To)
 			}
 		}
@@ -123,7 +125,8 @@ func sortNodes(out [][]Edge) []int {
 // reach the other. It is Kosaraju's algorithm.
 func components(out [][]Edge) []int {
 	var finished []int
-	next, seen := make([]int, len(out)), make([]bool, len(out))
+	next := make([]int, len(out))
+	seen := make([]bool, len(out))
 	into := make([][]int, len(out))
 	for root := range out {
 		if seen[root] {
@@ -133,13 +136,16 @@ func components(out [][]Edge) []int {
 		for stack := []int{root}; len(stack) > 0; {
 			n := stack[len(stack)-1]
 			if next[n] == len(out[n]) {
-				finished, stack = append(finished, n), stack[:len(stack)-1]
+				finished = append(finished, n)
+				stack = stack[:len(stack)-1]
 				continue
 			}
 			to := out[n][next[n]].To
 			next[n]++
-			if into[to] = append(into[to], n); !seen[to] {
-				seen[to], stack = true, append(stack, to)
+			into[to] = append(into[to], n)
+			if !seen[to] {
+				seen[to] = true
+				stack = append(stack, to)
 			}
 		}
 	}
@@ -147,8 +153,10 @@ func components(out [][]Edge) []int {
 	for _, root := range slices.Backward(finished) {
 		for stack := []int{root}; len(stack) > 0; {
 			n := stack[len(stack)-1]
-			if stack = stack[:len(stack)-1]; part[n] == 0 {
-				part[n], stack = root+1, append(stack, into[n]...)
+			stack = stack[:len(stack)-1]
+			if part[n] == 0 {
+				part[n] = root + 1
+				stack = append(stack, into[n]...)
 			}
 		}
 	}
@@ -170,7 +178,8 @@ func path(out [][]Edge, part []int, from, to int) []int {
 		}
 		for _, e := range out[n] {
 			if _, seen := came[e.To]; !seen && part[e.To] == part[from] {
-				came[e.To], queue = n, append(queue, e.To)
+				came[e.To] = n
+				queue = append(queue, e.To)
 			}
 		}
 	}

@@ -51,7 +51,8 @@ func Link(loaded []spec.Resource, drafts []*runtimes.Draft) ([]*Resource, error)
 	// origins holds the index in loaded of each of resources.
 	origins := make([]int, 0, len(loaded))
 	for i, d := range drafts {
-		if r := l.declare(loaded[i], d); r != nil {
+		r := l.declare(loaded[i], d)
+		if r != nil {
 			resources = append(resources, r)
 			origins = append(origins, i)
 		}

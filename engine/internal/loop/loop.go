@@ -34,7 +34,8 @@ func (l *Loop) Go(work func(*Task)) {
 		l.spare = append(l.spare, l.newTask())
 	}
 	t := l.spare[len(l.spare)-1]
-	l.spare, t.work = l.spare[:len(l.spare)-1], work
+	l.spare = l.spare[:len(l.spare)-1]
+	t.work = work
 	t.Wake()
 }
 
@@ -50,7 +51,8 @@ func (l *Loop) newTask() *Task {
 		defer close(t.calls)
 		for t.yield = yield; ; {
 			t.work(t)
-			if l.spare = append(l.spare, t); !yield(struct{}{}) {
+			l.spare = append(l.spare, t)
+			if !yield(struct{}{}) {
 				return
 			}
 		}
@@ -68,7 +70,8 @@ func (l *Loop) Run(idle func()) {
 			l.runnable = l.runnable[1:]
 			t.resume()
 		}
-		if idle(); len(l.runnable) > 0 {
+		idle()
+		if len(l.runnable) > 0 {
 			continue
 		}
 		if l.blocked == 0 {

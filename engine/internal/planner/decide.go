@@ -208,9 +208,11 @@ func diff(it *Item) []resource.FieldChange { return Diff(*it.Existing, it.New, i
 
 // Diff lists the fields that a verdict would change, with every secret masked.
 func Diff(existing, wanted runtimes.Instance, verdict runtimes.Verdict) []resource.FieldChange {
-	before, after := verdict.Before, verdict.After
+	before := verdict.Before
+	after := verdict.After
 	if after == nil {
-		before, after = existing.Inputs, wanted.Inputs
+		before = existing.Inputs
+		after = wanted.Inputs
 	}
 	sources := []resource.Body{existing.Inputs, existing.Outputs, wanted.Inputs}
 	changes := resource.Diff(resource.Conceal(before, sources...), resource.Conceal(after, sources...))

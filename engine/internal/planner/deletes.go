@@ -71,7 +71,8 @@ func (o *orderer) byDoubtsAndSuccessors() {
 	for _, n := range o.all {
 		for _, op := range n.item.Doubts {
 			for _, edge := range op.Object.Edges {
-				if needed := o.remover(edge); needed != nil {
+				needed := o.remover(edge)
+				if needed != nil {
 					o.before(n.apply, needed.remove, graph.Hard)
 				}
 			}
@@ -111,7 +112,11 @@ func (o *orderer) pruneAfterCreates() {
 	atRisk := map[Kind][]*itemNodes{}
 	for _, n := range o.all {
 		removal := n.item.Removal
-		if n.pruned() && removal.Deletes() && (MayShare(removal.Object) || removal.Facts.Data.What != "") {
+		if !n.pruned() || !removal.Deletes() {
+			continue
+		}
+		holdsData := removal.Facts.Data.What != ""
+		if MayShare(removal.Object) || holdsData {
 			kind := KindOf(removal.Object)
 			atRisk[kind] = append(atRisk[kind], n)
 		}
@@ -150,7 +155,8 @@ func (o *orderer) recheckAfterDeletes() {
 		}
 		recheck := o.node(Recheck, it)
 		o.before(deleted[it.Kind()], recheck, graph.Hard)
-		if own := o.byKey[it.Key]; own != nil {
+		own := o.byKey[it.Key]
+		if own != nil {
 			o.before(own.done, recheck, graph.Hard)
 		}
 	}

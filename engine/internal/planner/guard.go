@@ -90,7 +90,8 @@ func (g *Guard) ruleOnHook(it *Item) {
 	facts := HookFacts(it.Object)
 	facts.Data = it.HookData
 	facts.Run = g.consent
-	if ruling := Gate(facts); ruling.Fate == Keep {
+	ruling := Gate(facts)
+	if ruling.Fate == Keep {
 		g.Kept = append(g.Kept, Kept{Key: it.Key, Action: it.Action, Ruling: ruling})
 		it.Action = plan.Unchanged
 		it.StartsHook = false

@@ -119,7 +119,8 @@ func (it *Item) Named() bool {
 // Shown reports whether the item counts as a step of its run.
 func (it *Item) Shown() bool {
 	awaited := it.Action == plan.Wait && !it.NotDue
-	return it.Action == plan.Doubt || it.Active() && !it.Hidden || awaited
+	visible := it.Active() && !it.Hidden
+	return it.Action == plan.Doubt || visible || awaited
 }
 
 // Exists reports whether the target holds something where the resource would be.

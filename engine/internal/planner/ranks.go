@@ -28,7 +28,10 @@ func cohortOf(it *Item) cohort {
 
 // ranked reports whether the item is a write that has a rank.
 func (it *Item) ranked() bool {
-	return it.Rank.Tier > 0 && it.Active() && !it.IsHook() && (it.Action == plan.Create || it.Action == plan.Replace || it.Writes())
+	if it.Rank.Tier <= 0 || !it.Active() || it.IsHook() {
+		return false
+	}
+	return it.Action == plan.Create || it.Action == plan.Replace || it.Writes()
 }
 
 // byRanks starts the writes of each tier once those of the tiers below have been made.

@@ -27,7 +27,9 @@ func NextRollout(state *snapshot.State, fingerprint string, same bool) Rollout {
 	before, converged := state.Rollout()
 	r := Rollout{before: before, progress: ProgressOf(state)}
 	if same && before.Number != 0 {
-		r.Rollout, r.Continued, r.Converged = before, true, converged
+		r.Rollout = before
+		r.Continued = true
+		r.Converged = converged
 		r.Saved = ""
 		return r
 	}
@@ -41,7 +43,8 @@ func (r Rollout) Resumed() bool { return r.Continued && !r.Converged }
 // Force notes the patterns of a forced replacement. If the run before was given
 // the same and did not succeed, what it has replaced is not replaced again.
 func (r *Rollout) Force(patterns []string, at uint64) {
-	r.Replace, r.ReplaceSince = patterns, r.before.ReplaceSince
+	r.Replace = patterns
+	r.ReplaceSince = r.before.ReplaceSince
 	if !slices.Equal(patterns, r.before.Replace) {
 		r.ReplaceSince = at
 	}

@@ -142,7 +142,10 @@ func (r Rollout) InputWasRecorded(source string) bool { return r.progress[source
 // keepsRevision reports whether a source goes on with a revision that the stack has.
 func (r Rollout) keepsRevision(source string) bool {
 	_, known := r.progress[source]
-	return known && (r.Continued || r.unchanged[source] || !r.Covers(source))
+	if !known {
+		return false
+	}
+	return r.Continued || r.unchanged[source] || !r.Covers(source)
 }
 
 // Unchanged lists the sources that go on with a revision that the stack has.

@@ -35,7 +35,8 @@ func (l level) String() string {
 // byStages runs each source's stages and weights from low to high, and its
 // deletes from high to low.
 func (o *orderer) byStages() {
-	forward, backward := map[level][]span{}, map[level][]span{}
+	forward := map[level][]span{}
+	backward := map[level][]span{}
 	var early []int
 	add := func(levels map[level][]span, l level, s span) { levels[l] = append(levels[l], s) }
 	for _, p := range o.all {
@@ -49,7 +50,8 @@ func (o *orderer) byStages() {
 		if p.item.Want == nil || p.apply == none {
 			continue
 		}
-		switch r := p.item.Want.Rules; {
+		r := p.item.Want.Rules
+		switch {
 		case p.item.IsHook():
 			stage := p.item.Moment.Stage
 			if p.item.Trigger == "" { // in doubt, so no moment was looked at
@@ -98,7 +100,8 @@ func sortedLevels(levels map[level][]span) []level {
 
 // chain puts a barrier between each level of a source and the next.
 func (o *orderer) chain(levels map[level][]span, strength graph.Strength) {
-	sorted, previous := sortedLevels(levels), none
+	sorted := sortedLevels(levels)
+	previous := none
 	for i := 1; i < len(sorted); i++ {
 		if sorted[i-1].source != sorted[i].source {
 			previous = none

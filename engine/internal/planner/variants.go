@@ -53,7 +53,8 @@ func leaderOf(state *snapshot.State, group []*link.Resource, events HookEvents) 
 		func(r *link.Resource) bool { return len(events.Due(r.Rules)) > 0 },
 	}
 	for _, preferred := range preferences {
-		if i := slices.IndexFunc(group, preferred); i >= 0 {
+		i := slices.IndexFunc(group, preferred)
+		if i >= 0 {
 			return group[i]
 		}
 	}

@@ -54,7 +54,8 @@ func (s *Surveyor) configOf(ctx context.Context, o resource.Object) (resource.Bo
 	if err != nil {
 		return nil, err
 	}
-	if layout := s.gateway.Layout(o.Runtime); layout != nil {
+	layout := s.gateway.Layout(o.Runtime)
+	if layout != nil {
 		return s.whereMade(ctx, layout, o, s.withWorkingCredentials(ctx, layout, o, written))
 	}
 	// A runtime without settings knows its target when it sees it. So its objects can

@@ -100,7 +100,8 @@ func (s *Surveyor) accepts(ctx context.Context, layout settings.Layout, o resour
 	recorded, exists := s.state.Object(o.OID)
 	why := runtimes.Recorded
 	if !exists {
-		recorded, why = o, runtimes.Begun
+		recorded = o
+		why = runtimes.Begun
 	}
 	instance, err := s.codec.Instance(s.state, recorded, config)
 	return err == nil && s.gateway.Observe(ctx, gateway.NewQuery(o.Runtime, instance, why)) == nil

@@ -25,7 +25,8 @@ func (s *Surveyor) Wanted(ctx context.Context, items []*planner.Item, matcher *p
 	}
 	for _, it := range items {
 		for _, key := range it.Want.Refers {
-			if source := byKey[key]; source != nil {
+			source := byKey[key]
+			if source != nil {
 				source.Referenced = true
 			}
 		}

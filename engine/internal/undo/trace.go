@@ -101,7 +101,8 @@ func (t *Trace) bind(key resource.Key, oid resource.OID, undone bool) {
 	if _, known := t.ancestors[oid]; !known {
 		t.ancestors[oid] = displaced
 	}
-	if previous := t.keys[oid]; t.holders[previous] == t.ancestors[oid] {
+	previous := t.keys[oid]
+	if t.holders[previous] == t.ancestors[oid] {
 		delete(t.holders, previous)
 	}
 	t.keys[oid] = key

@@ -98,7 +98,8 @@ func inOrder(problems spec.Problems) spec.Problems {
 }
 
 func (b *builder) readProject() error {
-	if s := b.project.SecretStore; s != nil {
+	s := b.project.SecretStore
+	if s != nil {
 		provider, err := reference.Fill(s.Provider, b.setting)
 		if err != nil {
 			b.problems.Addf(b.project.Pos("secretStore"), "", "%v", err)
@@ -143,7 +144,8 @@ func (b *builder) readAnnotations() {
 		if o.Runtime == spec.Kubernetes {
 			o.Rules.IgnoreFields = slices.Concat(o.Rules.IgnoreFields, b.IgnoreFields)
 		}
-		if from := b.origins[o]; from != nil {
+		from := b.origins[o]
+		if from != nil {
 			b.orderSource(o, from.part)
 		}
 	}
@@ -204,7 +206,8 @@ func (b *builder) resolve(o *manifest.Object) {
 	if err := b.lookups.Rewrite(o, from.store, from.inSpec); err != nil {
 		b.problems.Addf(o.Pos, o.ID, "%v", err)
 	}
-	if path := manifest.Text(o.Config, "kubeconfig"); path != "" {
+	path := manifest.Text(o.Config, "kubeconfig")
+	if path != "" {
 		o.Config = manifest.Set(o.Config, specfile.Resolve(from.dir, path), "kubeconfig")
 	}
 	if o.Runtime == spec.Terraform {

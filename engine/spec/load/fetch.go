@@ -63,7 +63,8 @@ func parseDecrypted(ctx context.Context, label string, data []byte) document.Fil
 		return file
 	}
 	var err error
-	if _, file.Documents, err = sops.Decrypt(ctx, data, file.Documents); err != nil {
+	_, file.Documents, err = sops.Decrypt(ctx, data, file.Documents)
+	if err != nil {
 		file.Problems.Addf(spec.Pos{File: label}, "", "%v", err)
 	}
 	return file

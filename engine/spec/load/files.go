@@ -154,7 +154,8 @@ func (f *files) checkConfig() {
 	written := f.project.For(f.Stack)
 	for _, key := range slices.Sorted(maps.Keys(f.Config)) {
 		_, err := written.Get(key, nil)
-		if near := document.Nearest(key, written.Keys()); err != nil && near != "" {
+		near := document.Nearest(key, written.Keys())
+		if err != nil && near != "" {
 			f.warnings.Addf(spec.Pos{}, "", "--config: the stack has no setting %q, so this is a new one; did you mean %q?", key, near)
 		}
 	}

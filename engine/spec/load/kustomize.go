@@ -127,7 +127,8 @@ func (k *kustomization) readDecrypted(path string) ([]byte, error) {
 		return nil, err
 	}
 	if strings.Contains(string(data), "ENC[") {
-		if data, err = k.decrypt(path, data); err != nil {
+		data, err = k.decrypt(path, data)
+		if err != nil {
 			k.failure = fmt.Errorf("%s: %w", path, err)
 			return nil, k.failure
 		}

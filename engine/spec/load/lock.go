@@ -120,7 +120,8 @@ func stacksToUpdate(options Options) []string {
 		return []string{options.Stack}
 	}
 	stacks := slices.Sorted(maps.Keys(options.Project.Stacks))
-	if name := options.Project.Stack(""); name != "" || len(stacks) == 0 {
+	name := options.Project.Stack("")
+	if name != "" || len(stacks) == 0 {
 		stacks = append(stacks, name)
 	}
 	return stacks

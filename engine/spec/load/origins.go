@@ -34,7 +34,8 @@ func noteSettingOrigins(objects []*manifest.Object, written any) {
 		eachValue(nil, settings, func(path resource.Path, value any) {
 			text, _ := value.(string)
 			_, used := resource.Lookup(o.Config, path)
-			if parts := reference.SettingParts(text); used && parts != nil {
+			parts := reference.SettingParts(text)
+			if used && parts != nil {
 				origins = append(origins, provenance.Origin{Path: path, Parts: parts})
 			}
 		})

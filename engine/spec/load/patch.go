@@ -35,13 +35,17 @@ func (f *files) readPatches(ctx context.Context, name string) {
 func (f *files) readPatch(n document.Node) {
 	var patch transform.Patch
 	body := manifest.Map(n.Value)
-	if h := manifest.HeadOf(body); h.Kind != "" && h.Name != "" {
+	h := manifest.HeadOf(body)
+	if h.Kind != "" && h.Name != "" {
 		// It is part of a manifest, as kustomize and kubectl take a strategic merge patch.
 		patch.Target = transform.Selector{Group: h.Group(), Kind: h.Kind, Namespace: h.Namespace, Name: h.Name}
 		patch.Strategic = manifest.Without(body, "apiVersion")
-	} else if problems := n.Decode(&patch); problems != nil {
-		f.problems = append(f.problems, problems...)
-		return
+	} else {
+		problems := n.Decode(&patch)
+		if problems != nil {
+			f.problems = append(f.problems, problems...)
+			return
+		}
 	}
 	if _, err := patch.Compile(); err != nil {
 		f.problems.Addf(n.Pos(), "", "%v", err)
@@ -55,7 +59,8 @@ func (f *files) readPatch(n document.Node) {
 func (b *builder) warnOfDrops(patch transform.PatchFunc) transform.PatchFunc {
 	return func(before resource.Body) (resource.Body, error) {
 		after, err := patch(before)
-		if dropped := droppedFromItems(before, after, nil); err == nil && dropped != nil {
+		dropped := droppedFromItems(before, after, nil)
+		if err == nil && dropped != nil {
 			b.warnings.Addf(spec.Pos{}, manifest.HeadOf(before).ID(),
 				`a "merge" patch replaces a list whole, so this one removes %s; to change one item of a list, use "strategic"`, strings.Join(dropped, ", "))
 		}

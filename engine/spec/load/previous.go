@@ -107,7 +107,8 @@ func (b *builder) addUnchosen() error {
 		if b.chosen(r.Rules.Source) || loaded[r.ID] && spec.Serves(r.ID, r.Rules) {
 			continue
 		}
-		if id := shortID(r); r.Runtime == spec.Kubernetes && claims[id] == 1 && !loaded[id] {
+		id := shortID(r)
+		if r.Runtime == spec.Kubernetes && claims[id] == 1 && !loaded[id] {
 			r.ID = id
 		}
 		r.DependsOn = nil

@@ -37,7 +37,8 @@ func (w *walker) visit(ctx context.Context, name string) {
 		return
 	}
 	info, err := os.Stat(name)
-	switch base := filepath.Base(name); {
+	base := filepath.Base(name)
+	switch {
 	case name == stdinName || isURL(name) || err != nil: // reading it says what is wrong
 		w.names = append(w.names, name)
 	case info.IsDir():

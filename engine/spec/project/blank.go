@@ -47,7 +47,8 @@ type gap struct{ below, blanks int }
 func blanksAbove(lines []string, line int) []gap {
 	gaps := []gap{{below: min(max(line, 1), len(lines)) - 1}}
 	for i := gaps[0].below - 1; i >= 0; i-- {
-		switch text := strings.TrimSpace(lines[i]); {
+		text := strings.TrimSpace(lines[i])
+		switch {
 		case text == "":
 			gaps[len(gaps)-1].blanks++
 		case text[0] == '#':

@@ -54,7 +54,9 @@ func (f *File) SetSecret(stack, key, value string, identity Identity) error {
 // Unset removes a setting from where [File.Set] would write it.
 func (f *File) Unset(stack, key string) error {
 	return f.edit(stack, func(entry *yaml.Node) error {
-		if plain, secret := remove(entry, "config", key), remove(entry, "secrets", key); !plain && !secret {
+		plain := remove(entry, "config", key)
+		secret := remove(entry, "secrets", key)
+		if !plain && !secret {
 			return fmt.Errorf("%s has no setting %q for %s itself", f.path, key, cmp.Or(stack, "the top level"))
 		}
 		return nil
@@ -92,7 +94,8 @@ func (f *File) edit(stack string, change func(entry *yaml.Node) error) error {
 	if err := errors.Join(enc.Encode(&doc), enc.Close()); err != nil {
 		return err
 	}
-	if text, err = withBlankLines(out.Bytes(), text, &doc); err != nil {
+	text, err = withBlankLines(out.Bytes(), text, &doc)
+	if err != nil {
 		return err
 	}
 	if crlf {
@@ -111,7 +114,8 @@ func (f *File) edit(stack string, change func(entry *yaml.Node) error) error {
 
 // slot returns the value of a key in a map, and adds the key if it is missing.
 func slot(m *yaml.Node, key string) *yaml.Node {
-	if i := index(m, key); i >= 0 {
+	i := index(m, key)
+	if i >= 0 {
 		return m.Content[i+1]
 	}
 	label := &yaml.Node{}
@@ -208,7 +212,8 @@ func replaceFile(name string, data []byte) error {
 	}
 	defer os.Remove(temp.Name()) // it is gone after the rename
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Sync(), temp.Close()); err != nil {
+	err = errors.Join(err, temp.Chmod(info.Mode()), temp.Sync(), temp.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), name)

@@ -66,17 +66,20 @@ func Open(name string) (*File, error) {
 
 func parse(name string, data []byte) (*File, error) {
 	parsed := document.Parse(name, data)
-	f, problems := &File{path: name, node: document.At(spec.Pos{File: name}, nil)}, parsed.Problems
+	f := &File{path: name, node: document.At(spec.Pos{File: name}, nil)}
+	problems := parsed.Problems
 	if len(parsed.Documents) > 1 {
 		problems.Addf(parsed.Documents[1].Pos(), "", "a project file holds one document; remove the line with ---")
 	}
 	if len(parsed.Documents) > 0 {
 		f.node = parsed.Documents[0]
 	}
-	if v, _ := f.node.Get("version").Value.(int64); v > formatVersion {
+	v, _ := f.node.Get("version").Value.(int64)
+	if v > formatVersion {
 		return nil, spec.Problems{{Pos: f.Pos("version"), Message: fmt.Sprintf("the file has format %d, and this reckon reads up to %d; upgrade reckon", v, formatVersion)}}
 	}
-	if problems = slices.Concat(problems, f.node.Repeats(), f.node.Decode(f)); problems == nil {
+	problems = slices.Concat(problems, f.node.Repeats(), f.node.Decode(f))
+	if problems == nil {
 		problems = slices.Concat(f.checkSources(), f.checkRest())
 	}
 	if problems != nil {
@@ -107,7 +110,8 @@ func (f *File) Path(written string) string {
 // Stack returns the full name of the stack that the user named, or of the default
 // one. It is empty if there is neither.
 func (f *File) Stack(named string) string {
-	if named = cmp.Or(named, f.DefaultStack); named == "" || f.Project == "" || strings.Contains(named, "/") {
+	named = cmp.Or(named, f.DefaultStack)
+	if named == "" || f.Project == "" || strings.Contains(named, "/") {
 		return named
 	}
 	return f.Project + "/" + named

@@ -50,17 +50,24 @@ func (f *File) patterns(stack string) (matched []string) {
 	for pattern := range f.Stacks {
 		segments := strings.Split(stack, "/")
 		tail := strings.Join(segments[max(len(segments)-1-strings.Count(pattern, "/"), 0):], "/")
-		if ok, _ := path.Match(pattern, tail); ok || pattern == tail {
+		ok, _ := path.Match(pattern, tail)
+		if ok || pattern == tail {
 			matched = append(matched, pattern)
 		}
 	}
-	exact := func(pattern string) int { return map[bool]int{false: 1}[strings.ContainsAny(pattern, "*?[")] }
+	exact := func(pattern string) int {
+		if strings.ContainsAny(pattern, "*?[") {
+			return 0
+		}
+		return 1
+	}
 	slices.SortFunc(matched, func(a, b string) int { return cmp.Or(exact(a)-exact(b), len(a)-len(b), cmp.Compare(a, b)) })
 	return matched
 }
 
 func (s *Settings) override(by Settings) {
-	s.Namespace, s.Context = cmp.Or(by.Namespace, s.Namespace), cmp.Or(by.Context, s.Context)
+	s.Namespace = cmp.Or(by.Namespace, s.Namespace)
+	s.Context = cmp.Or(by.Context, s.Context)
 	s.State = cmp.Or(by.State, s.State)
 	s.Guard = cmp.Or(by.Guard, s.Guard)
 	for key, value := range by.Config {
@@ -125,7 +132,8 @@ func (s Settings) Get(key string, identity Identity) (any, error) {
 			return value, nil
 		}
 	}
-	if near := document.Nearest(key, s.Keys()); near != "" {
+	near := document.Nearest(key, s.Keys())
+	if near != "" {
 		return nil, fmt.Errorf("the stack has no setting %q; did you mean %q?", key, near)
 	}
 	return nil, fmt.Errorf("the stack has no setting %q; add it with: reckon config set %s VALUE", key, key)
@@ -158,7 +166,8 @@ func decrypt(encrypted string, identity Identity) (string, error) {
 	}
 	var key *age.X25519Identity
 	if identity != nil {
-		if key, err = identity(); err != nil {
+		key, err = identity()
+		if err != nil {
 			return "", err
 		}
 	}

@@ -63,7 +63,8 @@ func (f *File) checkSources() (problems spec.Problems) {
 				problems.Addf(pos, s.Name, "depends on %q, which is not a source; %s", name, document.Suggest(name, f.SourceNames()))
 			}
 		}
-		if cycle := findCycle(needs, []string{s.Name}, map[string]bool{}); cycle != nil {
+		cycle := findCycle(needs, []string{s.Name}, map[string]bool{})
+		if cycle != nil {
 			problems.Addf(pos, s.Name, "is in a dependency cycle: %s; remove one of these dependencies", strings.Join(cycle, " -> "))
 			break
 		}
@@ -98,7 +99,8 @@ func findCycle(needs map[string][]string, trail []string, seen map[string]bool) 
 			continue
 		}
 		seen[next] = true
-		if cycle := findCycle(needs, append(trail, next), seen); cycle != nil {
+		cycle := findCycle(needs, append(trail, next), seen)
+		if cycle != nil {
 			return cycle
 		}
 	}

@@ -87,7 +87,8 @@ func throughJSON(apply func(doc []byte) ([]byte, error)) PatchFunc {
 		if err != nil {
 			return nil, err
 		}
-		if doc, err = apply(doc); err != nil {
+		doc, err = apply(doc)
+		if err != nil {
 			return nil, fmt.Errorf("the patch does not fit: %w; narrow its target", err)
 		}
 		patched, err := document.FromJSON(doc)

@@ -55,7 +55,8 @@ func (s sender) patch(o *runtimes.Instance) (err error) {
 	}
 	head := manifest.HeadOf(o.Inputs)
 	for _, p := range s.patchers {
-		if o.Inputs, err = p.Patch(o.Inputs); err != nil {
+		o.Inputs, err = p.Patch(o.Inputs)
+		if err != nil {
 			return err
 		}
 	}

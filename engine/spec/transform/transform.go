@@ -126,7 +126,8 @@ func Where(s Selector, p Patcher) (PatchFunc, error) {
 		h := manifest.HeadOf(b)
 		set := labels.Set{}
 		for i, value := range []string{h.Group(), h.Kind, h.Namespace, h.Name} {
-			if matched, _ := path.Match(globs[i], value); globs[i] != "" && !matched {
+			matched, _ := path.Match(globs[i], value)
+			if globs[i] != "" && !matched {
 				return b, nil
 			}
 		}

@@ -73,7 +73,8 @@ func deleteDependency(s *subject, value, id string) error {
 }
 
 func parseHead(value string) (manifest.Head, error) {
-	switch p := strings.Split(strings.TrimSpace(value), ":"); {
+	p := strings.Split(strings.TrimSpace(value), ":")
+	switch {
 	case slices.Contains(p, ""):
 	case len(p) == 3:
 		return manifest.Head{APIVersion: p[0], Kind: p[1], Name: p[2]}, nil
@@ -122,7 +123,8 @@ func externalResource(s *subject, value, id string) error {
 			continue // an alpha or beta version counts only when it is named
 		}
 		for known := range scheme.Scheme.KnownTypes(gv) {
-			if plural, _ := meta.UnsafeGuessKindToResource(gv.WithKind(known)); strings.EqualFold(kind, known) || kind == plural.Resource {
+			plural, _ := meta.UnsafeGuessKindToResource(gv.WithKind(known))
+			if strings.EqualFold(kind, known) || kind == plural.Resource {
 				s.awaits(id, manifest.Head{APIVersion: gv.String(), Kind: known, Name: name})
 				return nil
 			}

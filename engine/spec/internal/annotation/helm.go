@@ -42,7 +42,8 @@ var helmRows = []row{
 		if !s.isHook {
 			return nil
 		}
-		if s.Rules.Weight, err = parseInt(value); err != nil {
+		s.Rules.Weight, err = parseInt(value)
+		if err != nil {
 			return notHonoured(err.Error() + ", so it counts as 0, as it does in Helm")
 		}
 		return nil
@@ -75,7 +76,8 @@ func parseMoments(value string, main bool) ([]resource.Moment, error) {
 	known := map[string]resource.Moment{"test": {Occasion: resource.Test}, "test-success": {Occasion: resource.Test}}
 	for _, occasion := range []resource.Occasion{resource.Install, resource.Upgrade, resource.Rollback, resource.Delete} {
 		for _, stage := range []resource.Stage{resource.Pre, resource.Main, resource.Post} {
-			if m := (resource.Moment{Stage: stage, Occasion: occasion}); main || stage != resource.Main {
+			m := resource.Moment{Stage: stage, Occasion: occasion}
+			if main || stage != resource.Main {
 				known[m.String()] = m
 			}
 		}
@@ -134,7 +136,8 @@ func (s *subject) makeHook() {
 		return
 	}
 	s.Rules.Hook = &resource.Hook{Moments: s.moments, DeleteOnSuccess: s.deleteOnSuccess, DeleteOnFailure: s.deleteOnFailure}
-	if kind := s.head.GroupKind(); s.isHook && kind != "Job.batch" && kind != "Pod" {
+	kind := s.head.GroupKind()
+	if s.isHook && kind != "Job.batch" && kind != "Pod" {
 		s.Rules.NoWait = true // Helm waits for no other kind of hook
 	}
 	runsPods := s.head.GroupKind() == "Job.batch" || s.head.GroupKind() == "Pod"
@@ -154,7 +157,8 @@ func rankHooks(subjects []*subject) {
 		}
 	}
 	kindOrder := func(s *subject) int {
-		if i := slices.Index(releaseutil.InstallOrder, s.head.Kind); i >= 0 {
+		i := slices.Index(releaseutil.InstallOrder, s.head.Kind)
+		if i >= 0 {
 			return i
 		}
 		return len(releaseutil.InstallOrder)

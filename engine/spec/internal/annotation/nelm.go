@@ -46,7 +46,8 @@ var nelmRows = []row{
 		s.owned, err = choose(value, map[string]bool{"release": true, "anyone": false})
 		if !s.owned {
 			s.Rules.Adopt = true
-			s.Rules.Retain = s.Rules.Retain || !s.isHook && !s.recreate && !s.deleteOnSuccess
+			temporary := s.isHook || s.recreate || s.deleteOnSuccess
+			s.Rules.Retain = s.Rules.Retain || !temporary
 		}
 		return err
 	}},

@@ -25,7 +25,8 @@ type ownRule struct {
 func plain[T comparable](name string, parse func(string) (T, error), field func(*subject) *T) ownRule {
 	return ownRule{name, into(parse, field), func(s *subject) any {
 		var zero T
-		if v := *field(s); v != zero {
+		v := *field(s)
+		if v != zero {
 			if d, ok := any(v).(time.Duration); ok {
 				return d.String()
 			}
@@ -163,12 +164,14 @@ func OwnKeys() (keys []string) {
 
 // Extensions states the rules of r as a Spec entry does.
 func Extensions(r spec.Resource) map[string]any {
-	s, extensions := &subject{Object: &manifest.Object{Resource: r}}, map[string]any{}
+	s := &subject{Object: &manifest.Object{Resource: r}}
+	extensions := map[string]any{}
 	for _, rule := range ownRules {
 		if rule.write == nil {
 			continue
 		}
-		if v := rule.write(s); v != nil {
+		v := rule.write(s)
+		if v != nil {
 			extensions[Prefix+rule.name] = v
 		}
 	}

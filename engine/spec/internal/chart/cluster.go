@@ -52,10 +52,12 @@ func (c *Cluster) connect() error {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
-	if c.dynamic, err = dynamic.NewForConfig(config); err != nil {
+	c.dynamic, err = dynamic.NewForConfig(config)
+	if err != nil {
 		return err
 	}
-	if c.metadata, err = metadata.NewForConfig(config); err != nil {
+	c.metadata, err = metadata.NewForConfig(config)
+	if err != nil {
 		return err
 	}
 	direct, err := discovery.NewDiscoveryClientForConfig(config)
@@ -133,7 +135,8 @@ func (c *Cluster) HelmRevision(ctx context.Context, name, namespace string) (lat
 	}
 	deployed := false
 	for _, record := range records.Items {
-		if revision, _ := strconv.Atoi(record.Labels["version"]); record.Labels["name"] == name {
+		revision, _ := strconv.Atoi(record.Labels["version"])
+		if record.Labels["name"] == name {
 			latest = max(latest, revision)
 			deployed = deployed || record.Labels["status"] == "deployed"
 		}

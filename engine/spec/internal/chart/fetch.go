@@ -63,7 +63,8 @@ func (f *Fetcher) fetchPinned(at Location, pin lock.Pin) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s pins version %s, which is not cached: %w", lock.FileName, pin.Version, err)
 	}
-	if digest := digestOf(data); digest != pin.Digest {
+	digest := digestOf(data)
+	if digest != pin.Digest {
 		return nil, fmt.Errorf("version %s now has the digest %s, and %s pins %s; if it was meant to be published again, run: reckon update",
 			pin.Version, digest, lock.FileName, pin.Digest)
 	}

@@ -46,7 +46,8 @@ func another(value any) any {
 // nextInClass keeps a digit a digit, and so on for hexadecimal and other letters.
 func nextInClass(r rune) rune {
 	for _, class := range []string{"0123456789", "abcdef", "ghijklmnopqrstuvwxyz", "ABCDEF", "GHIJKLMNOPQRSTUVWXYZ", "\n"} {
-		if i := strings.IndexRune(class, r); i >= 0 {
+		i := strings.IndexRune(class, r)
+		if i >= 0 {
 			return rune(class[(i+1)%len(class)])
 		}
 	}
@@ -61,7 +62,8 @@ func (out *Output) markDiffering(other Output) {
 	}
 	for _, o := range out.Objects {
 		var twin resource.Body
-		if queue := twins[o.Head()]; len(queue) > 0 {
+		queue := twins[o.Head()]
+		if len(queue) > 0 {
 			twin = queue[0]
 			twins[o.Head()] = queue[1:]
 		}

@@ -27,7 +27,8 @@ func (n Node) decode(out reflect.Value, problems *spec.Problems) {
 	}
 	m, isMap := n.Value.(map[string]any)
 	_, isList := n.Value.([]any)
-	switch kind := out.Kind(); {
+	kind := out.Kind()
+	switch {
 	case kind == reflect.Pointer:
 		out.Set(reflect.New(out.Type().Elem()))
 		n.decode(out.Elem(), problems)
@@ -84,7 +85,8 @@ func (n Node) Mismatch(want string) spec.Problem {
 func fieldsOf(t reflect.Type) map[string][]int {
 	fields := map[string][]int{}
 	for _, f := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name != "" && name != "-" {
 			fields[name] = f.Index
 		}
 	}
@@ -98,7 +100,8 @@ const maxListed = 12
 // of, or else the choices.
 func Suggest(word string, choices []string) string {
 	choices = slices.Sorted(slices.Values(choices))
-	if near := Nearest(word, choices); near != "" {
+	near := Nearest(word, choices)
+	if near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	switch {
@@ -117,7 +120,8 @@ func Nearest(word string, choices []string) (nearest string) {
 		if len(word) >= len(choice)+least {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); d < least {
+		d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice))
+		if d < least {
 			nearest = choice
 			least = d
 		}

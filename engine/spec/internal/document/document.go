@@ -65,7 +65,8 @@ func Parse(name string, data []byte) (f File) {
 		f.Problems.Addf(spec.Pos{File: name}, "", "it is binary, or UTF-16 without a byte order mark; save it as UTF-8")
 		return f
 	}
-	if at := bytes.Index(text, []byte("\uFFFD")); at >= 0 && !utf8.Valid(data) {
+	at := bytes.Index(text, []byte("\uFFFD"))
+	if at >= 0 && !utf8.Valid(data) {
 		f.Warnings.Addf(spec.Pos{File: name, Line: lineAt(text, at)}, "", "bytes that are not UTF-8 were read as U+FFFD, as kubectl reads them; save the file as UTF-8")
 	}
 	var fault *jsonFault
@@ -200,11 +201,13 @@ func explain(from *origin, err error) spec.Problem {
 	var line string
 	if n, err := strconv.Atoi(m[1]); err == nil {
 		p.Pos.Line = from.line + n - 1
-		if lines := strings.SplitN(string(from.text), "\n", n+1); n <= len(lines) {
+		lines := strings.SplitN(string(from.text), "\n", n+1)
+		if n <= len(lines) {
 			line = lines[n-1]
 		}
 	}
-	switch p.Message = "invalid YAML: " + m[2]; {
+	p.Message = "invalid YAML: " + m[2]
+	switch {
 	case strings.HasPrefix(m[2], "invalid map key"): // the parser's text would quote the value
 		p.Message = `invalid YAML: a map or a list is used as a key; if this is a template with "{{ }}", render it first or quote the text`
 	case strings.Contains(m[2], "excessive aliasing"):

@@ -47,20 +47,23 @@ func (b *budget) convert(v any, depth int) (_ any, err error) {
 				return nil, err
 			}
 			b.left.Add(-int64(len(key)))
-			if m[key], err = b.convert(child, depth+1); err != nil {
+			m[key], err = b.convert(child, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
 		return m, nil
 	case map[string]any:
 		for k, child := range t {
-			if t[k], err = b.convert(child, depth+1); err != nil {
+			t[k], err = b.convert(child, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
 	case []any:
 		for i, child := range t {
-			if t[i], err = b.convert(child, depth+1); err != nil {
+			t[i], err = b.convert(child, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -66,7 +66,8 @@ func (c *Config) Take(o *manifest.Object) (consumed bool) {
 func (c *Config) read(doc document.Node) {
 	c.found = true
 	for _, key := range slices.Sorted(maps.Keys(manifest.Map(doc.Value))) {
-		switch n := doc.Get(key); key {
+		n := doc.Get(key)
+		switch key {
 		case "apiVersion", "kind", "metadata", "minimumRequiredVersion":
 		case "additionalLabels":
 			c.labels(n)
@@ -93,7 +94,8 @@ func (c *Config) each(n document.Node, read func(rule document.Node) action) {
 	c.Problems = append(c.Problems, n.Decode(new([]map[string]any))...)
 	for _, rule := range n.Items() {
 		matches := c.anyOf(rule.Get("resourceMatchers"))
-		if apply := read(rule); apply != nil {
+		apply := read(rule)
+		if apply != nil {
 			c.changes = append(c.changes, change{matches, apply, rule.Pos()})
 		}
 	}
@@ -129,7 +131,8 @@ func ruleBinding(rule document.Node) action {
 
 // waitRule turns condition matchers into CEL.
 func (c *Config) waitRule(rule document.Node) action {
-	if script := rule.Get("ytt"); script.Value != nil {
+	script := rule.Get("ytt")
+	if script.Value != nil {
 		c.Warnings.Addf(script.Pos(), "", "ytt in a wait rule is not honoured: reckon runs no Starlark; state the condition in CEL as reckon/ready-when")
 		return nil
 	}
@@ -210,7 +213,8 @@ func (c *Config) Apply(objects []*manifest.Object, namespace string) {
 		c.checkTemplates(o)
 	}
 	for _, o := range objects {
-		if (c.found || written[o.Rules.Source]) && o.Rules.Hook == nil && !o.Rules.ReadOnly {
+		meantForKapp := c.found || written[o.Rules.Source]
+		if meantForKapp && o.Rules.Hook == nil && !o.Rules.ReadOnly {
 			defaultOrder(o, namespace)
 		}
 	}
@@ -224,7 +228,8 @@ func (c *Config) checkTemplates(o *manifest.Object) {
 			c.Warnings.Addf(claim.Pos(), o.ID, "%sowned-for-deletion is not honoured: %s", prefix, annotation.NotOwnedForDeletion)
 		}
 	}
-	if pod := manifest.Map(o.Inputs, "spec", "template"); has(pod, "deploy-logs") && o.Rules.Logs == nil {
+	pod := manifest.Map(o.Inputs, "spec", "template")
+	if has(pod, "deploy-logs") && o.Rules.Logs == nil {
 		o.Rules.Logs = &resource.Logs{Follow: true, Containers: strings.FieldsFunc(value(pod, "deploy-logs-container-names"), func(r rune) bool { return r == ',' || r == ' ' })}
 	}
 }

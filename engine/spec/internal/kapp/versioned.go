@@ -45,7 +45,8 @@ func (h History) identity(b resource.Body) manifest.Head {
 func Renew(objects []*manifest.Object, h History) (out []*manifest.Object, problems spec.Problems, err error) {
 	var previous []spec.Resource
 	if slices.ContainsFunc(objects, func(o *manifest.Object) bool { return has(o.Inputs, "versioned") || has(o.Inputs, "renew-duration") }) {
-		if previous, err = h.Previous(); err != nil {
+		previous, err = h.Previous()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -126,7 +127,8 @@ func (h History) version(o *manifest.Object, previous []spec.Resource) (kept []*
 	id := h.identity(o.Inputs)
 	versions := map[int]spec.Resource{}
 	for _, r := range previous {
-		if n := h.number(r.Inputs, id); r.Runtime == spec.Kubernetes && n > 0 {
+		n := h.number(r.Inputs, id)
+		if r.Runtime == spec.Kubernetes && n > 0 {
 			versions[n] = r
 		}
 	}
@@ -137,7 +139,8 @@ func (h History) version(o *manifest.Object, previous []spec.Resource) (kept []*
 		latest = resource.RevealBody(versions[newest].Inputs)
 	} else {
 		for _, b := range h.Live(o.Head().In(h.Namespace)) {
-			if n := h.number(b, id); n > newest {
+			n := h.number(b, id)
+			if n > newest {
 				newest = n
 				latest = withoutKapp(b)
 			}
@@ -158,7 +161,8 @@ func (h History) version(o *manifest.Object, previous []spec.Resource) (kept []*
 	}
 	count, _ := strconv.Atoi(value(o.Inputs, "num-versions"))
 	for _, n := range slices.Sorted(maps.Keys(versions)) {
-		if old := versions[n]; n < newest && n > newest-cmp.Or(count, defaultVersions) {
+		old := versions[n]
+		if n < newest && n > newest-cmp.Or(count, defaultVersions) {
 			kept = append(kept, &manifest.Object{Resource: spec.Resource{
 				ID: old.ID, Runtime: old.Runtime, Inputs: old.Inputs, Config: o.Config, Rules: o.Rules, Pos: o.Pos,
 			}})
@@ -224,7 +228,8 @@ func (h History) redirect(o *manifest.Object, renamed map[manifest.Head]string) 
 			continue
 		}
 		target := manifest.Head{APIVersion: ref["apiVersion"], Kind: ref["kind"], Namespace: cmp.Or(ref["namespace"], namespace), Name: ref["name"]}
-		if name := renamed[h.identity(target.Body())]; name != "" {
+		name := renamed[h.identity(target.Body())]
+		if name != "" {
 			ref["name"] = name
 			encoded, _ := yaml.Marshal(ref) // a map of strings
 			o.Inputs = manifest.Set(o.Inputs, string(encoded), "metadata", "annotations", key)

@@ -71,7 +71,8 @@ func Open(path string) (*File, error) {
 	parsed := document.Parse(path, data)
 	problems := parsed.Problems
 	for _, doc := range parsed.Documents {
-		if version, _ := doc.Get("version").Value.(int64); version > formatVersion {
+		version, _ := doc.Get("version").Value.(int64)
+		if version > formatVersion {
 			problems.Addf(doc.Pos(), "", "the file has format %d, and this reckon reads up to %d; upgrade reckon", version, formatVersion)
 			return nil, problems
 		}

@@ -16,7 +16,9 @@ func Flatten(n document.Node) (manifests []document.Node) {
 	items, hasItems := b["items"]
 	_, isList := items.([]any)
 	kind, named := strings.CutSuffix(Text(b, "kind"), "List")
-	if !isList && (!named || items != nil || !hasItems && kind != "") {
+	// An empty list has null items. Only the plain kind List may leave them out.
+	isEmptyList := named && items == nil && (hasItems || kind == "")
+	if !isList && !isEmptyList {
 		return []document.Node{n}
 	}
 	for _, item := range n.Get("items").Items() {
@@ -36,7 +38,8 @@ func Check(n document.Node) (problems spec.Problems) {
 		return spec.Problems{n.Mismatch("a Kubernetes object (a map with apiVersion and kind)")}
 	}
 	if b["apiVersion"] == nil && b["kind"] == nil {
-		if near := misspelt(b, "resources"); near != "" {
+		near := misspelt(b, "resources")
+		if near != "" {
 			problems.Addf(n.Get(near).Pos(), "", `unknown field %q; did you mean "resources"?`, near)
 		} else {
 			problems.Addf(n.Pos(), "", `this is neither a Kubernetes object, which has "apiVersion" and "kind", nor a Spec, which has "resources"; add them, or leave the file out`)
@@ -58,7 +61,8 @@ func Check(n document.Node) (problems spec.Problems) {
 	expect(Text(b, "metadata", "generateName") == "", "metadata", "name")
 	expect(false, "metadata", "namespace")
 	for _, field := range []string{"labels", "annotations"} {
-		if v := Get(b, "metadata", field); v != nil && Map(v) == nil {
+		v := Get(b, "metadata", field)
+		if v != nil && Map(v) == nil {
 			problems = append(problems, n.Get("metadata", field).Mismatch("a map"))
 		}
 		for key := range Map(b, "metadata", field) {
@@ -72,7 +76,8 @@ func Check(n document.Node) (problems spec.Problems) {
 func missing(n document.Node, keys []string) spec.Problem {
 	p := spec.Problem{Pos: n.Get(keys...).Pos(), Message: "the object has no " + strings.Join(keys, ".")}
 	last := len(keys) - 1
-	if near := misspelt(Map(n.Value, keys[:last]...), keys[last]); near != "" {
+	near := misspelt(Map(n.Value, keys[:last]...), keys[last])
+	if near != "" {
 		p.Message += `; is "` + near + `" a misspelling of it?`
 	} else {
 		p.Message += "; add it"

@@ -35,7 +35,8 @@ type Head struct{ APIVersion, Kind, Namespace, Name string }
 // HeadOf reads the identity of b. A name that the server completes ends in "*".
 func HeadOf(b resource.Body) Head {
 	h := Head{Text(b, "apiVersion"), Text(b, "kind"), Text(b, "metadata", "namespace"), Text(b, "metadata", "name")}
-	if prefix := Text(b, "metadata", "generateName"); h.Name == "" && prefix != "" {
+	prefix := Text(b, "metadata", "generateName")
+	if h.Name == "" && prefix != "" {
 		h.Name = prefix + "*"
 	}
 	return h

@@ -73,7 +73,8 @@ func sealUnlike(v, twin any) any {
 	}
 	switch t := v.(type) {
 	case map[string]any:
-		if other := Map(twin); maps.EqualFunc(t, other, func(_, _ any) bool { return true }) {
+		other := Map(twin)
+		if maps.EqualFunc(t, other, func(_, _ any) bool { return true }) {
 			out := maps.Clone(t)
 			for key, child := range t {
 				out[key] = sealUnlike(child, other[key])
@@ -81,7 +82,8 @@ func sealUnlike(v, twin any) any {
 			return out
 		}
 	case []any:
-		if other, _ := twin.([]any); len(t) == len(other) {
+		other, _ := twin.([]any)
+		if len(t) == len(other) {
 			out := slices.Clone(t)
 			for i, child := range t {
 				out[i] = sealUnlike(child, other[i])

@@ -42,7 +42,8 @@ func (l *Lookups) Rewrite(o *manifest.Object, store *Store, inSpec bool) error {
 	}
 	for _, body := range []*resource.Body{&o.Inputs, &o.Config} {
 		// Without a store it is plain text, except where that could only be a mistake.
-		resolves := store != nil || inSpec && (isSecret || o.Runtime != spec.Kubernetes || body == &o.Config)
+		neverPlainText := isSecret || o.Runtime != spec.Kubernetes || body == &o.Config
+		resolves := store != nil || (inSpec && neverPlainText)
 		next, err := rewrite(*body, func(text string, secret bool) (any, bool, error) {
 			switch {
 			case secret: // a secret setting's text is neither a reference nor an escape
@@ -53,7 +54,9 @@ func (l *Lookups) Rewrite(o *manifest.Object, store *Store, inSpec bool) error {
 				return opening + id + ".value}", true, err
 			}
 			each(text, func(_, expression string) { l.stack(expression, o.Pos) })
-			if rest, ok := strings.CutPrefix(text, "$"); ok && !secret && (inSpec || store != nil) && wholeForm.MatchString(rest) {
+			rest, escaped := strings.CutPrefix(text, "$")
+			mayRefer := inSpec || store != nil
+			if escaped && !secret && mayRefer && wholeForm.MatchString(rest) {
 				return rest, true, nil
 			}
 			return nil, false, nil
@@ -103,7 +106,8 @@ func (l *Lookups) secret(ref string, store *Store, pos spec.Pos) (id string, err
 	config := resource.Body{"store": hideValues(store.Provider), "dir": store.Dir}
 	id = "secret:" + strings.TrimPrefix(ref, secretRef)
 	// The same name in another store is another secret.
-	for n, base := 2, id; l.has(id) && !resource.Equal(l.Resources[l.byID[id]].Config, config); n++ {
+	base := id
+	for n := 2; l.has(id) && !resource.Equal(l.Resources[l.byID[id]].Config, config); n++ {
 		id = fmt.Sprintf("%s~%d", base, n)
 	}
 	l.add(spec.Resource{ID: id, Type: "Secret", Inputs: resource.Body{"ref": ref}, Config: config, Pos: pos})

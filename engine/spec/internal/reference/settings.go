@@ -22,7 +22,8 @@ func each(text string, f func(before, expression string)) (rest string) {
 			return text
 		}
 		i += from
-		if from = i + len(opening); i > 0 && text[i-1] == '$' {
+		from = i + len(opening)
+		if i > 0 && text[i-1] == '$' {
 			continue
 		}
 		expression, after, closed := strings.Cut(text[from:], "}")
@@ -30,7 +31,8 @@ func each(text string, f func(before, expression string)) (rest string) {
 			return text // the engine reports it
 		}
 		f(text[:i], expression)
-		text, from = after, 0
+		text = after
+		from = 0
 	}
 }
 
@@ -79,7 +81,8 @@ func Fill(v any, settings Settings) (any, error) {
 				if err != nil {
 					failure = err
 				} else if ok {
-					parts, changed = append(parts, literal(value)), true
+					parts = append(parts, literal(value))
+					changed = true
 					return
 				}
 			}

@@ -81,7 +81,8 @@ func Read(n document.Node, dir string) *Spec {
 		s.Store = f.SecretStore.Provider
 	}
 	for i, node := range n.Get("resources").Items() {
-		if o := s.entry(f.Resources[i], node); o != nil {
+		o := s.entry(f.Resources[i], node)
+		if o != nil {
 			s.Objects = append(s.Objects, o)
 		}
 	}
@@ -134,7 +135,8 @@ func (s *Spec) checkExtensions(e Entry, o *manifest.Object) {
 		if slices.Contains(annotation.OwnKeys(), annotation.Prefix+key) {
 			near = annotation.Prefix + key
 		}
-		switch pos := o.Extensions.Get(key).Pos(); {
+		pos := o.Extensions.Get(key).Pos()
+		switch {
 		case near != "":
 			s.Problems.Addf(pos, o.ID, "unknown extension %q; did you mean %q?", key, near)
 		case key == "healthPolicy":
@@ -151,10 +153,14 @@ func (s *Spec) extension(o *manifest.Object, key string) (text string) {
 }
 
 func (s *Spec) kubernetes(o *manifest.Object) {
-	if content := manifest.Text(s.context, "KUBECONFIG_CONTENT"); content != "" {
+	content := manifest.Text(s.context, "KUBECONFIG_CONTENT")
+	if content != "" {
 		o.Config = resource.Body{"kubeconfigContent": content}
-	} else if path := cmp.Or(manifest.Text(s.context, "KUBECONFIG_PATH"), s.extension(o, extKubeconfig)); path != "" {
-		o.Config = resource.Body{"kubeconfig": path}
+	} else {
+		path := cmp.Or(manifest.Text(s.context, "KUBECONFIG_PATH"), s.extension(o, extKubeconfig))
+		if path != "" {
+			o.Config = resource.Body{"kubeconfig": path}
+		}
 	}
 }
 
@@ -165,13 +171,15 @@ func (s *Spec) terraform(o *manifest.Object) {
 	}
 	o.Type = s.extension(o, extResourceType)
 	if o.Type == "" {
-		if parts := strings.Split(o.ID, ":"); len(parts) == 4 {
+		parts := strings.Split(o.ID, ":")
+		if len(parts) == 4 {
 			o.Type = parts[2]
 		} else {
 			s.Problems.Addf(o.Pos, o.ID, `extensions.resourceType is missing; name the type, such as "random_password"`)
 		}
 	}
-	if id := s.extension(o, extImportID); id != "" {
+	id := s.extension(o, extImportID)
+	if id != "" {
 		o.Rules.DeclaredID = id
 		o.Rules.Adopt = true
 		o.Rules.Retain = true

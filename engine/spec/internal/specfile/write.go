@@ -33,7 +33,8 @@ func Write(resources []spec.Resource) ([]byte, error) {
 	entries := make([]yaml.MapSlice, len(resources))
 	for i, r := range resources {
 		var err error
-		if entries[i], err = w.entry(r); err != nil {
+		entries[i], err = w.entry(r)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +68,8 @@ func (w writer) entry(r spec.Resource) (yaml.MapSlice, error) {
 	if r.Runtime == spec.Terraform {
 		extensions[extProvider] = r.Config["provider"]
 		extensions[extResourceType] = r.Type
-		if settings := r.Config["settings"]; len(manifest.Map(resource.Reveal(settings))) > 0 {
+		settings := r.Config["settings"]
+		if len(manifest.Map(resource.Reveal(settings))) > 0 {
 			extensions[extProviderMeta] = settings
 		}
 		for name, value := range manifest.Map(r.Config, "env") {

@@ -134,7 +134,8 @@ func unescapeBackslash(rest string) (string, int) {
 	if len(rest) > 1 && strings.Contains(punctuation, rest[1:2]) {
 		return rest[1:2], 2
 	}
-	if pair := surrogatePair.FindString(rest); pair != "" {
+	pair := surrogatePair.FindString(rest)
+	if pair != "" {
 		var plain string
 		_ = json.Unmarshal([]byte(`"`+pair+`"`), &plain) // the pattern admits only valid JSON
 		return plain, len(pair)

@@ -74,7 +74,8 @@ func (x *Index) Add(secret string) {
 func (x *Index) addWithLines(secret string) {
 	x.addSpellings(secret)
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); line != secret {
+		line = strings.TrimSpace(line)
+		if line != secret {
 			x.addSpellings(line)
 		}
 	}
@@ -94,7 +95,8 @@ func (x *Index) addSpellings(secret string) {
 			x.insert(strings.ReplaceAll(secret, q.quote, q.written))
 		}
 	}
-	if joined := withoutSpace(secret); joined.changed() && len(joined.text) >= minJoinedLength {
+	joined := withoutSpace(secret)
+	if joined.changed() && len(joined.text) >= minJoinedLength {
 		x.insert(joined.text)
 	}
 	for range maxEscapings {
@@ -142,7 +144,8 @@ func (s search) inText(text string) []Span {
 		return nil
 	}
 	found := s.inClearOrEncoded(text)
-	if joined := withoutSpace(text); joined.changed() {
+	joined := withoutSpace(text)
+	if joined.changed() {
 		for _, span := range s.inClearOrEncoded(joined.text) {
 			if span.End-span.Start >= minJoinedLength {
 				found = append(found, joined.source(span))
@@ -152,7 +155,8 @@ func (s search) inText(text string) []Span {
 	if s.escapings == maxEscapings {
 		return found
 	}
-	if plain := unescape(text); plain.changed() {
+	plain := unescape(text)
+	if plain.changed() {
 		s.escapings++
 		for _, span := range s.inText(plain.text) {
 			found = append(found, plain.source(span))

@@ -94,7 +94,8 @@ func New(config *rest.Config, log *slog.Logger, warn func(ctx context.Context, t
 		return nil, err
 	}
 	config = dynamic.ConfigFor(config)
-	config.ContentType, config.AcceptContentTypes = "application/json", "application/json"
+	config.ContentType = "application/json"
+	config.AcceptContentTypes = "application/json"
 	c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http)
 	if err != nil {
 		return nil, err
@@ -208,7 +209,8 @@ func escapeForYAML(data []byte) []byte {
 	var out []byte
 	copied := 0
 	for i, r := range string(data) {
-		if 0x7f <= r && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff {
+		isControl := 0x7f <= r && r <= 0x9f
+		if isControl || r == 0xfeff || r == 0xfffe || r == 0xffff {
 			out = fmt.Appendf(append(out, data[copied:i]...), `\u%04x`, r)
 			copied = i + len(string(r))
 		}

@@ -107,7 +107,8 @@ func (c *Client) Discover(ctx context.Context) error {
 	cat.failed = map[string]error{}
 	for _, group := range groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
-			if list := byVersion[version.GroupVersion]; list != nil {
+			list := byVersion[version.GroupVersion]
+			if list != nil {
 				cat.add(list)
 			}
 		}
@@ -197,7 +198,8 @@ func (c *Client) Lookup(typed string) (Resource, bool) {
 	c.catalog.mu.Lock()
 	defer c.catalog.mu.Unlock()
 	for _, kind := range c.catalog.order {
-		if s := c.catalog.kinds[kind][0]; slices.Contains(s.aliases, name) && (!qualified || s.Group == group) {
+		s := c.catalog.kinds[kind][0]
+		if slices.Contains(s.aliases, name) && (!qualified || s.Group == group) {
 			return s.Resource, true
 		}
 	}
@@ -210,7 +212,8 @@ func (c *Client) Deletable() (resources []Resource, silent []string) {
 	c.catalog.mu.Lock()
 	defer c.catalog.mu.Unlock()
 	for _, kind := range c.catalog.order {
-		if s := c.catalog.kinds[kind][0]; slices.Contains(s.verbs, "list") && slices.Contains(s.verbs, "delete") {
+		s := c.catalog.kinds[kind][0]
+		if slices.Contains(s.verbs, "list") && slices.Contains(s.verbs, "delete") {
 			resources = append(resources, s.Resource)
 		}
 	}

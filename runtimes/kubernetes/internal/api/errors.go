@@ -27,7 +27,8 @@ func Status(err error) metav1.Status {
 
 // Causes lists the fields that the server found fault with.
 func Causes(err error) []metav1.StatusCause {
-	if details := Status(err).Details; details != nil {
+	details := Status(err).Details
+	if details != nil {
 		return details.Causes
 	}
 	return nil
@@ -99,9 +100,11 @@ func IsOtherObject(err error) bool {
 
 // DidNothing reports whether a write that failed with err certainly had no effect.
 func DidNothing(err error) bool {
-	if code := Status(err).Code; code != 0 {
-		return code < http.StatusInternalServerError && code != http.StatusRequestTimeout ||
-			IsMalformed(err) || strings.Contains(Status(err).Message, "failed calling webhook")
+	code := Status(err).Code
+	if code != 0 {
+		clientError := code < http.StatusInternalServerError && code != http.StatusRequestTimeout
+		webhookFailed := strings.Contains(Status(err).Message, "failed calling webhook")
+		return clientError || IsMalformed(err) || webhookFailed
 	}
 	if _, unsent := errors.AsType[*CredentialError](err); unsent {
 		return true
@@ -114,9 +117,11 @@ func DidNothing(err error) bool {
 func MayPass(err error) (after time.Duration, ok bool) {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	after = time.Duration(seconds) * time.Second
-	if code := Status(err).Code; code != 0 {
-		return after, code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || IsStale(err) || IsUnserved(err) ||
-			code >= http.StatusInternalServerError && !IsMalformed(err)
+	code := Status(err).Code
+	if code != 0 {
+		busy := code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
+		serverError := code >= http.StatusInternalServerError && !IsMalformed(err)
+		return after, busy || serverError || IsStale(err) || IsUnserved(err)
 	}
 	if credentials, ok := errors.AsType[*CredentialError](err); ok {
 		return 0, credentials.Renewal

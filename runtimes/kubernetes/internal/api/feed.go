@@ -94,7 +94,8 @@ func topicsOf(o object.Object) []string {
 	for _, owner := range object.List(o, "metadata", "ownerReferences") {
 		topics = append(topics, OwnedBy(object.String(owner, "uid")))
 	}
-	if subject := object.String(o, "involvedObject", "uid"); subject != "" {
+	subject := object.String(o, "involvedObject", "uid")
+	if subject != "" {
 		topics = append(topics, OwnedBy(subject))
 	}
 	return topics
@@ -114,7 +115,8 @@ func (f *Feed) signal(topic string) {
 func (f *Feed) store(o object.Object, deleted bool) {
 	name := object.Name(o)
 	for _, topic := range topicsOf(f.topics[name][name]) {
-		if delete(f.topics[topic], name); len(f.topics[topic]) == 0 {
+		delete(f.topics[topic], name)
+		if len(f.topics[topic]) == 0 {
 			delete(f.topics, topic)
 		}
 		f.signal(topic)
@@ -154,7 +156,8 @@ func (c *Client) follow(ctx context.Context, q Query, f *Feed) {
 			version, err = c.relist(ctx, q, f)
 			tried()
 		}
-		if from := version; err == nil {
+		from := version
+		if err == nil {
 			version, err = c.watch(ctx, q, f, from)
 			if version != from {
 				delay = firstRetry

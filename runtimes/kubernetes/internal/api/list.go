@@ -70,8 +70,10 @@ func (c *Client) list(ctx context.Context, q Query, most int) (page[object.Objec
 			Param("labelSelector", q.Labels).Param("fieldSelector", q.Fields).Param("continue", next))
 		p := page[object.Object]{next: object.String(reply, "metadata", "continue"), version: object.String(reply, "metadata", "resourceVersion")}
 		for _, item := range object.List(reply, "items") {
-			if o := object.Map(item); o != nil {
-				o["apiVersion"], o["kind"] = q.APIVersion(), q.Kind // built-in kinds leave these out of items
+			o := object.Map(item)
+			if o != nil {
+				o["apiVersion"] = q.APIVersion()
+				o["kind"] = q.Kind // built-in kinds leave these out of items
 				p.items = append(p.items, o)
 			}
 		}

@@ -67,7 +67,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (t *transport) send(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	if resume := t.resume.Load(); resume != nil && time.Until(*resume) > 0 {
+	resume := t.resume.Load()
+	if resume != nil && time.Until(*resume) > 0 {
 		if pause.For(ctx, time.Until(*resume)) != nil {
 			return nil, ctx.Err()
 		}

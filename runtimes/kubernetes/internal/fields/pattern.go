@@ -119,7 +119,9 @@ func edit(v any, path resource.Path, value any, remove bool) any {
 	head := path[0]
 	last := len(path) == 1
 	list, isList := v.([]any)
-	if _, err := strconv.Atoi(head); isList || v == nil && (err == nil || strings.HasPrefix(head, "name=")) {
+	_, err := strconv.Atoi(head)
+	namesElement := err == nil || strings.HasPrefix(head, "name=")
+	if isList || (v == nil && namesElement) {
 		i := indexOf(list, head)
 		switch {
 		case i < 0 && last && !remove:
@@ -135,7 +137,10 @@ func edit(v any, path resource.Path, value any, remove bool) any {
 		}
 	}
 	m, isMap := v.(map[string]any)
-	if _, has := m[head]; !isMap && v != nil || remove && !has {
+	_, has := m[head]
+	isScalar := !isMap && v != nil
+	nothingToRemove := remove && !has
+	if isScalar || nothingToRemove {
 		return v
 	}
 	out := make(map[string]any, len(m)+1)

@@ -56,7 +56,8 @@ func keyedListsOf(kind object.Kind) []keyedList {
 	if kind == object.ServiceAccount {
 		return append(lists, keyedList{Pattern{"secrets"}, byField("name")})
 	}
-	if spec := podSpecs[kind]; spec != nil {
+	spec := podSpecs[kind]
+	if spec != nil {
 		for _, list := range podLists {
 			lists = append(lists, keyedList{slices.Concat(spec, list.pattern), list.keyOf})
 		}
@@ -76,7 +77,8 @@ func (r repeat) lastOfEach() []any {
 	seen := map[string]bool{}
 	var last []any
 	for _, element := range slices.Backward(r.elements) {
-		if key := r.keyOf(element); !seen[key] {
+		key := r.keyOf(element)
+		if !seen[key] {
 			seen[key] = true
 			last = append(last, element)
 		}

@@ -22,7 +22,8 @@ func KeepKappLabels(want, live Object) Object {
 		want = copyKappLabels(want, live, site)
 	}
 	// A plain selector can change. Once its author changes it, it is theirs alone.
-	if selector := Map(want, "spec", "selector"); len(selector) > 0 &&
+	selector := Map(want, "spec", "selector")
+	if len(selector) > 0 &&
 		resource.Equal(selector, Without(Map(live, "spec", "selector"), nil, kappLabels...)) {
 		want = copyKappLabels(want, live, []string{"spec", "selector"})
 	}
@@ -33,7 +34,8 @@ func KeepKappLabels(want, live Object) Object {
 	}
 	claims = slices.Clone(claims)
 	for i := range claims {
-		if claim := Map(claims[i]); claim != nil {
+		claim := Map(claims[i])
+		if claim != nil {
 			claims[i] = copyKappLabels(claim, Map(liveClaims[i]), labels)
 		}
 	}
@@ -48,7 +50,8 @@ func SelectsByKappLabel(live Object) bool {
 func copyKappLabels(want, live Object, site []string) Object {
 	for _, label := range kappLabels {
 		path := append(slices.Clip(site), label)
-		if value := String(live, path...); value != "" && Get(want, path...) == nil {
+		value := String(live, path...)
+		if value != "" && Get(want, path...) == nil {
 			want = With(want, value, path...)
 		}
 	}

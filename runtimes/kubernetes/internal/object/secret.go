@@ -49,7 +49,8 @@ func MarkSecret(o Object) Object {
 func CheckSecret(o Object) error {
 	for _, field := range secretFields {
 		values := Map(o, field)
-		if v := Get(o, field); v != nil && values == nil && !HasReference(v) {
+		v := Get(o, field)
+		if v != nil && values == nil && !HasReference(v) {
 			return fmt.Errorf("%s must be a map of keys to strings", field)
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {

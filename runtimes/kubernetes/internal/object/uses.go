@@ -68,15 +68,18 @@ func Uses(self Ref, o Object) (refs []Ref) {
 		}
 	}
 	scan(o, kindUses[self.Kind])
-	if pod := PodSpec(o); pod != nil {
+	pod := PodSpec(o)
+	if pod != nil {
 		scan(pod, podUses)
 		scan(pod["containers"], containerUses)
 		scan(pod["initContainers"], containerUses)
 	}
-	if role := Map(o, "roleRef"); role != nil {
+	role := Map(o, "roleRef")
+	if role != nil {
 		add(KindNamed(String(role, "kind"), RoleBinding.Group()), self.Namespace, String(role, "name"))
 	}
-	if target := Map(o, "spec", "scaleTargetRef"); String(target, "kind") != "" {
+	target := Map(o, "spec", "scaleTargetRef")
+	if String(target, "kind") != "" {
 		add(KindOf(target), self.Namespace, String(target, "name"))
 	} else if target != nil { // KEDA's default
 		add(Deployment, self.Namespace, String(target, "name"))

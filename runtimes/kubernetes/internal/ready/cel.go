@@ -40,7 +40,8 @@ func compile(text string) (*expression, error) {
 	if issues.Err() != nil {
 		return nil, fmt.Errorf("the readiness rule %q is not valid CEL over self: %s", text, issues.Errors()[0].Message)
 	}
-	if t := ast.OutputType(); !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.DynType) {
+	t := ast.OutputType()
+	if !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("the readiness rule %q gives %s; it must give true or false", text, t)
 	}
 	program, err := env.Program(ast, cel.CostLimit(costLimit))

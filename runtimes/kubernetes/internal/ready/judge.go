@@ -123,17 +123,20 @@ func (j *Judge) Object(o object.Object, facts Facts) Verdict {
 	if rule.stored && j.ready == nil && j.failed == nil {
 		return Verdict{State: Ready}
 	}
-	if (reports && !rule.unobserved || rule.observed) && observed < generation { // the status is about an earlier spec
+	tracksGeneration := rule.observed || (reports && !rule.unobserved)
+	if tracksGeneration && observed < generation { // The status is about an earlier spec.
 		return verdict(Waiting, "its controller to see generation %d", generation)
 	}
-	if failed, _ := j.failed.holds(o); failed {
+	failed, _ := j.failed.holds(o)
+	if failed {
 		return verdict(Failed, "its failure rule holds: %s%s", j.rule.Failed, conditionMessages(o))
 	}
 	if j.ready == nil {
 		return rule.judge(subject{j, facts, o})
 	}
 	ok, err := j.ready.holds(o)
-	if builtin := rule.judge(subject{j, facts, o}); !ok && builtin.State == Dead {
+	builtin := rule.judge(subject{j, facts, o})
+	if !ok && builtin.State == Dead {
 		return builtin
 	}
 	if err != nil { // most often a field that the controller has yet to write
@@ -145,7 +148,8 @@ func (j *Judge) Object(o object.Object, facts Facts) Verdict {
 // conditionMessages quotes the conditions that have something to say.
 func conditionMessages(o object.Object) (text string) {
 	for _, c := range object.List(o, "status", "conditions") {
-		if message := object.String(c, "message"); message != "" {
+		message := object.String(c, "message")
+		if message != "" {
 			text += fmt.Sprintf("; %s=%s: %s", object.String(c, "type"), object.String(c, "status"), message)
 		}
 	}

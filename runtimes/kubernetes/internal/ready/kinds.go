@@ -197,7 +197,8 @@ func claim(s subject) Verdict {
 }
 
 func definition(s subject) Verdict {
-	if names := s.condition("NamesAccepted"); names.False() {
+	names := s.condition("NamesAccepted")
+	if names.False() {
 		return verdict(Failed, "its names are not accepted: %s", names)
 	}
 	return readyIf(s.condition("Established").True(), "its kind to be served")
@@ -210,7 +211,8 @@ func apiService(s subject) Verdict {
 
 func reconciled(s subject) Verdict {
 	for _, conditionType := range []string{"ReconcileFailed", "DeleteFailed"} {
-		if c := s.condition(conditionType); c.True() {
+		c := s.condition(conditionType)
+		if c.True() {
 			return verdict(Failed, "%s: %s", conditionType, cmp.Or(object.String(s.o, "status", "usefulErrorMessage"), c.Message))
 		}
 	}

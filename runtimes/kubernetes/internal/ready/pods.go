@@ -40,7 +40,9 @@ func Containers(pod object.Object) (containers []Container) {
 		}
 		ended := object.Map(status, "state", "terminated")
 		c.Started = ended != nil || object.Get(status, "state", "running") != nil
-		if ended != nil && object.Int(ended, "exitCode") == 0 && (c.Restarts == 0 || object.String(pod, "spec", "restartPolicy") != "Always") {
+		succeeded := ended != nil && object.Int(ended, "exitCode") == 0
+		restartLoop := c.Restarts != 0 && object.String(pod, "spec", "restartPolicy") == "Always"
+		if succeeded && !restartLoop {
 			c.ready = true
 			ended = nil
 		}
@@ -107,10 +109,12 @@ func troubleAmong(pods []object.Object) string {
 	if c.trouble() != "" {
 		return "; " + c.describe(pod)
 	}
-	if scheduled := object.ConditionOf(pod, "PodScheduled"); scheduled.False() {
+	scheduled := object.ConditionOf(pod, "PodScheduled")
+	if scheduled.False() {
 		return fmt.Sprintf("; Pod %s cannot be scheduled: %s", object.Name(pod), scheduled.Message)
 	}
-	if reason := object.String(pod, "status", "reason"); reason != "" {
+	reason := object.String(pod, "status", "reason")
+	if reason != "" {
 		return fmt.Sprintf("; Pod %s: %s: %s", object.Name(pod), reason, object.String(pod, "status", "message"))
 	}
 	return ""

@@ -99,7 +99,9 @@ func (s Schema) check(node object.Object, value any, at resource.Path) (faults [
 	node = s.resolve(node)
 	wanted := object.String(node, "type")
 	found := typeOf(value)
-	fits := wanted == "" || found == "" || found == wanted || wanted == "number" && found == "integer"
+	untyped := wanted == "" || found == ""
+	integerAsNumber := wanted == "number" && found == "integer"
+	fits := untyped || found == wanted || integerAsNumber
 	if !fits {
 		return []string{fmt.Sprintf("%s: expected %s, got %s", at, wanted, found)}
 	}
@@ -130,7 +132,8 @@ func (s Schema) check(node object.Object, value any, at resource.Path) (faults [
 // resolve follows a reference, which a server wraps in allOf when it adds a description.
 func (s Schema) resolve(node object.Object) object.Object {
 	reference := object.String(node, "$ref")
-	if all := object.List(node, "allOf"); reference == "" && len(all) == 1 {
+	all := object.List(node, "allOf")
+	if reference == "" && len(all) == 1 {
 		reference = object.String(all[0], "$ref")
 	}
 	if name, ok := strings.CutPrefix(reference, "#/components/schemas/"); ok {

@@ -19,11 +19,13 @@ type Address struct{ Host, Namespace, Name, Version string }
 func ParseAddress(text string) (Address, error) {
 	const form = "write it as [host/]namespace/name/version, such as hashicorp/random/3.9.0"
 	cut := strings.LastIndex(text, "/")
-	if n := strings.Count(text, "/"); n < 2 || n > 3 {
+	n := strings.Count(text, "/")
+	if n < 2 || n > 3 {
 		return Address{}, fmt.Errorf("the provider %q is not an address; %s", text, form)
 	}
 	version := strings.TrimPrefix(text[cut+1:], "v")
-	if core, _, _ := strings.Cut(version, "+"); semver.Canonical("v"+version) != "v"+core {
+	core, _, _ := strings.Cut(version, "+")
+	if semver.Canonical("v"+version) != "v"+core {
 		return Address{}, fmt.Errorf("the provider %q does not end in an exact version; %s", text, form)
 	}
 	source, err := tfaddr.ParseProviderSource(text[:cut])

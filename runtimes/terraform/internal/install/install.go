@@ -96,7 +96,8 @@ func (in Installer) locate(ctx context.Context, a Address, pinned pin) (dir stri
 	}
 	cache := in.CacheDir
 	if cache == "" {
-		if cache, err = os.UserCacheDir(); err != nil {
+		cache, err = os.UserCacheDir()
+		if err != nil {
 			return "", origin{}, fmt.Errorf("there is no folder to keep providers in: %w", err)
 		}
 		cache = filepath.Join(cache, "reckon", "providers")
@@ -141,7 +142,8 @@ func (in Installer) admit(ctx context.Context, a Address, o offer, pinned pin, d
 		return origin{}, err
 	}
 	from := origin{Signed: o.signed}
-	if from.Archive, err = hashArchive(archive); err != nil {
+	from.Archive, err = hashArchive(archive)
+	if err != nil {
 		return origin{}, err
 	}
 	promisesFiles := slices.ContainsFunc(o.hashes, func(h string) bool { return strings.HasPrefix(h, "h1:") })
@@ -183,7 +185,8 @@ func inspect(dir string, a Address) (Package, error) {
 	}
 	for _, e := range entries {
 		rest, ok := strings.CutPrefix(e.Name(), "terraform-provider-"+a.Name)
-		if ok && !e.IsDir() && (rest == "" || rest[0] == '_' || rest[0] == '.') {
+		wholeName := rest == "" || rest[0] == '_' || rest[0] == '.'
+		if ok && wholeName && !e.IsDir() {
 			hash, err := dirhash.HashDir(dir, "", dirhash.Hash1)
 			return Package{Binary: filepath.Join(dir, e.Name()), Hash: hash}, err
 		}

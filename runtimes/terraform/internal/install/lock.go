@@ -76,7 +76,8 @@ func (in Installer) Pin(a Address, installed Package) error {
 	if p.Platforms == nil {
 		p.Platforms = map[string]string{}
 	}
-	if p.Platforms[platform] = installed.Hash; p.Archives == nil {
+	p.Platforms[platform] = installed.Hash
+	if p.Archives == nil {
 		p.Archives = installed.from.Signed
 	}
 	l.Providers[a.String()] = p

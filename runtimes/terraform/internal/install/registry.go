@@ -88,7 +88,8 @@ func (r release) verify(sums, signature []byte) (hashes []string, err error) {
 	}
 	listed := false
 	for line := range strings.Lines(string(sums)) {
-		if f := strings.Fields(line); len(f) == 2 && strings.HasSuffix(f[1], ".zip") {
+		f := strings.Fields(line)
+		if len(f) == 2 && strings.HasSuffix(f[1], ".zip") {
 			hashes = append(hashes, "zh:"+f[0])
 			listed = listed || f[0] == r.Sum && strings.TrimPrefix(f[1], "*") == r.Filename
 		}

@@ -55,9 +55,11 @@ func (p *Process) Configure(ctx context.Context, settings cty.Value) error {
 
 // Validate has the provider check a configuration, in which values may be unknown.
 func (p *Process) Validate(ctx context.Context, t Type, config cty.Value) error {
-	method, request := "ValidateDataResourceConfig", fields{"type_name": t.Name, "config": typed{config, t.Block}}
+	method := "ValidateDataResourceConfig"
+	request := fields{"type_name": t.Name, "config": typed{config, t.Block}}
 	if !t.Data {
-		method, request["client_capabilities"] = "ValidateResourceConfig", capabilities
+		method = "ValidateResourceConfig"
+		request["client_capabilities"] = capabilities
 	}
 	_, err := p.call(ctx, method, request)
 	return err
@@ -117,7 +119,8 @@ func (p *Process) Plan(ctx context.Context, t Type, prior State, config cty.Valu
 		return Plan{}, err
 	}
 	plan := Plan{Prior: prior.Value, Config: config}
-	if plan.Planned, err = reply.state("planned_state", "planned_private", "planned_identity", t); err != nil {
+	plan.Planned, err = reply.state("planned_state", "planned_private", "planned_identity", t)
+	if err != nil {
 		return Plan{}, err
 	}
 	if plan.Planned.Value.IsNull() != config.IsNull() {
@@ -125,7 +128,8 @@ func (p *Process) Plan(ctx context.Context, t Type, prior State, config cty.Valu
 	}
 	for m := range reply.list("requires_replace") {
 		// Providers also list attributes that would force a replacement if they changed.
-		if path := readPath(m); !prior.Value.IsNull() && plan.changes(t, path) {
+		path := readPath(m)
+		if !prior.Value.IsNull() && plan.changes(t, path) {
 			plan.Forces = append(plan.Forces, path)
 		}
 	}
@@ -179,7 +183,8 @@ func (p *Process) Import(ctx context.Context, t Type, id string) (State, error) 
 // about adds what every call about an object carries.
 func (p *Process) about(t Type, request fields) fields {
 	request["type_name"] = t.Name
-	if meta := p.Schema.Meta; meta != nil {
+	meta := p.Schema.Meta
+	if meta != nil {
 		request["provider_meta"] = typed{meta.Null(), meta}
 	}
 	return request
@@ -187,7 +192,8 @@ func (p *Process) about(t Type, request fields) fields {
 
 func (m message) state(value, private, identity string, t Type) (s State, err error) {
 	s.Private = m.get(private).Bytes()
-	if s.Value, err = m.value(value, t.Block); err == nil {
+	s.Value, err = m.value(value, t.Block)
+	if err == nil {
 		s.Identity, err = m.identity(identity, t)
 	}
 	return s, err

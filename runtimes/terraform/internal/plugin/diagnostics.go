@@ -18,7 +18,8 @@ type Diagnostic struct {
 func (d Diagnostic) String() string {
 	var parts []string
 	for _, part := range []string{d.Path.String(), d.Summary, d.Detail} {
-		if part = strings.TrimSpace(part); part != "" {
+		part = strings.TrimSpace(part)
+		if part != "" {
 			parts = append(parts, part)
 		}
 	}

@@ -77,7 +77,8 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 		SyncStderr:       &printed{log: c.Log},
 		GRPCDialOptions:  []grpc.DialOption{grpc.WithIdleTimeout(0)}, // go-plugin lifts the limits on size
 	})
-	if err = p.connect(cmd); err == nil {
+	err = p.connect(cmd)
+	if err == nil {
 		p.Schema, err = p.readSchema(ctx)
 	}
 	if err != nil {
@@ -113,12 +114,14 @@ func (p *Process) connect(cmd *exec.Cmd) error {
 	if !ok {
 		return errors.New("the provider does not speak gRPC")
 	}
-	p.conn, p.protocol = overGRPC.Conn, protocols[p.client.NegotiatedVersion()]
+	p.conn = overGRPC.Conn
+	p.protocol = protocols[p.client.NegotiatedVersion()]
 	if err := client.Ping(); err != nil {
 		return fmt.Errorf("connect to the provider: %w", err)
 	}
 	// The connection is never made again, so the socket's name can go at once.
-	if r := p.client.ReattachConfig(); r != nil && r.Addr.Network() == "unix" {
+	r := p.client.ReattachConfig()
+	if r != nil && r.Addr.Network() == "unix" {
 		_ = os.Remove(r.Addr.String())
 	}
 	return nil

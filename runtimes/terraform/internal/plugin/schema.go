@@ -41,7 +41,8 @@ func (p *Process) readSchema(ctx context.Context) (*schema.Provider, error) {
 		return nil, err
 	}
 	for name, m := range identities.entries("identity_schemas") {
-		if b := s.Resources[name]; b != nil {
+		b := s.Resources[name]
+		if b != nil {
 			b.Identity = r.identity(m)
 		}
 	}
@@ -100,7 +101,8 @@ func (r *schemaReader) attributes(m message) map[string]*schema.Field {
 		}
 		if a.has("nested_type") {
 			nested := a.child("nested_type")
-			f.Nested, f.Nesting = schema.NewBlock(r.attributes(nested)), schema.Nesting(nested.get("nesting").Enum())
+			f.Nested = schema.NewBlock(r.attributes(nested))
+			f.Nesting = schema.Nesting(nested.get("nesting").Enum())
 		} else {
 			f.Type = r.typeOf(a)
 		}

@@ -35,7 +35,8 @@ type tether struct {
 func tie(cmd *exec.Cmd, leaseDir string) (t *tether, err error) {
 	t = &tether{}
 	if leaseDir != "" {
-		if t.lease, err = takeLease(leaseDir); err != nil {
+		t.lease, err = takeLease(leaseDir)
+		if err != nil {
 			return nil, fmt.Errorf("record that a provider is running: %w", err)
 		}
 		cmd.ExtraFiles = []*os.File{t.lease}
@@ -47,11 +48,14 @@ func tie(cmd *exec.Cmd, leaseDir string) (t *tether, err error) {
 	dieWithParent(cmd.SysProcAttr)
 
 	guard := exec.Command("/bin/sh", "-c", guardScript, "reckon-provider-guard", t.sockets)
-	guard.SysProcAttr, guard.ExtraFiles = &syscall.SysProcAttr{Setpgid: true}, cmd.ExtraFiles
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	guard.ExtraFiles = cmd.ExtraFiles
 	guard.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	// An image with no shell has no guard, and relies on dieWithParent.
-	if t.alive, err = guard.StdinPipe(); err == nil && guard.Start() == nil {
-		t.guard, cmd.SysProcAttr.Pgid = guard, guard.Process.Pid
+	t.alive, err = guard.StdinPipe()
+	if err == nil && guard.Start() == nil {
+		t.guard = guard
+		cmd.SysProcAttr.Pgid = guard.Process.Pid
 	}
 	if err := os.Mkdir(t.sockets, 0o700); err != nil {
 		t.cut(func() {})
@@ -120,7 +124,8 @@ func awaitLease(ctx context.Context, path string) error {
 	}
 	defer f.Close()
 	for {
-		switch err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
+		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		switch {
 		case err == nil:
 			return os.Remove(path)
 		case !errors.Is(err, syscall.EWOULDBLOCK):

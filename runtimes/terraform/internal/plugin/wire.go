@@ -150,7 +150,8 @@ func (m message) entries(name string) iter.Seq2[string, message] {
 
 // value decodes a field that holds an object of the block's type, or nothing.
 func (m message) value(name string, b *schema.Block) (v cty.Value, err error) {
-	switch holder := m.child(name); {
+	holder := m.child(name)
+	switch {
 	case holder.has("msgpack"):
 		v, err = msgpack.Unmarshal(holder.get("msgpack").Bytes(), b.Type)
 	case holder.has("json"):

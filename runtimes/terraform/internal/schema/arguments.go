@@ -16,7 +16,7 @@ func (b *Block) Arguments(state resource.Body, tidy bool) resource.Body {
 		f := b.Fields[name]
 		switch {
 		case f == nil || v == nil || !f.Settable():
-		case !f.Required && f.MinItems == 0 && tidy && (f.Deprecated || empty(v)):
+		case tidy && f.dispensable(v):
 		case f.Nested != nil:
 			out[name] = f.eachObject(v, func(object resource.Body) resource.Body { return f.Nested.Arguments(object, tidy) })
 		default:
@@ -50,7 +50,8 @@ func Overlay(v, from any, path resource.Path) any {
 		}
 	case map[string]any:
 		out := maps.Clone(t)
-		if out[path[0]] = Overlay(t[path[0]], inner, path[1:]); out[path[0]] == nil {
+		out[path[0]] = Overlay(t[path[0]], inner, path[1:])
+		if out[path[0]] == nil {
 			delete(out, path[0])
 		}
 		return out
@@ -62,4 +63,10 @@ func Overlay(v, from any, path resource.Path) any {
 		}
 	}
 	return v
+}
+
+// dispensable reports whether a configuration may leave out the field, whose value is v.
+func (f *Field) dispensable(v any) bool {
+	mandatory := f.Required || f.MinItems != 0
+	return !mandatory && (f.Deprecated || empty(v))
 }

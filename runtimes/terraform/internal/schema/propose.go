@@ -30,7 +30,8 @@ func (f *Field) propose(prior, config cty.Value) cty.Value {
 	case f.Nesting == Single || f.Nesting == Group:
 		return f.Nested.Propose(prior, config)
 	case f.Nesting == Map:
-		elements, before := config.AsValueMap(), prior.AsValueMap()
+		elements := config.AsValueMap()
+		before := prior.AsValueMap()
 		for k, element := range elements {
 			if old, ok := before[k]; ok {
 				elements[k] = f.Nested.Propose(old, element)
@@ -38,7 +39,8 @@ func (f *Field) propose(prior, config cty.Value) cty.Value {
 		}
 		return f.mapOf(elements)
 	}
-	elements, before := config.AsValueSlice(), prior.AsValueSlice()
+	elements := config.AsValueSlice()
+	before := prior.AsValueSlice()
 	for i, element := range elements {
 		if f.Nesting == List {
 			if i < len(before) {
@@ -49,7 +51,8 @@ func (f *Field) propose(prior, config cty.Value) cty.Value {
 		// A set's element has no address. It continues the old one that it would
 		// leave unchanged, and each old one is continued once.
 		continues := func(old cty.Value) bool { return Same(f.Nested.Propose(old, element), old) }
-		if at := slices.IndexFunc(before, continues); at >= 0 {
+		at := slices.IndexFunc(before, continues)
+		if at >= 0 {
 			elements[i] = before[at]
 			before = slices.Delete(before, at, at+1)
 		}
@@ -70,7 +73,10 @@ func (f *Field) wasConfigured(prior cty.Value) bool {
 	}
 	for _, object := range objects {
 		for name, inner := range f.Nested.Fields {
-			if usable(object) && !object.GetAttr(name).IsNull() && (!inner.Computed || inner.wasConfigured(object.GetAttr(name))) {
+			if !usable(object) || object.GetAttr(name).IsNull() {
+				continue
+			}
+			if !inner.Computed || inner.wasConfigured(object.GetAttr(name)) {
 				return true
 			}
 		}
@@ -86,7 +92,8 @@ func (b *Block) Normalize(state cty.Value) cty.Value {
 	}
 	values := state.AsValueMap()
 	for name, f := range b.Fields {
-		switch v := values[name]; {
+		v := values[name]
+		switch {
 		case !f.IsBlock || !v.IsKnown() || f.Nesting == Map:
 		case v.IsNull():
 			values[name] = f.omitted()

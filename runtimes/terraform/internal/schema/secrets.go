@@ -14,7 +14,8 @@ import (
 func (b *Block) MarkSensitive(body resource.Body) resource.Body {
 	out := maps.Clone(body)
 	for name, v := range body {
-		switch f := b.Fields[name]; {
+		f := b.Fields[name]
+		switch {
 		case f == nil || v == nil:
 		case f.Sensitive || f.WriteOnly:
 			out[name] = resource.NewSecret(v)
@@ -72,7 +73,8 @@ var (
 func (b *Block) markDigests(state, inputs resource.Body) resource.Body {
 	out := maps.Clone(state)
 	for name, v := range state {
-		switch f := b.Fields[name]; {
+		f := b.Fields[name]
+		switch {
 		case v == nil:
 		case f.Nested != nil:
 			out[name] = f.eachObject(v, func(object resource.Body) resource.Body { return f.Nested.markDigests(object, nil) })

@@ -20,7 +20,8 @@ func Body(object cty.Value) resource.Body {
 }
 
 func plain(v cty.Value) any {
-	switch t := v.Type(); {
+	t := v.Type()
+	switch {
 	case !v.IsKnown():
 		return resource.Unknown{}
 	case v.IsNull():
@@ -51,7 +52,8 @@ func number(n *big.Float) any {
 		return i
 	}
 	text := n.Text('f', -1)
-	if f, _ := n.Float64(); !n.IsInt() && strconv.FormatFloat(f, 'f', -1, 64) == text {
+	f, _ := n.Float64()
+	if !n.IsInt() && strconv.FormatFloat(f, 'f', -1, 64) == text {
 		return f
 	}
 	return json.Number(text)
@@ -83,7 +85,8 @@ func literal(v any) (cty.Value, error) {
 		elements := make([]cty.Value, len(t))
 		for i, element := range t {
 			var err error
-			if elements[i], err = literal(element); err != nil {
+			elements[i], err = literal(element)
+			if err != nil {
 				return cty.NilVal, err
 			}
 		}
@@ -92,7 +95,8 @@ func literal(v any) (cty.Value, error) {
 		elements := make(map[string]cty.Value, len(t))
 		for k, element := range t {
 			var err error
-			if elements[k], err = literal(element); err != nil {
+			elements[k], err = literal(element)
+			if err != nil {
 				return cty.NilVal, err
 			}
 		}
