@@ -33,6 +33,17 @@ func TestWhatADeleteTakesAlongIsMadeAnew(t *testing.T) {
 	}
 }
 
+func TestDataThatADeleteTakesAlongFailsTheRun(t *testing.T) {
+	r := newRig(t)
+	r.wrap = func(m *memory, _ runtimes.Env) runtimes.Runtime { return sharing{m} }
+	holdsData := true
+	kept := res("new", "round")
+	kept.Rules.HoldsData = &holdsData
+	r.expect("create old, create new", res("old", "round"), kept)
+	_, err := r.run(engine.Options{}, kept)
+	wantError(t, err, "the data that it held is lost")
+}
+
 // panicking is a memory that panics in one of its methods, after any effect.
 type panicking struct {
 	*memory

@@ -80,9 +80,25 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 }
 
 func (s *session) newSurveyor(state *snapshot.State, input []*link.Resource) *survey.Surveyor {
-	surveyor := survey.New(state, s.gateway, s.codec, s.options.forSurvey())
+	options := s.options.forSurvey()
+	options.TakenOver = s.stack.takenOver
+	surveyor := survey.New(state, s.gateway, s.codec, options)
 	surveyor.UseInput(input)
 	return surveyor
+}
+
+// takenOver reports whether an object was adopted or imported. Its OID is the number of
+// the entry that began it. If that has been compacted away, it may have been.
+func (s *Stack) takenOver(ctx context.Context, oid resource.OID) (bool, error) {
+	first, _, err := s.config.Log.Bounds(ctx)
+	if err != nil || uint64(oid) < first {
+		return true, err
+	}
+	for entry, err := range journal.Entries(ctx, s.config.Log, journal.Position{Seq: uint64(oid) - 1}) {
+		begin, _ := entry.Payload.(journal.Begin)
+		return begin.Step.Verb != journal.Create, err
+	}
+	return true, nil
 }
 
 // dryRun returns a recorder that folds entries into a copy of the state, and writes nothing.

@@ -122,6 +122,15 @@ type Aliaser interface {
 	Aliases(ctx context.Context, o Instance) ([]string, error)
 }
 
+// FileHolder is a runtime some of whose objects are files on the machine that runs
+// reckon. Resources of different types, or of different runtimes, can be one file. The
+// engine does not delete a file that such another resource goes on to have.
+type FileHolder interface {
+	// FileOf returns the path of the file that o is or is to be, or "" if o is no file
+	// or its path is not known yet. It must not rely on o's Config or Outputs being set.
+	FileOf(o Instance) string
+}
+
 // Configurable is a runtime whose Config holds settings, such as a host and a password,
 // and which cannot tell from a target whether it is the recorded one. The engine then
 // names changed settings in the plan, and deletes an object only through the settings

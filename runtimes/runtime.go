@@ -133,7 +133,7 @@ type Live struct {
 	Status resource.Status
 	// Late says that a create request for it, once sent, can land at any time.
 	Late bool
-	// Elsewhere says that an object is Absent only because it was recorded in
+	// Elsewhere says that an object is Absent or Foreign only because it was recorded in
 	// another Location, where it may well still exist. See [Env.Move].
 	Elsewhere bool
 	// Detail says who owns a foreign object, or why the runtime cannot tell.

@@ -55,6 +55,7 @@ func (r *runtime) answer(l *look) runtimes.Live {
 		return r.answerAbsent(l)
 	}
 	same := string(l.meta.GetUID()) == l.ID
+	elsewhere := !same && !l.cluster.holds(l.Location)
 	if !same {
 		l.Location = ""
 	}
@@ -75,6 +76,7 @@ func (r *runtime) answer(l *look) runtimes.Live {
 	case !r.owns(l.Instance, l.meta):
 		live.Presence = runtimes.Foreign
 		live.Detail = r.whose(l.meta)
+		live.Elsewhere = elsewhere
 	case l.meta.GetDeletionTimestamp() != nil:
 		live.Presence = runtimes.Terminating
 	case l.Status == resource.Ready && hasTTL(l.Inputs) && !hasTTL(l.body):

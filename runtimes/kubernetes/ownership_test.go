@@ -138,6 +138,15 @@ func TestUnderMoveAnObjectOfAnotherClusterIsNotCalledDeleted(t *testing.T) {
 	s.equal([]any{lives[1].Presence, lives[1].Elsewhere}, []any{runtimes.Absent, true})
 	s.must(rt.Delete(t.Context(), here))
 	s.equal(errors.Is(rt.Delete(t.Context(), there), runtimes.ErrNotOurs), true)
+
+	// What this cluster has under the same name says nothing of the recorded object.
+	other := runtimetest.Env(t)
+	other.Stack = "other"
+	s.made(other, configMap("a", ""))
+	there.Stamp = "the-stamp-of-the-object-there"
+	lives, err = s.runtime(env).Observe(t.Context(), []runtimes.Probe{{Instance: there, Why: runtimes.Recorded}})
+	s.must(err)
+	s.equal([]any{lives[0].Presence, lives[0].Elsewhere}, []any{runtimes.Foreign, true})
 }
 
 const (

@@ -90,6 +90,14 @@ func (r router) Identify(wanted runtimes.Instance) string {
 	return r.files.identify(wanted)
 }
 
+// FileOf implements [runtimes.FileHolder].
+func (router) FileOf(o runtimes.Instance) string {
+	if o.Type != fileType {
+		return ""
+	}
+	return recordedPath(o)
+}
+
 // Recall implements [runtimes.Recaller].
 func (r router) Recall(objects []resource.Object) {
 	for _, o := range objects {

@@ -95,6 +95,15 @@ func (r *runtime) Aliases(ctx context.Context, o runtimes.Instance) (_ []string,
 	return []string{"id " + string(text)}, err
 }
 
+// FileOf implements [runtimes.FileHolder].
+func (*runtime) FileOf(o runtimes.Instance) string {
+	if o.Type != "local_file" && o.Type != "local_sensitive_file" {
+		return ""
+	}
+	filename, _ := resource.Reveal(o.Inputs["filename"]).(string)
+	return filename
+}
+
 // hasValues reports whether a provider has given any value to an identity.
 func hasValues(identity json.RawMessage) bool {
 	var attributes map[string]any

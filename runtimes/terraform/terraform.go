@@ -94,6 +94,7 @@ var (
 	_ runtimes.Describer    = (*runtime)(nil)
 	_ runtimes.DataKeeper   = (*runtime)(nil)
 	_ runtimes.Aliaser      = (*runtime)(nil)
+	_ runtimes.FileHolder   = (*runtime)(nil)
 	_ runtimes.Configurable = (*runtime)(nil)
 )
 

@@ -27,6 +27,8 @@ type bookkeeper struct {
 	removing map[resource.OID]bool
 	// aliased holds the kinds of those that could be the same thing as another.
 	aliased map[planner.Kind]bool
+	// removesFiles says that some of them are files.
+	removesFiles bool
 	// reserved holds the key for which each unique name is being created.
 	reserved map[planner.Name]resource.Key
 }
@@ -52,9 +54,10 @@ func newBookkeeper(run *Run) *bookkeeper {
 // then stands for the object that its step works on.
 func (b *bookkeeper) claimAll() {
 	// The old record of a thing that stays goes first. After a crash, it might no longer
-	// be known to be the same as the new one.
+	// be known to be the same as the new one. The heir of a file is always known, and the
+	// old record is kept until that has been written.
 	for _, it := range b.items {
-		if it.Action == plan.Forget && it.Removal.Ruling.Rule == planner.IsSameThing {
+		if it.Action == plan.Forget && it.Removal.Ruling.Rule == planner.IsSameThing && !it.Removal.Inherited {
 			b.letGo(it.Removal.Object, it.Removal.Ruling.Reason)
 		}
 	}
@@ -81,6 +84,7 @@ func (b *bookkeeper) claimRemoval(removal *planner.Removal) {
 		return
 	}
 	b.removing[o.OID] = true
+	b.removesFiles = b.removesFiles || removal.File.Path != ""
 	if len(removal.Aliases) > 0 {
 		b.aliased[planner.KindOf(o)] = true
 	}

@@ -70,6 +70,7 @@ type executor struct {
 	bookkeeper *bookkeeper
 	values     *bodies.Values
 	created    planner.Survivors
+	written    planner.Files
 	tally      *tally
 	// failedHooks lists the hooks that have failed in this run.
 	failedHooks []*planner.Item
@@ -82,6 +83,7 @@ func Execute(ctx context.Context, run *Run) journal.RunFinished {
 		bookkeeper: newBookkeeper(run),
 		values:     run.Codec.Values(run.State),
 		created:    planner.Survivors{},
+		written:    planner.Files{},
 		tally:      newTally(),
 	}
 	x.bookkeeper.claimAll()
@@ -205,6 +207,7 @@ func (x *executor) newStep(it *planner.Item, task *scheduler.Task) *step {
 		bookkeeper: x.bookkeeper,
 		values:     x.values,
 		created:    x.created,
+		written:    x.written,
 		tally:      x.tally,
 		caller:     caller{run: x.run, item: it, task: task, control: x.control},
 	}

@@ -19,6 +19,9 @@ import (
 func (s *step) noteCreated() error {
 	it := s.item
 	o, _ := s.run.State.Current(it.Key)
+	if s.bookkeeper.removesFiles {
+		s.written.Add(it.Key, s.run.Gateway.FileOf(it.Runtime, it.New))
+	}
 	if !s.bookkeeper.aliased[it.Kind()] || !planner.MayShare(o) {
 		return nil
 	}
@@ -58,6 +61,13 @@ func (s *step) recheck() error {
 	s.run.Reporter.Warn(it.Key, cause+", and is made anew")
 	if err := s.createAgain(); err != nil {
 		return err
+	}
+	data, err := s.run.Gateway.DataIn(it.Runtime, instance)
+	if err != nil {
+		return err
+	}
+	if planner.DataIn(data, it.Want.Rules).What != "" {
+		return errors.New(cause + ", and the data that it held is lost; it has been made anew, so restore that from a backup")
 	}
 	remade, _ := s.run.State.Current(it.Key)
 	if it.Referenced && remade.Outputs != o.Outputs {

@@ -20,7 +20,7 @@ func (s *step) remove() error {
 		return nil
 	}
 	facts := it.Removal.Facts
-	facts.SameAs = cmp.Or(facts.SameAs, s.created.Find(it.Removal.Aliases))
+	facts.SameAs = cmp.Or(facts.SameAs, s.created.Find(it.Removal.Aliases), s.written.Heir(it.Removal.File))
 	// A replacement in place leaves its dependents without it for a while, by design.
 	if !it.DeletesFirst() {
 		facts.NeededBy = s.stillNeededBy(o)

@@ -23,6 +23,8 @@ type step struct {
 	values     *bodies.Values
 	// created holds the objects that the run has made, by their aliases.
 	created planner.Survivors
+	// written holds those of them that are files.
+	written planner.Files
 	tally   *tally
 }
 

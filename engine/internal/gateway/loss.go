@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/settings"
@@ -45,6 +46,31 @@ func (g *Gateway) Aliases(ctx context.Context, name string, o runtimes.Instance)
 		aliases[i] = planner.Alias{Kind: planner.Kind{Runtime: name, Type: o.Type}, Address: address, Name: alias}
 	}
 	return aliases, nil
+}
+
+// FileOf returns the file on this machine that an object is or is to be, if it is one.
+// Its path is absolute, and the links in it are followed as far as they exist.
+func (g *Gateway) FileOf(name string, o runtimes.Instance) planner.File {
+	var path string
+	if holder, ok := optional[runtimes.FileHolder](g, name); ok {
+		g.ask(name, o.Key, func() { path = holder.FileOf(o) })
+	}
+	if path == "" {
+		return planner.File{}
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return planner.File{Kind: planner.Kind{Runtime: name, Type: o.Type}, Path: path}
+}
+
+// HoldsFiles reports whether any of a runtime's objects can be a file.
+func (g *Gateway) HoldsFiles(name string) bool {
+	_, ok := optional[runtimes.FileHolder](g, name)
+	return ok
 }
 
 // Layout returns where a runtime's Configs hold their settings, or nil if they have none.

@@ -11,7 +11,8 @@ import (
 // This file deals with objects that have no unique name, two of which can be one real
 // thing: a database that is recorded under an old id and adopted under a new one.
 
-// Kind is a type of one runtime. Only objects of one kind can be the same thing.
+// Kind is a type of one runtime. Only objects of one kind can be the same thing,
+// unless they are a [File].
 type Kind struct{ Runtime, Type string }
 
 // KindOf returns the kind of an object.
@@ -60,6 +61,38 @@ func (s Survivors) Find(aliases []Alias) resource.Key {
 		}
 	}
 	return ""
+}
+
+// File is a file on the machine that runs reckon, as a resource of some kind has it.
+// The zero File is none.
+type File struct {
+	Kind Kind
+	Path string
+}
+
+// Files indexes the resources that stay by the paths of their files.
+type Files map[string]map[Kind]resource.Key
+
+// Add notes a resource that has a file, or is to have it.
+func (f Files) Add(key resource.Key, file File) {
+	if file.Path == "" {
+		return
+	}
+	if f[file.Path] == nil {
+		f[file.Path] = map[Kind]resource.Key{}
+	}
+	f[file.Path][file.Kind] = key
+}
+
+// Heir returns the key of a resource of another kind that has the file, or "". Among
+// resources of one kind, that is for their runtime and their aliases to tell.
+func (f Files) Heir(file File) (heir resource.Key) {
+	for kind, key := range f[file.Path] {
+		if kind != file.Kind {
+			heir = max(heir, key)
+		}
+	}
+	return heir
 }
 
 // SuggestRenames notes, on each delete, a create that looks like the same resource

@@ -38,6 +38,9 @@ type Facts struct {
 	NotOurs string
 	// SameAs names a resource that stays and is the same real thing.
 	SameAs resource.Key
+	// Presumed says that the two are reached under different host names, which may or
+	// may not lead to one server.
+	Presumed bool
 	// Wanted is the protection that this run's input leaves it with, and Standing the
 	// protection that it had before the run.
 	Wanted, Standing Protection
@@ -124,6 +127,9 @@ func Gate(f Facts) Ruling {
 	switch {
 	case f.NotOurs != "":
 		return Ruling{LetGo, IsNotOurs, "it is left alone, since " + f.NotOurs}
+	case f.SameAs != "" && f.Presumed:
+		return Ruling{LetGo, IsSameThing, "it may be the same thing as " + string(f.SameAs) +
+			", which stays, under another name of its server; if it is not, delete it by hand"}
 	case f.SameAs != "":
 		return Ruling{LetGo, IsSameThing, "it is the same thing as " + string(f.SameAs) + ", which stays"}
 	case protection.Retained:

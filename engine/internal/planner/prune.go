@@ -18,6 +18,10 @@ type Removal struct {
 	Gone     bool
 	// Aliases are the names by which it is known to be the same thing as another object.
 	Aliases []Alias
+	// File is the file that it is, if any. Inherited says that a resource of another
+	// kind has that file, or is to write it.
+	File      File
+	Inherited bool
 	// Survivors are the objects that must stop needing it first.
 	Survivors []resource.OID
 
@@ -34,13 +38,13 @@ func (r *Removal) Observe(observed Observation) {
 	switch {
 	case observed.Ours():
 		r.Instance = observed.OntoInstance(r.Instance)
+	case observed.Elsewhere:
+		r.Facts.NotOurs = "it was made in another target, which this run does not reach"
 	case observed.Presence == runtimes.Foreign:
 		r.Facts.NotOurs = "it is no longer this stack's"
 		if observed.Detail != "" {
 			r.Facts.NotOurs += " (" + observed.Detail + ")"
 		}
-	case observed.Elsewhere:
-		r.Facts.NotOurs = "it was made in another target, which this run does not reach"
 	case observed.Presence == runtimes.Absent:
 		r.Gone = true
 	}

@@ -120,3 +120,18 @@ func (l Layout) Address(resolved resource.Body) string {
 	}
 	return fmt.Sprintf("%q", address)
 }
+
+// Apart reports whether two resolved Configs lead to different targets for all that can
+// be told: they disagree on a port, a region, an account or the like. Host names tell
+// nothing, since one server can have several, and nor does a setting that only one has.
+func (l Layout) Apart(a, b resource.Body) bool {
+	others := l.flatten(b)
+	for name, s := range l.flatten(a) {
+		other, inBoth := others[name]
+		telling := isAddress(s.path) && !hostName.MatchString(nameOf(s.path))
+		if inBoth && telling && !sameText(s.value, other.value) {
+			return true
+		}
+	}
+	return false
+}

@@ -14,6 +14,7 @@ var (
 	addressName = regexp.MustCompile(`(host|hostname|port|endpoint|url|uri|addr|address|server|dsn|connection_string|` +
 		`region|zone|datacenter|cluster|context|namespace|database|dbname|profile|role_arn|config_path|` +
 		`(project|account|subscription|tenant|org|organization)(_id)?)s?$`)
+	hostName       = regexp.MustCompile(`(host|hostname|endpoint|url|uri|addr|address|server|dsn|connection_string)s?$`)
 	credentialName = regexp.MustCompile(`pass|pwd|secret|token|key|credential|auth|cert|jwt|session|cookie|header|login|client_id`)
 	userName       = regexp.MustCompile(`(^|_|pg)user(_?name)?$`)
 )

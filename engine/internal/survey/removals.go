@@ -30,7 +30,8 @@ func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 		if err := s.decodeRemoval(ctx, it, called); err != nil {
 			return err
 		}
-		if called && !s.options.NoRefresh {
+		// The state cannot be trusted to say that an object is in a target which has changed.
+		if called && (!s.options.NoRefresh || s.options.Choices.Move) {
 			queries = append(queries, gateway.NewQuery(removal.Object.Runtime, removal.Instance, runtimes.Recorded))
 			asked = append(asked, removal)
 		}

@@ -4,6 +4,7 @@
 package survey
 
 import (
+	"context"
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/gateway"
 	"github.com/reckon/reckon/engine/internal/link"
@@ -23,6 +24,8 @@ type Options struct {
 	Parallel int
 	// Setting gives the present value of a setting of the project. It may be nil.
 	Setting func(key string) (any, error)
+	// TakenOver reports whether an object was adopted or imported, and not made.
+	TakenOver func(context.Context, resource.OID) (bool, error)
 }
 
 // Surveyor surveys against one state. Only [Surveyor.Decide] may be called from

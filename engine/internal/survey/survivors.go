@@ -13,16 +13,25 @@ import (
 // stays. That cannot always be known, so it returns the survivors that could be, for
 // the run to look at again after its deletes.
 func (s *Surveyor) Survivors(ctx context.Context, items []*planner.Item) (rechecks []*planner.Item, err error) {
+	rechecks, err = s.survivorsOfOneKind(ctx, items)
+	if err != nil {
+		return nil, err
+	}
+	return rechecks, s.noteHeirs(items)
+}
+
+// survivorsOfOneKind is the part of [Surveyor.Survivors] that goes by aliases.
+func (s *Surveyor) survivorsOfOneKind(ctx context.Context, items []*planner.Item) (rechecks []*planner.Item, err error) {
 	atRisk := map[planner.Kind]bool{}
-	var removals []*planner.Removal
+	var removers []*planner.Item
 	for _, it := range items {
 		removal := it.Removal
 		if removal != nil && planner.MayShare(removal.Object) && !removal.Gone && !removal.Facts.Wanted.Retained {
 			atRisk[planner.KindOf(removal.Object)] = true
-			removals = append(removals, removal)
+			removers = append(removers, it)
 		}
 	}
-	if len(removals) == 0 || s.options.Offline {
+	if len(removers) == 0 || s.options.Offline {
 		return nil, nil
 	}
 	for _, it := range items {
@@ -35,27 +44,32 @@ func (s *Surveyor) Survivors(ctx context.Context, items []*planner.Item) (rechec
 		return nil, err
 	}
 	rechecks = append(rechecks, bystanders...)
-	if len(rechecks) == 0 {
-		return nil, nil
-	}
-
-	survivors, err := s.index(ctx, rechecks)
+	staying, err := s.staying(ctx, rechecks)
 	if err != nil {
 		return nil, err
 	}
-	for _, removal := range removals {
-		removal.Aliases, err = s.gateway.Aliases(ctx, removal.Object.Runtime, removal.Instance)
-		if err != nil {
-			return nil, err
-		}
-		removal.Facts.SameAs = survivors.Find(removal.Aliases)
+	retained, err := s.retained(ctx, items, atRisk)
+	if err != nil {
+		return nil, err
 	}
-	return rechecks, nil
+	if len(rechecks) == 0 && len(retained) == 0 {
+		return nil, nil
+	}
+	return rechecks, s.noteSameness(ctx, removers, append(staying, retained...))
 }
 
-// index returns those of the items whose objects exist and stay, by their aliases.
-func (s *Surveyor) index(ctx context.Context, items []*planner.Item) (planner.Survivors, error) {
-	survivors := planner.Survivors{}
+// survivor is an object that exists and stays.
+type survivor struct {
+	key      resource.Key
+	oid      resource.OID
+	config   resource.Body
+	aliases  []planner.Alias
+	adopting bool
+}
+
+// staying returns the objects of those items that have one and keep it.
+func (s *Surveyor) staying(ctx context.Context, items []*planner.Item) ([]survivor, error) {
+	var survivors []survivor
 	for _, it := range items {
 		if it.Existing == nil || it.Action == plan.Replace {
 			continue
@@ -64,13 +78,91 @@ func (s *Surveyor) index(ctx context.Context, items []*planner.Item) (planner.Su
 		if err != nil {
 			return nil, err
 		}
-		if it.Adopting() {
-			survivors.AddAdopted(it.Key, aliases)
-		} else {
-			survivors.Add(it.Key, aliases)
-		}
+		survivors = append(survivors, survivor{it.Key, it.Object.OID, it.Existing.Config, aliases, it.Adopting()})
 	}
 	return survivors, nil
+}
+
+// retained returns the objects of the given kinds that the run lets go of by their rules.
+// They stay too, so no other record of them may be deleted.
+func (s *Surveyor) retained(ctx context.Context, items []*planner.Item, kinds map[planner.Kind]bool) ([]survivor, error) {
+	var survivors []survivor
+	for _, it := range items {
+		if it.Removal == nil || !it.Removal.Facts.Wanted.Retained {
+			continue
+		}
+		o := it.Removal.Object
+		if !kinds[planner.KindOf(o)] || !planner.MayShare(o) {
+			continue
+		}
+		var aliases []planner.Alias
+		instance, err := s.Recorded(ctx, o)
+		if err == nil {
+			aliases, err = s.gateway.Aliases(ctx, o.Runtime, instance)
+		}
+		// Letting go of an object must work even if its settings no longer do.
+		if err == nil {
+			survivors = append(survivors, survivor{key: o.Key, oid: o.OID, config: instance.Config, aliases: aliases})
+		}
+	}
+	return survivors, context.Cause(ctx)
+}
+
+// noteSameness tells the removal of each item which survivor it is the same thing as.
+func (s *Surveyor) noteSameness(ctx context.Context, removers []*planner.Item, survivors []survivor) (err error) {
+	index := planner.Survivors{}
+	byName := map[planner.Alias][]survivor{}
+	for _, stays := range survivors {
+		if stays.adopting {
+			index.AddAdopted(stays.key, stays.aliases)
+		} else {
+			index.Add(stays.key, stays.aliases)
+		}
+		for _, alias := range stays.aliases {
+			alias.Address = ""
+			byName[alias] = append(byName[alias], stays)
+		}
+	}
+	for _, it := range removers {
+		removal := it.Removal
+		removal.Aliases, err = s.gateway.Aliases(ctx, removal.Object.Runtime, removal.Instance)
+		if err != nil {
+			return err
+		}
+		removal.Facts.SameAs = index.Find(removal.Aliases)
+		if removal.Facts.SameAs != "" || it.Want != nil {
+			continue
+		}
+		removal.Facts.SameAs, err = s.presumedTwin(ctx, removal, byName)
+		if err != nil {
+			return err
+		}
+		removal.Facts.Presumed = removal.Facts.SameAs != ""
+	}
+	return nil
+}
+
+// presumedTwin returns the key of a survivor that has a name of the removed object, on
+// what may be the same server under another host name. If the later of the two was made
+// by a create, they are two things. If it was taken over, nothing shows that they are.
+func (s *Surveyor) presumedTwin(ctx context.Context, removal *planner.Removal, byName map[planner.Alias][]survivor) (resource.Key, error) {
+	layout := s.gateway.Layout(removal.Object.Runtime)
+	if layout == nil {
+		return "", nil
+	}
+	for _, alias := range removal.Aliases {
+		alias.Address = ""
+		for _, stays := range byName[alias] {
+			if layout.Apart(removal.Instance.Config, stays.config) {
+				continue
+			}
+			takenOver, err := s.options.TakenOver(ctx, max(removal.Object.OID, stays.oid))
+			if err != nil || takenOver {
+				return stays.key, err
+			}
+		}
+	}
+	return "", nil
 }
 
 // bystanders returns an item for each object of the given kinds that the run does not
