@@ -164,6 +164,19 @@ func TestABucketInAnotherRegionIsNamed(t *testing.T) {
 	refused(t, err, `the bucket is in the region "eu-west-1"; set AWS_REGION`)
 }
 
+func TestAStoreThatListsOutOfOrderIsRefused(t *testing.T) {
+	state := "s3://" + minio(t).Bucket(t)
+	throughProxy(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !r.URL.Query().Has("list-type") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		_, _ = fmt.Fprint(w, "<ListBucketResult><Contents><Key>stacks/a/z</Key></Contents><Contents><Key>stacks/a/lease</Key></Contents></ListBucketResult>")
+	})
+	_, err := machine(t, state).Write(t.Context(), "a", WriteOptions{})
+	refused(t, err, "out of order")
+}
+
 func TestAStoreThatIgnoresConditionalCreatesIsRefused(t *testing.T) {
 	server := minio(t)
 	bucket := server.Bucket(t)

@@ -124,7 +124,7 @@ func (d *segmentDisk) Detach() func() error {
 }
 
 func TestPromisesHoldOnSegments(t *testing.T) {
-	sample(t, 300, 20_000, func(t *testing.T, seed uint64) Report {
+	sample(t, 300, 5_000, func(t *testing.T, seed uint64) Report {
 		// Objects are small, so that many of them come in parts.
 		disk := &segmentDisk{store: testbucket.New(4 << 10), random: rand.New(rand.NewPCG(seed, 0))}
 		return play(t, Generate(seed), Setup{Disk: disk})

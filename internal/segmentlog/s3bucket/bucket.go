@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -86,7 +88,13 @@ func (b *bucket) List(ctx context.Context) ([]segmentlog.Object, error) {
 			objects = append(objects, segmentlog.Object{Name: name, Version: versionOf(item.ETag), Size: aws.ToInt64(item.Size)})
 		}
 	})
-	return objects, err
+	if err != nil {
+		return nil, err
+	}
+	if !slices.IsSortedFunc(objects, func(a, b segmentlog.Object) int { return strings.Compare(a.Name, b.Name) }) {
+		return nil, fmt.Errorf("the store lists %s out of order, as a directory bucket does, so it cannot hold a state; use a general purpose bucket", b.Describe(""))
+	}
+	return objects, nil
 }
 
 func (b *bucket) Delete(ctx context.Context, name string) error {
