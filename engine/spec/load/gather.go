@@ -111,9 +111,13 @@ func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 	if r.Release, err = b.releaseOf(ctx, c, r); err != nil {
 		return err
 	}
+	madeByChart := func(live resource.Body) bool { return b.previous.madeBy(c.source, live) }
 	if b.unchanged(c.source) {
-		r.Own = func(live resource.Body) bool { return b.previous.madeBy(c.source, live) }
+		r.Own = madeByChart
 		r.Contrast = b.env.Contrast
+	}
+	if r.Occasion == resource.Install && r.Revision > 1 {
+		r.LeftOver = madeByChart
 	}
 	b.cluster.Unserved = nil
 	out, err := c.Render(ctx, r)

@@ -280,3 +280,63 @@ spec:
 		}
 	}
 }
+
+func TestASecondTryAtAnInstallKeepsTheGeneratedPassword(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withCluster()
+	u.writeChart("app", "1.0.0", `
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data:
+  {{- if .Release.IsInstall }}
+  password: {{ randAlphaNum 20 | b64enc }}
+  {{- else }}
+  password: {{ (lookup "v1" "Secret" .Release.Namespace "login").data.password }}
+  {{- end }}
+`+hookJob("check", "pre-install", "{{ .Values.check }}", "")+
+		"{{ if .Release.IsInstall }}\n"+hookJob("seed", "post-install", "{{ .Values.seed }}", "")+"{{ end }}")
+
+	// The first try makes no Secret, so the second has to generate one.
+	u.exits(1, "apply", "-s", "app", "-f", "app", "-y", "--set", "check=fail,seed=fail")
+	u.exits(1, "apply", "-s", "app", "-f", "app", "-y", "--set", "check=1,seed=fail")
+	password := u.field("secret/login", ".data.password")
+
+	u.runs(0, "apply -s app -f app -y --set check=1,seed=1", "check", "seed")
+	u.runs(0, "apply -s app -f app -y --set check=1,seed=1")
+	if got := u.field("secret/login", ".data.password"); got != password || got == "" {
+		t.Errorf("the password went from %q to %q", password, got)
+	}
+}
+
+func TestAChartsKeyWithNoValueIsStoredAsHelmStoresIt(t *testing.T) {
+	t.Parallel()
+	const template = `
+apiVersion: v1
+kind: Secret
+metadata: {name: keys}
+data:
+  encoded: {{ "" | b64enc }}
+stringData:
+  plain: {{ .Values.unset }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: keys}
+data:
+  plain: {{ .Values.unset }}
+`
+	theirs := newUser(t).withCluster()
+	ours := newUser(t).withCluster()
+	theirs.writeChart("app", "1.0.0", template)
+	ours.writeChart("app", "1.0.0", template)
+	theirs.tool("helm", "install", "app", "./app")
+	ours.ok("apply", "-s", "app", "-f", "app", "-y")
+	for _, object := range []string{"secret/keys", "configmap/keys"} {
+		want := theirs.field(object, ".data")
+		if got := ours.field(object, ".data"); got != want || got == "" {
+			t.Errorf("%s holds %q, and after Helm %q", object, got, want)
+		}
+	}
+	ours.ok("plan", "-s", "app", "-f", "app", "--exit-code")
+}

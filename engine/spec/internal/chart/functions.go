@@ -23,8 +23,8 @@ var byChance = []string{
 const contrastShift = (400*24+1)*time.Hour + time.Minute + time.Second
 
 // functions returns the template functions that take the place of Helm's own. They
-// set unsteady when a template uses what another render may not find the same.
-func (r Release) functions(ctx context.Context, unsteady *bool) template.FuncMap {
+// note in out when a template uses what another render may not find the same.
+func (r Release) functions(ctx context.Context, out *Output) template.FuncMap {
 	plain := sprig.TxtFuncMap()
 	plain["now"] = time.Now
 	if r.Contrast {
@@ -44,21 +44,27 @@ func (r Release) functions(ctx context.Context, unsteady *bool) template.FuncMap
 	for _, name := range append(slices.Clip(byChance), "now") {
 		function := reflect.ValueOf(plain[name])
 		functions[name] = reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
-			*unsteady = true
+			out.Unsteady = true
 			return function.Call(arguments)
 		}).Interface()
 	}
 
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (resource.Body, error) {
 		found, err := r.Cluster.lookup(ctx, apiVersion, kind, namespace, name)
-		if err != nil || r.Own == nil {
+		if err != nil {
 			return found, err
 		}
 		hidden := func(object any) bool {
 			body, _ := object.(resource.Body)
-			own := r.Own(body)
-			*unsteady = *unsteady || own
-			return own && r.hideOwn
+			own := r.Own != nil && r.Own(body)
+			out.Unsteady = out.Unsteady || own
+			if own && r.hideOwn {
+				return true
+			}
+			if r.LeftOver != nil && r.LeftOver(body) {
+				out.foundLeftOver = true
+			}
+			return false
 		}
 		if items, isList := found["items"].([]any); isList && name == "" {
 			found["items"] = slices.DeleteFunc(items, hidden)

@@ -36,6 +36,10 @@ type Release struct {
 	// own objects did not exist.
 	Contrast bool
 	hideOwn  bool
+
+	// LeftOver is set when an install is tried again. It reports whether an earlier try
+	// made a live object.
+	LeftOver func(live resource.Body) bool
 }
 
 // Output is a rendered chart.
@@ -49,6 +53,8 @@ type Output struct {
 
 	// templates holds the name of the template that gave each object.
 	templates map[*manifest.Object]string
+	// foundLeftOver says that a lookup gave an object of an earlier try at the install.
+	foundLeftOver bool
 }
 
 // Render renders the chart. Whatever depends on a secret value is marked as such.
@@ -58,11 +64,11 @@ func (c *Chart) Render(ctx context.Context, r Release) (Output, error) {
 	values := resource.RevealBody(r.Values)
 
 	r.hideOwn = r.Contrast
-	out, err := c.render(ctx, r, values)
+	out, err := c.renderAttempt(ctx, r, values)
 	if err != nil && r.Own != nil {
 		// A chart may refuse to install over its own objects, or to upgrade without them.
 		r.hideOwn = !r.hideOwn
-		if again, failure := c.render(ctx, r, values); failure == nil {
+		if again, failure := c.renderAttempt(ctx, r, values); failure == nil {
 			out = again
 			err = nil
 		}
@@ -73,7 +79,7 @@ func (c *Chart) Render(ctx context.Context, r Release) (Output, error) {
 	}
 
 	if resource.Contains[resource.Secret](r.Values) {
-		other, failure := c.render(ctx, r, disguise(r.Values))
+		other, failure := c.renderAttempt(ctx, r, disguise(r.Values))
 		if failure != nil {
 			other = Output{} // then everything differs
 		}
@@ -129,7 +135,7 @@ func (c *Chart) render(ctx context.Context, r Release, values resource.Body) (ou
 	if err != nil {
 		return out, errors.New(strings.TrimSpace(err.Error()))
 	}
-	helm := engine.Engine{CustomTemplateFuncs: r.functions(ctx, &out.Unsteady)}
+	helm := engine.Engine{CustomTemplateFuncs: r.functions(ctx, &out)}
 	files, err := helm.RenderWithContext(ctx, ch, top)
 	if err != nil {
 		return out, err
@@ -148,6 +154,9 @@ func (c *Chart) render(ctx context.Context, r Release, values resource.Body) (ou
 	}
 	if len(r.PostRenderer.Command) > 0 && out.Problems == nil {
 		err = out.postRender(ctx, r.PostRenderer, c.label)
+	}
+	for _, o := range out.Objects {
+		fillBlankKeys(o)
 	}
 	return out, err
 }
