@@ -336,3 +336,62 @@ func TestAUserWhoMayOnlyReadGetsAnUncheckedPlan(t *testing.T) {
 	s.equal(shown, []string{`update data.v: "one" -> "two"` + unchecked, `update data.v: "edited" -> "one" someone` + unchecked, "create " + unchecked, "unchanged  ()"})
 	s.contains(fmt.Sprint(p.Warnings), "the server has not checked")
 }
+
+func TestANullThatWasStoredAsAnEmptyEntryStaysOne(t *testing.T) {
+	s := newStack(t)
+	manifests := func(image string) []string {
+		labels := "{app: web, tier: null}"
+		return []string{
+			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 0, selector: {matchLabels: " + labels + "}," +
+				" template: {metadata: {labels: " + labels + "}, spec: {containers: [{name: app, image: " + image + "}]}}}}",
+			"{apiVersion: v1, kind: Secret, metadata: {name: keys}, data: {a: null}, stringData: {b: null, image: " + image + "}}",
+		}
+	}
+	s.create("/apis/apps/v1/namespaces/NS/deployments", "helm", manifests("v1")[0])
+	s.create("/api/v1/namespaces/NS/secrets", "helm", manifests("v1")[1])
+
+	s.options.Adopt = true
+	for _, image := range []string{"v2", "v3"} {
+		deployment := s.object(manifests(image)[0])
+		secret := s.object(manifests(image)[1])
+		s.apply(deployment, secret)
+		s.equal(s.live("apps/deployments/web", mainContainer+".image"), image)
+		s.equal(s.live("apps/deployments/web", "spec.selector.matchLabels"), "map[app:web tier:]")
+		s.equal(s.live("secrets/keys", "data.a"), "")
+		s.equal(s.live("secrets/keys", "data.b"), "")
+		s.compared(deployment, secret)
+	}
+}
+
+func TestANullRemovesAnEntryThatWasWrittenEmpty(t *testing.T) {
+	s := newStack(t)
+	s.converges(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "", b: x}}`)
+	s.converges(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: null, b: x}}`)
+	s.equal(s.live("configmaps/c", "data"), "map[b:x]")
+}
+
+func TestAnObjectTakesAFieldThatOnlyItsNewVersionHas(t *testing.T) {
+	version := func(name, storage, fields string) string {
+		return "{name: " + name + ", served: true, storage: " + storage +
+			", schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {" + fields + "}}}}}}"
+	}
+	const common = "dropped: {type: integer}, theirs: {type: integer}"
+	definition := "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.NS.example.com}," +
+		" spec: {group: NS.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}," +
+		" versions: [" + version("v2", "true", common+", added: {type: integer}") + ", " + version("v1", "false", common) + "]}}"
+
+	// Someone else's fields in the old version stand in the way just as the stack's own do.
+	for _, first := range []string{"v1", "v2"} {
+		t.Run("made in "+first, func(t *testing.T) {
+			s := newStack(t)
+			widget := func(version, fields string) spec.Resource {
+				return s.object("{apiVersion: NS.example.com/" + version + ", kind: Widget, metadata: {name: w}, spec: {" + fields + "}}")
+			}
+			s.apply(s.object(definition), widget(first, "dropped: 1"))
+			s.edit("/apis/NS.example.com/v1/namespaces/NS/widgets/w", "a-controller", "{spec: {theirs: 1}}")
+			s.apply(s.object(definition), widget("v2", "added: 1"))
+			s.equal(s.live("/apis/NS.example.com/v2/namespaces/NS/widgets/w", "spec"), "map[added:1 theirs:1]")
+			s.compared(s.object(definition), widget("v2", "added: 1"))
+		})
+	}
+}

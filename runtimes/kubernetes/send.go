@@ -107,6 +107,9 @@ func (w *write) merge(ctx context.Context, m object.Object, dryRun bool) (object
 	switch {
 	case api.IsLostVersion(err) && w.live == nil:
 		return nil, api.Stale(w.Item) // The next try has the live object, and moves its fields.
+	case api.IsNarrowerVersion(err) && !w.movesAllFields:
+		w.movesAllFields = true
+		return nil, api.Stale(w.Item)
 	case apierrors.IsInvalid(err) && !api.IsOtherObject(err):
 		return w.clearWay(ctx, m, dryRun, err)
 	}

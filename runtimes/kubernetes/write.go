@@ -34,6 +34,8 @@ type write struct {
 	live object.Object
 	// conflict is what a dry run had to force, and a real write would be refused for.
 	conflict *conflictError
+	// movesAllFields says that the server cannot merge while anyone holds fields in another version.
+	movesAllFields bool
 }
 
 func (r *runtime) newWrite(c runtimes.Change) (*write, error) {
@@ -43,8 +45,10 @@ func (r *runtime) newWrite(c runtimes.Change) (*write, error) {
 	forced, errForced := fields.ParsePatterns(rules.ForceFields)
 
 	w := &write{runtime: r, old: c.Old, new: named(c), forced: forced}
-	w.want = object.Manifest(c.New.Inputs)
-	if c.Old != nil {
+	if c.Old == nil {
+		w.want = object.Manifest(c.New.Inputs)
+	} else {
+		w.want = object.Manifest(object.KeepBlanks(c.New.Inputs, c.Old.Inputs, c.Old.Outputs))
 		w.want = withAccount(w.want, c.Old.Inputs)
 	}
 	w.want = fields.Remove(w.want, ignored...)
@@ -214,9 +218,12 @@ func (w *write) managed() object.Object {
 	return fields.TakeOver(w.migrated(), w.predecessors())
 }
 
-// migrated returns the live object with no managed field in a version that is not served.
+// migrated returns the live object with no managed field in a version that the server cannot merge with.
 func (w *write) migrated() object.Object {
 	versions, _ := w.cluster.Versions(w.ref.Kind)
+	if w.movesAllFields {
+		versions = []api.Resource{w.Resource}
+	}
 	return fields.Migrate(w.live, func(apiVersion string) bool {
 		return slices.ContainsFunc(versions, func(served api.Resource) bool { return served.APIVersion() == apiVersion })
 	})

@@ -57,6 +57,13 @@ func IsLostVersion(err error) bool {
 	return strings.Contains(Status(err).Message, "invalid group/version")
 }
 
+// IsNarrowerVersion reports whether an apply failed because some of the object's fields were
+// written in another version of its CRD, whose schema lacks a field that the object now has.
+func IsNarrowerVersion(err error) bool {
+	message := Status(err).Message
+	return strings.Contains(message, "failed to convert") && strings.Contains(message, "field not declared in schema")
+}
+
 // lacksRight matches the refusal of an authorizer, which comes before any look at the body.
 var lacksRight = regexp.MustCompile(`cannot (patch|create|update) resource`)
 
