@@ -92,7 +92,7 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	p.seeds = planner.NewSeeds(state, s.stack.id, hookEvents.Series)
 	resources, variants := planner.SplitVariants(state, g.resources, hookEvents)
 	p.items = g.items(resources, state, selection, hookEvents)
-	matcher := planner.NewMatcher(state, p.items, planner.Matching{Pins: g.pins, SameAddress: surveyor.SameAddress})
+	matcher := planner.NewMatcher(state, p.items, s.matching(g, surveyor))
 	if err := surveyor.Wanted(ctx, p.items, matcher, p.seeds); err != nil {
 		return withOtherFaults(ctx, surveyor, p.items, err)
 	}
@@ -182,4 +182,13 @@ func (s *session) selection(command journal.RunKind, resources []*link.Resource)
 		}
 	}
 	return planner.Select(targets, s.stack.state, resources)
+}
+
+// matching returns what the matcher needs to know of the goal.
+func (s *session) matching(g *goal, surveyor *survey.Surveyor) planner.Matching {
+	matching := planner.Matching{Pins: g.pins, SameAddress: surveyor.SameAddress}
+	if g.undo != nil && s.options.Move {
+		matching.Stranded = func(o resource.Object) bool { return g.undo.trace.Made(o.OID) }
+	}
+	return matching
 }

@@ -33,6 +33,9 @@ type Matching struct {
 	Pins map[resource.Key]resource.OID
 	// SameAddress reports whether a resource is wanted where an object was made.
 	SameAddress func(*Item, resource.Object) bool
+	// Stranded, if not nil, reports whether an object belongs to a move that is being
+	// undone. It is then continued only at its own address, and otherwise pruned there.
+	Stranded func(resource.Object) bool
 }
 
 type kindAndID struct {
@@ -162,6 +165,10 @@ func (m *Matcher) byKey(it *Item) {
 
 // isFree reports whether no other item has claimed o, and this one can continue it.
 func (m *Matcher) isFree(it *Item, o resource.Object) bool {
+	stranded := m.options.Stranded != nil && m.options.Stranded(o)
+	if stranded && !m.options.SameAddress(it, o) {
+		return false
+	}
 	return m.claimed[o.OID] == nil && it.mayKeep(o) && continues(it, o)
 }
 
