@@ -56,6 +56,15 @@ func (p *Plan) Changes() bool {
 	return slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Action.Changes() })
 }
 
+// Guard returns the guard that the plan is under: that of its options, or the stricter
+// one that it was saved with.
+func (p *Plan) Guard() Guard {
+	if p.session == nil {
+		return ""
+	}
+	return p.session.options.Guard
+}
+
 // Forbidden reports whether the plan breaks a mandatory rule.
 func (p *Plan) Forbidden() bool { return forbids(p.Violations) }
 

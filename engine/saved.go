@@ -47,7 +47,7 @@ type savedPlan struct {
 	Steps map[string]savedStep `msgpack:"steps"`
 }
 
-// shape holds the options that decide which steps a plan has.
+// shape holds the options that decide which steps a plan has, and how they are marked.
 type shape struct {
 	Targets          []string `msgpack:"targets"`
 	Exclude          []string `msgpack:"exclude"`
@@ -57,6 +57,8 @@ type shape struct {
 	Move             bool     `msgpack:"move"`
 	ApplyUnchanged   bool     `msgpack:"applyUnchanged"`
 	Sources          []string `msgpack:"sources,omitempty"`
+	// Strict says that the plan was made under [StrictGuard]. That holds wherever it is applied.
+	Strict bool `msgpack:"strict,omitempty"`
 }
 
 func shapeOf(o Options) shape {
@@ -69,6 +71,7 @@ func shapeOf(o Options) shape {
 		Move:             o.Move,
 		ApplyUnchanged:   o.ApplyUnchanged,
 		Sources:          o.Sources,
+		Strict:           o.Guard == StrictGuard,
 	}
 }
 
@@ -84,6 +87,9 @@ func (sh shape) onto(o Options) Options {
 	o.ApplyUnchanged = sh.ApplyUnchanged
 	o.Sources = sh.Sources
 	o.NoRefresh = false
+	if sh.Strict {
+		o.Guard = StrictGuard
+	}
 	return o
 }
 

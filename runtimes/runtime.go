@@ -189,6 +189,8 @@ type Verdict struct {
 	Identity string
 	// Managers says who owns the live value of a changed field, by path.
 	Managers map[string]string
+	// Loses is the data that a Write destroys, if it destroys any.
+	Loses Data
 	// Note is shown with the step, such as why it could not be checked yet.
 	Note string
 }

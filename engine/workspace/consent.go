@@ -14,7 +14,8 @@ func checkConsent(p *engine.Plan, options engine.Options) error {
 	if lossWasAskedFor || p.Forbidden() {
 		return nil
 	}
-	massDelete := p.MassDelete && options.Guard == engine.StrictGuard
+	strict := options.Guard == engine.StrictGuard || p.Guard() == engine.StrictGuard
+	massDelete := p.MassDelete && strict
 	var losses []plan.Step
 	for _, step := range p.Steps {
 		if step.Precious || (massDelete && step.Action == plan.Delete) {

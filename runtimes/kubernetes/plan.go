@@ -157,6 +157,9 @@ func (w *write) compare(result object.Object) runtimes.Verdict {
 		return runtimes.Verdict{Before: before, After: after}
 	}
 	v := runtimes.Verdict{Action: runtimes.Write, Before: before, After: after, Note: scaleDownNote(before, after)}
+	if v.Note != "" {
+		v.Loses = runtimes.Data{What: "some of its volume claims"}
+	}
 	v.Outputs = object.Map(foresee(object.Outputs(result), w.current(), w.want))
 	v.Outputs = object.With(object.With(v.Outputs, resource.Unknown{}, "status"), resource.Unknown{}, "metadata", "resourceVersion")
 	if w.live != nil {

@@ -252,6 +252,11 @@ func (x *executor) Skip(node planner.Node, reason string) {
 	if node.Phase == planner.CleanUp || node.Phase == planner.Recheck || !x.blocks(node) {
 		return
 	}
+	if node.Phase == planner.Remove && node.Item.Action == plan.Forget {
+		if _, recorded := x.run.State.Object(node.Item.Removal.Object.OID); !recorded {
+			return // It was let go of as the run began.
+		}
+	}
 	o, _ := x.run.State.Current(node.Item.Key)
 	madeReadyByItsCall := node.Phase == planner.Await && node.Item.Action != plan.Wait && o.Status == resource.Ready
 	if !madeReadyByItsCall {

@@ -185,6 +185,8 @@ func (g *Guard) Mark(items []*Item) {
 	for _, it := range items {
 		removal := it.Removal
 		switch {
+		case removal == nil && it.Action == plan.Update && it.UpdateVerdict.Loses.What != "":
+			g.markData(it, DataIn(it.UpdateVerdict.Loses, it.Want.Rules))
 		case removal == nil:
 			g.markData(it, it.HookData)
 		case removal.Ruling.Fate == LetGo && it.Want == nil:
