@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/survey"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -31,7 +31,7 @@ type Answer struct {
 func (a Answer) check() error {
 	given := slices.DeleteFunc([]bool{a.Done, a.Absent, a.ID != ""}, func(set bool) bool { return !set })
 	if len(given) != 1 {
-		return errors.New("answer with exactly one of --done, --absent and --id")
+		return refusal.New(refusal.ErrNotOneAnswer, "an answer must set exactly one of Done, Absent and ID")
 	}
 	return nil
 }
@@ -77,9 +77,9 @@ func (s *session) answer(ctx context.Context, surveyor *survey.Surveyor, d Doubt
 	pendingCreate := pending && op.Step.Verb == journal.Create
 	switch {
 	case a.ID != "" && !pendingCreate:
-		return finding{}, fmt.Errorf("%s made no object to name; answer with --done or --absent", d.Key)
+		return finding{}, refusal.New(refusal.ErrTakesNoID, "%s made no object to name", d.Key)
 	case a.Done && d.NeedsID:
-		return finding{}, fmt.Errorf("%s can only be managed with its id; answer with --id, or with --absent if it was not made", d.Key)
+		return finding{}, refusal.New(refusal.ErrNeedsID, "%s can only be managed with its id", d.Key)
 	case !pending:
 		hook, _ := surveyor.State().Object(d.oid)
 		return finding{payload: planner.HookAnswered(hook, d.Step, a.Done)}, nil

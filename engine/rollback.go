@@ -3,13 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/undo"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -29,7 +29,7 @@ func (s *session) planRollback(ctx context.Context, past *snapshot.State) (*Plan
 	case past.Journal() != s.stack.state.Journal():
 		return nil, errors.New("that state is of another journal")
 	case then.Number == 0 || then.Fingerprint == destroyed:
-		return nil, fmt.Errorf("the stack had no input after run %d; choose another from 'reckon history', or use 'reckon destroy'", run)
+		return nil, refusal.New(ErrNoInput, "the stack had no input after run %d", run)
 	}
 	if err := s.checkSources(past, s.stack.state); err != nil {
 		return nil, err

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -23,7 +25,11 @@ func TestARollbackOnFailureDeletesWhatIsPreciousOnlyIfAllowed(t *testing.T) {
 			t.Errorf("with AllowDelete %v, made the calls %q: %v", allowed, r.calls, err)
 		}
 		if !allowed {
-			wantError(t, err, "can lose data (delete disk); review it with 'reckon rollback 1'")
+			wantError(t, err, "can lose data (delete disk)")
+			explained := refusal.Explain(err)
+			if !errors.Is(err, engine.ErrPartlyUndone) || !strings.HasSuffix(explained, "(delete disk); review it with 'reckon rollback 1'") {
+				t.Errorf("got %s", explained)
+			}
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -218,7 +219,7 @@ func (s *session) planAgain(ctx context.Context, saved savedPlan, id string) (*P
 func (s *Stack) readPlan(data []byte) (saved savedPlan, id string, err error) {
 	rest, ok := bytes.CutPrefix(data, []byte(planMagic))
 	if !ok || len(rest) == 0 {
-		return saved, "", errors.New("this is not a saved plan; make one with 'reckon plan --out FILE'")
+		return saved, "", refusal.New(ErrNotAPlan, "this is not a saved plan")
 	}
 	if rest[0] > journal.NewestFormat {
 		return saved, "", fmt.Errorf("the plan has format %d, and this build reads up to format %d; upgrade reckon", rest[0], journal.NewestFormat)

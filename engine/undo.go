@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reckon/reckon/engine/internal/bodies"
@@ -11,6 +12,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/engine/internal/undo"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -28,8 +30,8 @@ const partlyUndone = "undo"
 // undo that an earlier try of the same command began.
 func (s *Stack) undoAfter(ctx context.Context, p *Plan, result Result, failure error) (Result, error) {
 	if p.goal.undo != nil && failure == nil {
-		return result, fmt.Errorf("an earlier apply of this input %w, and run %d has now finished rolling it back to run %d%s",
-			ErrFailed, result.Run, p.Restores, p.leftovers())
+		return result, p.withLeftovers(fmt.Errorf("an earlier apply of this input %w, and run %d has now finished rolling it back to run %d",
+			ErrFailed, result.Run, p.Restores))
 	}
 	if p.Command != journal.ApplyRun || result.Result != journal.Failed || p.Forbidden() {
 		return result, failure
@@ -52,11 +54,11 @@ func (s *Stack) undoAfter(ctx context.Context, p *Plan, result Result, failure e
 	if err != nil {
 		return result, fmt.Errorf("%w; the rollback to run %d did not succeed either: %w", failure, span.Before, err)
 	}
-	return result, fmt.Errorf("%w; run %d rolled the stack back to run %d%s", failure, result.Rollback.Run, span.Before, back.leftovers())
+	return result, back.withLeftovers(fmt.Errorf("%w; run %d rolled the stack back to run %d", failure, result.Rollback.Run, span.Before))
 }
 
-// leftovers says what an undo has left as the failed apply made it, if anything.
-func (p *Plan) leftovers() string {
+// withLeftovers adds to err what an undo has left as the failed apply made it, if anything.
+func (p *Plan) withLeftovers(err error) error {
 	var data, others []string
 	for _, kept := range p.kept {
 		step := fmt.Sprintf("%s %s", kept.Action, kept.Key)
@@ -74,9 +76,9 @@ func (p *Plan) leftovers() string {
 		parts = append(parts, "can lose data ("+strings.Join(data, ", ")+")")
 	}
 	if len(parts) == 0 {
-		return ""
+		return err
 	}
-	return fmt.Sprintf(", except for what %s; review it with 'reckon rollback %d'", strings.Join(parts, ", and what "), p.Restores)
+	return refusal.About(strconv.Itoa(p.Restores), ErrPartlyUndone, "%w, except for what %s", err, strings.Join(parts, ", and what "))
 }
 
 // undoSpan returns the runs that an undo would cover now.

@@ -2,14 +2,16 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/engine/workspace"
+	"github.com/reckon/reckon/internal/refusal"
 )
 
-// The errors of the Go API name no flag and no command. This file has those words.
+// The errors of the Go API name no flag and no command. This file has those words,
+// except for the refusals of the engine and the store that internal/refusal words: the
+// journal records some of those as a step's failure, so the engine needs their words too.
 
 // advice returns what the command line adds to the text of err, or "". It looks at
 // err alone; [explain] looks at what err wraps.
@@ -62,29 +64,4 @@ func advice(err error) string {
 }
 
 // explain returns the text of err, with advice after each part that has any.
-//
-//nolint:errorlint // this walks the tree of errors itself
-func explain(err error) string {
-	var causes []error
-	switch err := err.(type) {
-	case interface{ Unwrap() error }:
-		causes = []error{err.Unwrap()}
-	case interface{ Unwrap() []error }:
-		causes = err.Unwrap()
-	}
-
-	// The text of an error holds those of its causes, in order.
-	var text strings.Builder
-	rest := err.Error()
-	for _, cause := range causes {
-		if cause == nil {
-			continue
-		}
-		before, after, found := strings.Cut(rest, cause.Error())
-		if found {
-			text.WriteString(before + explain(cause))
-			rest = after
-		}
-	}
-	return text.String() + rest + advice(err)
-}
+func explain(err error) string { return refusal.ExplainWith(err, advice) }

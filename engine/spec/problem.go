@@ -3,6 +3,8 @@ package spec
 import (
 	"fmt"
 	"strings"
+
+	"github.com/reckon/reckon/internal/refusal"
 )
 
 // Problem is a fault in the input, or a warning about it.
@@ -43,9 +45,17 @@ func (p Problem) Error() string {
 // Problems is every fault that one pass found.
 type Problems []Problem
 
-// Addf adds a problem.
+// Addf adds a problem. If one of args is a refusal of the engine or the store,
+// [errors.Is] still finds it through the problem.
 func (ps *Problems) Addf(pos Pos, resource, format string, args ...any) {
-	*ps = append(*ps, Problem{Pos: pos, Resource: resource, Message: fmt.Sprintf(format, args...)})
+	problem := Problem{Pos: pos, Resource: resource, Message: fmt.Sprintf(format, args...)}
+	for _, arg := range args {
+		err, isError := arg.(error)
+		if isError && refusal.In(err) {
+			problem.cause = &err
+		}
+	}
+	*ps = append(*ps, problem)
 }
 
 // Err returns ps as an error, or nil if it is empty.

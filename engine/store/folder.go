@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/reckon/reckon/internal/pause"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/pebblelog"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -89,7 +90,7 @@ func (f *folder) write(ctx context.Context, name string, me Holder, o WriteOptio
 func (f *folder) explain(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.ENOTDIR):
-		return fmt.Errorf("the state folder %s cannot be written: %w; make it writable, or name another with --state", f.root, err)
+		return refusal.New(refusal.ErrFolderReadOnly, "the state folder %s cannot be written: %w", f.root, err)
 	case errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("the disk of the state folder %s is full: %w; free some space and run the command again", f.root, err)
 	}

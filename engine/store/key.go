@@ -14,10 +14,15 @@ import (
 	"filippo.io/age"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/reckon/reckon/internal/refusal"
 )
 
 // ErrNoKey says that no key is set and that the key file does not exist.
 var ErrNoKey = errors.New("no key was found")
+
+// ErrBadKey says that what was given as the key is not one age key.
+var ErrBadKey = refusal.ErrBadKey
 
 // KeyFile returns the file that holds the user's key: RECKON_KEY_FILE, or else
 // reckon/key.txt in the user's configuration folder.
@@ -76,7 +81,7 @@ func parseKey(where string, r io.Reader) (*age.X25519Identity, error) {
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s does not hold one age key: that is one line which starts with AGE-SECRET-KEY-1, as 'reckon keys new' writes", where)
+	return nil, refusal.New(ErrBadKey, "%s does not hold one age key: that is one line which starts with AGE-SECRET-KEY-1", where)
 }
 
 // NewKey makes a key and stores it at path, in the form that age-keygen writes.
@@ -128,9 +133,9 @@ func (s *Stack) Identity(ctx context.Context) (key *age.X25519Identity, made str
 	case err != nil:
 		return nil, "", err
 	case last > 0:
-		return nil, "", fmt.Errorf("%w; stack %s needs one of its keys, which 'reckon keys list' names: set RECKON_KEY_FILE or RECKON_KEY", missing, s.Name)
+		return nil, "", refusal.New(refusal.ErrKeyNeeded, "%w; stack %s needs one of its keys", missing, s.Name)
 	case s.root == "":
-		return nil, "", fmt.Errorf("%w; make one for the shared stack %s with 'reckon keys new', and give it to each runner", missing, s.Name)
+		return nil, "", refusal.New(refusal.ErrKeyNotMade, "%w; make one for the shared stack %s", missing, s.Name)
 	}
 	path, err := KeyFile()
 	if err != nil {

@@ -32,7 +32,7 @@ func TestAKeyIsMadeOnlyForTheWriterOfANewLocalStack(t *testing.T) {
 	_, _, err := old.Identity(t.Context())
 	refused(t, err, "needs one of its keys")
 	_, _, err = write(t, machine(t, testnats.Start(t).URL), "new").Identity(t.Context())
-	refused(t, err, "reckon keys new")
+	refused(t, err, "make one for the shared stack new")
 
 	fresh := write(t, local, "new")
 	key, made, err := fresh.Identity(t.Context())

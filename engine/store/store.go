@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/internal/refusal"
 )
 
 // Options say where the state is kept.
@@ -57,6 +58,9 @@ func Open(o Options) (*Store, error) {
 	return &Store{backend: b}, nil
 }
 
+// ErrFolder says that the state folder cannot be written, or that there is no default one.
+var ErrFolder = refusal.ErrFolder
+
 // DefaultDir returns the folder that holds the state unless another is named.
 func DefaultDir() (string, error) {
 	stateHome := os.Getenv("XDG_STATE_HOME")
@@ -69,7 +73,7 @@ func DefaultDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("find a folder for the state: %w; name one with --state or RECKON_STATE", err)
+		return "", refusal.New(refusal.ErrNoFolder, "find a folder for the state: %w", err)
 	}
 	return filepath.Join(home, ".local", "state", "reckon"), nil
 }

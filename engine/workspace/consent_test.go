@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"testing"
 
@@ -98,5 +99,40 @@ func TestLosingDataNeedsAReviewOrLeave(t *testing.T) {
 				t.Errorf("the refusal names %v, and the last run is %d", loss.Steps, stack.State().LastRun().Number)
 			}
 		})
+	}
+}
+
+func TestConsentIsDecidedWhenThePlanIsMade(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	target := keeper{&sync.Map{}}
+	r := newRig(t)
+	r.options.Runtimes = map[string]runtimes.Factory{"keeper": func(runtimes.Env) (runtimes.Runtime, error) { return target, nil }}
+	stack := r.open("shop", creating)
+	p, err := stack.Plan(ctx, volumes("orders", "logs"), engine.Options{})
+	must(t, err)
+	_, err = stack.Apply(ctx, p)
+	must(t, err)
+
+	p, err = stack.Plan(ctx, volumes("logs"), engine.Options{})
+	must(t, err)
+	steps := p.Steps
+	p.Steps = nil
+	_, err = stack.Apply(ctx, p)
+	if _, refused := errors.AsType[*workspace.DataLossError](err); !refused {
+		t.Fatalf("a plan whose steps were filtered gave %v", err)
+	}
+
+	p.Steps = steps
+	_, err = stack.LoadPlan(ctx, []byte("no plan"), engine.Options{AllowDelete: true})
+	if !errors.Is(err, engine.ErrNotAPlan) {
+		t.Fatalf("loading gave %v", err)
+	}
+	_, err = stack.Apply(ctx, p)
+	if !errors.Is(err, engine.ErrStale) {
+		t.Errorf("after a failed plan that had leave, the earlier one gave %v", err)
+	}
+	if _, exists := target.held.Load(resource.Key("orders")); !exists {
+		t.Error("the volume was deleted")
 	}
 }

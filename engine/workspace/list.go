@@ -11,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -55,7 +56,7 @@ func (w *Workspace) List(ctx context.Context, prefix string) ([]Summary, error) 
 		readers.Go(func() error {
 			summary, err := w.summarize(ctx, name)
 			if err != nil {
-				summary = Summary{Stack: name, Error: err.Error()}
+				summary = Summary{Stack: name, Error: refusal.Explain(err)}
 			}
 			summaries[i] = summary
 			return ctx.Err()

@@ -95,14 +95,23 @@ type planner func(context.Context, engine.Options) (*engine.Plan, error)
 // plan adds what the workspace knows to the options, and makes a plan with them.
 // Every plan is made through it.
 func (s *Stack) plan(ctx context.Context, options engine.Options, makePlan planner) (*engine.Plan, error) {
+	// Even a plan that fails ends the one before it.
+	s.latestPlan = nil
 	packs, err := s.workspace.options.policies()
 	if err != nil {
 		return nil, err
 	}
 	options.Policies = append(packs, options.Policies...)
-	s.planOptions = s.complete(options)
+	options = s.complete(options)
 	s.pendingHandBack = handBack{}
-	return makePlan(ctx, s.planOptions)
+	p, err := makePlan(ctx, options)
+	if err != nil {
+		return p, err
+	}
+	// This is decided now, since a caller may sort or filter the steps to show them.
+	s.latestPlan = p
+	s.missingConsent = checkConsent(p, options)
+	return p, nil
 }
 
 // complete fills in the options that the workspace or the project has defaults for.

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/policy"
@@ -21,6 +22,9 @@ func (s *Stack) Apply(ctx context.Context, p *engine.Plan) (engine.Result, error
 // ApplyReviewed carries out a plan that a person has seen and accepted, with
 // whatever it loses.
 func (s *Stack) ApplyReviewed(ctx context.Context, p *engine.Plan) (engine.Result, error) {
+	if err := s.checkLatest(p); err != nil {
+		return engine.Result{}, err
+	}
 	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
 		if err := s.beforeApplying(ctx, p); err != nil {
 			return engine.Result{}, err
@@ -30,8 +34,21 @@ func (s *Stack) ApplyReviewed(ctx context.Context, p *engine.Plan) (engine.Resul
 }
 
 // CheckUnreviewed returns the error with which [Stack.Apply] would refuse the
-// stack's latest plan for want of a review, or nil.
-func (s *Stack) CheckUnreviewed(p *engine.Plan) error { return checkConsent(p, s.planOptions) }
+// plan for want of a review, or because it is not the stack's latest. Otherwise it returns nil.
+func (s *Stack) CheckUnreviewed(p *engine.Plan) error {
+	if err := s.checkLatest(p); err != nil {
+		return err
+	}
+	return s.missingConsent
+}
+
+// checkLatest refuses any plan but the one that the stack was last asked for.
+func (s *Stack) checkLatest(p *engine.Plan) error {
+	if p == nil || p != s.latestPlan {
+		return fmt.Errorf("%w, since the stack has planned or run again; make a new one", engine.ErrStale)
+	}
+	return nil
+}
 
 // Resolve answers for the step in doubt whose key matches pattern.
 func (s *Stack) Resolve(ctx context.Context, pattern string, answer engine.Answer, options engine.Options) (engine.Result, error) {

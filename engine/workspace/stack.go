@@ -32,8 +32,10 @@ type Stack struct {
 	engine    *engine.Stack
 	// key is nil for a reader who has none.
 	key *age.X25519Identity
-	// planOptions are those of the latest plan, the only one that can be applied.
-	planOptions engine.Options
+	// latestPlan is the only plan that can be applied. It may be nil.
+	latestPlan *engine.Plan
+	// missingConsent is why latestPlan needs a review, or nil.
+	missingConsent error
 	// pendingHandBack is set if that plan gives charts to Helm.
 	pendingHandBack handBack
 	// stopRelay is nil unless the stack's events are being sent to NATS.

@@ -22,6 +22,7 @@ import (
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/events"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/internal/rigs/testcluster"
 	"github.com/reckon/reckon/journal/memlog"
 	"github.com/reckon/reckon/journal/resource"
@@ -170,8 +171,9 @@ func (s *stack) fails(makePlan planFunc, texts ...string) string {
 	if err == nil {
 		s.Fatalf("no error, want one with %q", texts)
 	}
-	s.contains(err.Error(), texts...)
-	return err.Error()
+	explained := refusal.Explain(err)
+	s.contains(explained, texts...)
+	return explained
 }
 
 func (s *stack) contains(text string, parts ...string) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -67,5 +68,5 @@ func Field(bodies []resource.Body, part resource.Part) (any, error) {
 
 // NoSuchField is the error of a reference to a field that its resource lacks.
 func NoSuchField(part resource.Part) error {
-	return fmt.Errorf("refers to %s of %s, which has no such field; 'reckon show %[2]s' lists those that it has", part.Path, part.Key)
+	return refusal.About(string(part.Key), refusal.ErrNoSuchField, "refers to %s of %s, which has no such field", part.Path, part.Key)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -53,7 +54,7 @@ func (s *step) awaitReady(o resource.Object) error {
 		return err
 	}
 	if err != nil && it.Want.Rules.IgnoreUnready {
-		s.run.Reporter.Warn(it.Key, "it is not ready, and the run goes on by its policy: "+err.Error())
+		s.run.Reporter.Warn(it.Key, "it is not ready, and the run goes on by its policy: "+refusal.Explain(err))
 		err = nil
 	}
 
@@ -71,7 +72,7 @@ func (s *step) awaitReady(o resource.Object) error {
 		Step:    planner.Label("", o),
 		Status:  o.Status,
 		Failed:  true,
-		Message: s.run.Reporter.Redact(err.Error()),
+		Message: s.run.Reporter.Redact(refusal.Explain(err)),
 		Effects: planner.Updated(o),
 	}, bodies.Observed(observed))
 	return &journaledError{err}
@@ -95,7 +96,7 @@ func (s *step) finishWrite(o resource.Object) {
 		s.task.Block(func() { observed, err = s.run.Gateway.Finish(s.control.calls, it.Runtime, instance) })
 	}
 	if err != nil {
-		s.run.Reporter.Warn(it.Key, "the last part of its write is left for the next apply: "+err.Error())
+		s.run.Reporter.Warn(it.Key, "the last part of its write is left for the next apply: "+refusal.Explain(err))
 		return
 	}
 	o = observed.Onto(o)

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/scheduler"
 	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -216,7 +217,7 @@ func (x *executor) newStep(it *planner.Item, task *scheduler.Task) *step {
 // failed notes a step that did not succeed, stops the run if it must, and returns
 // why the steps that depend on it are skipped.
 func (x *executor) failed(it *planner.Item, err error) (holdBack string) {
-	message := x.run.Reporter.Redact(err.Error())
+	message := x.run.Reporter.Redact(refusal.Explain(err))
 	if _, ok := errors.AsType[*doubtError](err); ok {
 		x.tally.note(it, inDoubt, message)
 		return string(it.Key) + " is in doubt"

@@ -3,11 +3,11 @@ package planner
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
@@ -27,8 +27,7 @@ type Choices struct {
 // planned: someone else's object is in its place, or the target may be another one.
 func Conflict(it *Item, c Choices) error {
 	if it.LostByMove() && !c.Move {
-		return fmt.Errorf("was not found with its changed settings (%s), which may lead to another server or account; "+
-			"change them back, or pass --move to make it anew there and leave the old one where it is", it.changedSettings())
+		return refusal.New(refusal.ErrMoved, "was not found with its changed settings (%s), which may lead to another server or account", it.changedSettings())
 	}
 	rules := it.Want.Rules
 	mayTake := c.Adopt || rules.Adopt || rules.ReadOnly
@@ -39,7 +38,7 @@ func Conflict(it *Item, c Choices) error {
 	if it.Observed.Detail != "" {
 		owner = " (" + it.Observed.Detail + ")"
 	}
-	return fmt.Errorf("already exists and does not belong to this stack%s; pass --adopt to take it over, or remove it from the input", owner)
+	return refusal.New(refusal.ErrForeign, "already exists and does not belong to this stack%s", owner)
 }
 
 // Satisfied reports whether the journal alone shows that nothing has to change.

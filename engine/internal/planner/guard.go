@@ -6,6 +6,7 @@ import (
 
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
@@ -55,7 +56,7 @@ func (g *Guard) Rule(items []*Item) ([]*Item, spec.Problems) {
 	var problems spec.Problems
 	for _, it := range items {
 		if it.Removal != nil && it.Removal.Ruling.Fate == Refuse {
-			problems = append(problems, it.Problem(refusal(it)))
+			problems = append(problems, it.ProblemOf(whyRefused(it)))
 		}
 	}
 	return items, problems
@@ -169,15 +170,16 @@ func (g *Guard) keep(it *Item) {
 	}
 }
 
-func refusal(it *Item) string {
+// whyRefused says why the gate refused an item's removal.
+func whyRefused(it *Item) error {
 	facts := it.Removal.Facts
 	switch {
 	case it.Removal.Ruling.Rule == IsNeeded:
-		return fmt.Sprintf("this run would %s it and strand %s, which needs it; target that too, or pass --target-dependents", it.Action, facts.NeededBy)
+		return refusal.New(refusal.ErrStranded, "this run would %s it and strand %s, which needs it", it.Action, facts.NeededBy)
 	case facts.Run.Rollback:
-		return fmt.Sprintf("is protected, and this run would %s it; a rollback never lifts protection, so apply it without its protection first", it.Action)
+		return fmt.Errorf("is protected, and this run would %s it; a rollback never lifts protection, so apply it without its protection first", it.Action)
 	}
-	return fmt.Sprintf("is protected, and this run would %s it; apply it without its protection first", it.Action)
+	return fmt.Errorf("is protected, and this run would %s it; apply it without its protection first", it.Action)
 }
 
 // Mark writes the rulings into the steps, for people and policies to read.

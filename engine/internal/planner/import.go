@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -41,7 +42,7 @@ func (im *Importer) Step(o resource.Object) (plan.Step, error) {
 		step.Action = plan.Unchanged
 		step.Note = "the stack has it already"
 	case keyTaken || keyInDoubt:
-		return step, errors.New("already stands for another object; choose another id, or let go of that one with 'reckon forget'")
+		return step, refusal.New(refusal.ErrKeyTaken, "already stands for another object")
 	case nameTaken:
 		return step, fmt.Errorf("is already in the stack as %s", holder.Key)
 	}

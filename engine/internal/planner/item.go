@@ -7,6 +7,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/settings"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
@@ -205,6 +206,15 @@ func (it *Item) Problem(message string) spec.Problem {
 	problem := spec.Problem{Resource: string(it.Key), Message: message}
 	if it.Want != nil {
 		problem.Pos = it.Want.Pos
+	}
+	return problem
+}
+
+// ProblemOf places an error at the item's resource. A refusal stays the problem's cause.
+func (it *Item) ProblemOf(err error) spec.Problem {
+	problem := it.Problem(err.Error())
+	if refusal.In(err) {
+		return spec.ProblemOf(problem.Pos, problem.Resource, err)
 	}
 	return problem
 }

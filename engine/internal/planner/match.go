@@ -68,7 +68,7 @@ func NewMatcher(state *snapshot.State, items []*Item, options Matching) *Matcher
 func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 	for _, it := range wave {
 		if err := m.byName(it); err != nil {
-			problems = append(problems, it.Problem(err.Error()))
+			problems = append(problems, it.ProblemOf(err))
 		}
 	}
 	for _, match := range []func(*Item){m.byPin, m.byDeclaredID, m.byKey} {

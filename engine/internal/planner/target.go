@@ -2,10 +2,10 @@ package planner
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/internal/keys"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -56,13 +56,13 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 		s.addObject(state, op.Object)
 	}
 
-	includeLabel := "--target "
+	includeLabel := "target"
 	if t.Positional {
 		includeLabel = ""
 	}
 	selection := Selection{
-		exclude: s.match("--exclude ", t.Exclude, s.followers),
-		replace: s.match("--replace ", t.Replace, nil),
+		exclude: s.match("exclude", t.Exclude, s.followers),
+		replace: s.match("replace", t.Replace, nil),
 		include: s.match(includeLabel, t.Include, s.followers),
 	}
 	return selection, errors.Join(s.misses...)
@@ -98,7 +98,7 @@ func (s *selector) addObject(state *snapshot.State, o resource.Object) {
 }
 
 // match returns the keys that match the patterns, and all that follow those. It
-// returns nil for no patterns. label starts the error of one that matches nothing.
+// returns nil for no patterns. label names the option that gave them, for errors.
 func (s *selector) match(label string, patterns []string, followers map[resource.Key][]resource.Key) map[resource.Key]bool {
 	if len(patterns) == 0 {
 		return nil
@@ -107,7 +107,7 @@ func (s *selector) match(label string, patterns []string, followers map[resource
 	for _, pattern := range patterns {
 		found, err := keys.Match(pattern, s.keys)
 		if err != nil {
-			s.miss(fmt.Errorf("%s%w", label, err))
+			s.miss(refusal.About(label, refusal.ErrNoMatch, "%w", err))
 		}
 		queue = append(queue, found...)
 	}
@@ -124,7 +124,8 @@ func (s *selector) match(label string, patterns []string, followers map[resource
 
 func (s *selector) miss(err error) {
 	if s.targets.Missed != nil {
-		s.targets.Missed(err)
+		// The warning is recorded as text, so it holds the words of the command line.
+		s.targets.Missed(errors.New(refusal.Explain(err)))
 	} else {
 		s.misses = append(s.misses, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -30,6 +31,8 @@ func (r *Reporter) RedactError(err error) error {
 	if masked == err.Error() {
 		return err
 	}
+	// Without its chain the error cannot be explained later, so that is done now.
+	masked = r.Redact(refusal.Explain(err))
 	return &redactedError{text: masked, is: func(target error) bool { return errors.Is(err, target) }}
 }
 
@@ -38,10 +41,16 @@ func (r *Reporter) RedactProblems(problems spec.Problems) spec.Problems {
 	problems = slices.Clone(problems)
 	for i, problem := range problems {
 		masked := r.Redact(problem.Message)
-		if masked != problem.Message {
-			// The new problem has no cause, through which the secret could be reached.
-			problems[i] = spec.Problem{Pos: problem.Pos, Resource: problem.Resource, Message: masked}
+		if masked == problem.Message {
+			continue
 		}
+		// The new problem has no cause, through which the secret could be reached. So
+		// the way out of a refusal is put into its text now.
+		unplaced := problem
+		unplaced.Pos = spec.Pos{}
+		unplaced.Resource = ""
+		masked = r.Redact(refusal.Explain(unplaced))
+		problems[i] = spec.Problem{Pos: problem.Pos, Resource: problem.Resource, Message: masked}
 	}
 	return problems
 }

@@ -49,7 +49,7 @@ func (s *Surveyor) CheckCreates(ctx context.Context, items []*planner.Item) erro
 	var problems spec.Problems
 	for i, err := range errs {
 		if err != nil {
-			problems = append(problems, creates[i].Problem(err.Error()))
+			problems = append(problems, creates[i].ProblemOf(err))
 		}
 	}
 	return slices.Compact(problems).Err() // A hook has an item for each of its moments.

@@ -8,6 +8,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/gateway"
 	"github.com/reckon/reckon/engine/internal/link"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -121,7 +122,7 @@ func (s *Surveyor) lookUpInInput(ctx context.Context, part resource.Part) (any, 
 		return r.Key == part.Key && r.Rules.ReadOnly && len(r.Refers) == 0
 	})
 	if i < 0 {
-		return nil, fmt.Errorf("is reached through %s, which the stack no longer has; apply that again, or let go of this with 'reckon forget'", part.Key)
+		return nil, refusal.New(refusal.ErrUnreachable, "is reached through %s, which the stack no longer has", part.Key)
 	}
 	r := s.input[i]
 	wanted := runtimes.Instance{Key: r.Key, Type: r.Type, Inputs: r.Body, Config: r.ConfigBody, Rules: r.Rules}

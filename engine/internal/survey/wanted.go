@@ -56,7 +56,7 @@ func (s *Surveyor) resolveWave(wave []*planner.Item, byKey map[resource.Key]*pla
 	for _, it := range wave {
 		err := s.Resolve(it, values)
 		if err != nil && it.Active() {
-			problems = append(problems, it.Problem(err.Error()))
+			problems = append(problems, it.ProblemOf(err))
 		}
 		// What is only read is read after the changes that it depends on.
 		if it.Want.Rules.ReadOnly && slices.ContainsFunc(it.Want.Needs, willChange) {
@@ -158,7 +158,7 @@ func (s *Surveyor) decideWave(ctx context.Context, wave []*planner.Item) error {
 	var problems spec.Problems
 	for i, err := range errs {
 		if err != nil {
-			problems = append(problems, wave[i].Problem(err.Error()))
+			problems = append(problems, wave[i].ProblemOf(err))
 		}
 	}
 	return problems.Err()
