@@ -159,6 +159,14 @@ func TestADefaultGivesWayToAFieldThatExcludesIt(t *testing.T) {
 	s.compared(changed...)
 }
 
+func TestADefaultGivesWayWhileAProbeChangesItsKind(t *testing.T) {
+	s := newStack(t)
+	s.converges(web("", "", "livenessProbe: {httpGet: {port: 80}}"))
+	s.converges(web("strategy: {type: Recreate}", "", "livenessProbe: {tcpSocket: {port: 80}}"))
+	s.equal(s.live("apps/deployments/web", "spec.strategy"), "map[type:Recreate]")
+	s.equal(s.live("apps/deployments/web", mainContainer+".livenessProbe.httpGet"), nil)
+}
+
 func TestAHandEditThatExcludesAFieldIsAConflict(t *testing.T) {
 	for name, c := range map[string]struct{ pod, container, path, edit, field string }{
 		"a variable": {
@@ -168,6 +176,10 @@ func TestAHandEditThatExcludesAFieldIsAConflict(t *testing.T) {
 		"a probe": {
 			container: "livenessProbe: {httpGet: {port: 80}}",
 			path:      "containers/0/livenessProbe", edit: "{tcpSocket: {port: 80}}", field: "livenessProbe.tcpSocket.port",
+		},
+		"a port's number": {
+			container: "ports: [{name: http, containerPort: 80}, {name: admin, containerPort: 81}]",
+			path:      "containers/0/ports/0/containerPort", edit: "8080", field: "ports[name=http].containerPort",
 		},
 		"a volume": {
 			pod:  "volumes: [{name: v, configMap: {name: a}}]",

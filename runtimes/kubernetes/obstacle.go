@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/kubernetes/internal/api"
@@ -14,7 +15,8 @@ import (
 
 // An obstacle is a live field that the manifest does not state, and that excludes one
 // which it does: the default rollingUpdate beside the type Recreate, or a value set by
-// hand beside a valueFrom. An apply leaves it in place, and the result is invalid.
+// hand beside a valueFrom, or a port whose number was edited beside the port of its name.
+// An apply leaves it in place, and the result is invalid.
 // No schema says which fields exclude each other, so dry runs find that out.
 
 // clearWay takes up an apply of m that was refused as invalid. If obstacles are the only
@@ -27,9 +29,16 @@ func (w *write) clearWay(ctx context.Context, m object.Object, dryRun bool, refu
 		return nil, err
 	}
 	managed := w.managed()
+	var namesakes []resource.Path
+	if apierrors.HasStatusCause(refusal, metav1.CauseTypeFieldValueDuplicate) { // Some lists may repeat a name.
+		namesakes = fields.Namesakes(managed, m)
+	}
+	if len(namesakes) > 0 {
+		managed, _ = fields.Claim(managed, namesakes) // Someone holds each of them.
+	}
 	merged := fields.Preview(managed, m)
 	suspects := suspectsIn(merged, m, refusal)
-	// What predecessors hold stands in the way of a dry run, but is gone by the real apply.
+	// Namesakes and what predecessors hold stand in the way of a dry run, but are gone by the real apply.
 	inherited := !fields.SameManagers(w.live, managed)
 	if len(suspects) == 0 && !inherited {
 		return nil, refusal
@@ -47,7 +56,7 @@ func (w *write) clearWay(ctx context.Context, m object.Object, dryRun bool, refu
 	if !ok || len(obstacles) == 0 && !inherited {
 		return nil, refusal
 	}
-	if err := w.contest(w.contestedAt(obstacles), dryRun); err != nil {
+	if err := w.contest(w.contestedAt(slices.Concat(namesakes, obstacles)), dryRun); err != nil {
 		return nil, err
 	}
 	if dryRun {

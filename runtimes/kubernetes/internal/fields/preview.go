@@ -3,6 +3,7 @@ package fields
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -27,6 +28,7 @@ func Prune(o, want object.Object, from Predecessors) object.Object {
 		if _, stated := locate(want, field); stated || reaches(held, field) {
 			continue
 		}
+		field = outermostDropped(field, want, held)
 		// A list can have the same key more than once.
 		for path, ok := locate(o, field); ok; path, ok = locate(o, field) {
 			o = object.Map(edit(o, path, nil, true))
@@ -34,6 +36,40 @@ func Prune(o, want object.Object, from Predecessors) object.Object {
 		}
 	}
 	return o
+}
+
+// outermostDropped returns the outermost part of field that want does not state, and in which
+// nothing is held. An apply removes that whole, with the defaults inside it.
+func outermostDropped(field fieldpath.Path, want object.Object, held *fieldpath.Set) fieldpath.Path {
+	for length := 1; length < len(field); length++ {
+		_, stated := locate(want, field[:length])
+		if !stated && !reaches(held, field[:length]) {
+			return field[:length]
+		}
+	}
+	return field
+}
+
+// Namesakes lists the list elements of live that have the name of one in want, and another
+// key. That is what a port becomes when its number is edited. An apply would keep both.
+func Namesakes(live, want object.Object) []resource.Path {
+	held := fieldpath.NewSet()
+	for _, entry := range object.Meta(live).GetManagedFields() {
+		held = held.Union(setOf(entry))
+	}
+	var namesakes []resource.Path
+	for field := range held.All() {
+		path, exists := locate(live, field)
+		if !exists || field[len(field)-1].Key == nil || !strings.HasPrefix(path[len(path)-1], "name=") {
+			continue
+		}
+		_, sameKey := locate(want, field)
+		_, sameName := resource.Lookup(want, path)
+		if sameName && !sameKey {
+			namesakes = append(namesakes, path)
+		}
+	}
+	return namesakes
 }
 
 // reaches reports whether set holds field, or anything inside it.
