@@ -123,7 +123,8 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 		return err
 	}
 	p.Steps = p.schedule.Steps()
-	if conflicts := planner.Conflicts(p.items); len(conflicts) > 0 {
+	conflicts := planner.Conflicts(p.items)
+	if len(conflicts) > 0 {
 		return &ConflictError{Problems: s.reporter.RedactProblems(conflicts), Command: g.command, Steps: p.Steps}
 	}
 	return p.checkPolicy(ctx, s)

@@ -72,7 +72,8 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 	now := time.Now()
 	for i, w := range watched {
 		observed := ofWatched[i].Answer
-		if payload := planner.RecoverWatched(state, w, observed, now); payload != nil {
+		payload := planner.RecoverWatched(state, w, observed, now)
+		if payload != nil {
 			note(payload, journal.Create, w.Object.Key, observed)
 		}
 	}

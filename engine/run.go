@@ -135,7 +135,8 @@ func (p *Plan) recordOnly(r *recorder.Recorder) journal.RunFinished {
 	}
 	end := journal.RunFinished{Result: journal.Succeeded}
 	// Forgetting some sources leaves the others as far along as they were.
-	if rollout := p.goal.rollout; rollout != nil && len(rollout.Only) > 0 {
+	rollout := p.goal.rollout
+	if rollout != nil && len(rollout.Only) > 0 {
 		end.Converged = !rollout.LeavesUnfinished()
 	}
 	for _, step := range p.Steps {

@@ -216,10 +216,12 @@ func (s *session) restoring(past *snapshot.State, rollout *planner.Rollout) (g g
 		return !rollout.Covers(d.Rules.Source) && !lost
 	})
 	g = goal{command: journal.RollbackRun, rollout: rollout}
-	if g.resources, err = s.codec.Resources(past, declarations); err != nil {
+	g.resources, err = s.codec.Resources(past, declarations)
+	if err != nil {
 		return g, err
 	}
-	if g.resources, err = s.withOtherSources(rollout, g.resources); err != nil {
+	g.resources, err = s.withOtherSources(rollout, g.resources)
+	if err != nil {
 		return g, err
 	}
 	rollout.Enter(g.resources, nil)

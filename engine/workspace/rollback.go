@@ -41,7 +41,8 @@ func stateWithPreviousInput(ctx context.Context, history *snapshot.History, now 
 	present, converged := now.Rollout()
 	covers := func(source string) bool { return len(sources) == 0 || spec.Within(source, sources) }
 	succeeded := now.LastRun().Rollout == present.Number && now.LastRun().Result == journal.Succeeded
-	finished := converged || len(present.Only) > 0 && succeeded
+	chosenSourcesDone := len(present.Only) > 0 && succeeded
+	finished := converged || chosenSourcesDone
 	if present.Restores != 0 && !finished && slices.Equal(present.Only, sources) {
 		return history.StateAt(ctx, snapshot.Point{Run: present.Restores})
 	}

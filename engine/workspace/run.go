@@ -33,8 +33,8 @@ func (s *Stack) ApplyReviewed(ctx context.Context, p *engine.Plan) (engine.Resul
 	})
 }
 
-// CheckUnreviewed returns the error with which [Stack.Apply] would refuse the
-// plan for want of a review, or because it is not the stack's latest. Otherwise it returns nil.
+// CheckUnreviewed returns the error with which [Stack.Apply] would refuse the plan for
+// want of a review, or because it is not the stack's latest. Otherwise it returns nil.
 func (s *Stack) CheckUnreviewed(p *engine.Plan) error {
 	if err := s.checkLatest(p); err != nil {
 		return err

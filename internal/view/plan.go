@@ -40,7 +40,8 @@ func Summary(steps []plan.Step) string {
 	counts := plan.Count(steps)
 	var parts []string
 	for _, action := range plan.Actions() {
-		if n := counts[action]; n > 0 {
+		n := counts[action]
+		if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, appearances[action].planned))
 		}
 	}

@@ -42,7 +42,8 @@ func (r *runtime) HandBack(ctx context.Context, release helmrelease.Release, dry
 	revision := cmp.Or(recorded, release.Revision)
 	if recorded == 0 && len(history) > 0 {
 		latest := history[len(history)-1]
-		if status := latest.GetLabels()[helmrelease.StatusLabel]; helmrelease.IsPending(status) {
+		status := latest.GetLabels()[helmrelease.StatusLabel]
+		if helmrelease.IsPending(status) {
 			return fmt.Errorf("revision %d in Helm's own record is %s; let Helm finish, or delete the Secret %s/%s if it never will",
 				revisionOf(latest), status, release.Namespace, latest.GetName())
 		}

@@ -46,7 +46,7 @@ func statusOf(v ready.Verdict) resource.Status {
 }
 
 // answer turns what was read into what the engine asked.
-func (r *runtime) answer(l *look) runtimes.Live {
+func (r *runtime) answer(l *observation) runtimes.Live {
 	if l.outOfReach != nil {
 		r.env.Warn(l.Key, "it is taken to be as recorded, since "+l.outOfReach.Error())
 		return runtimes.Live{Presence: runtimes.CannotTell, Detail: l.outOfReach.Error()}
@@ -92,7 +92,7 @@ func (r *runtime) answer(l *look) runtimes.Live {
 }
 
 // answerAbsent answers a probe in whose place nothing stands.
-func (r *runtime) answerAbsent(l *look) runtimes.Live {
+func (r *runtime) answerAbsent(l *observation) runtimes.Live {
 	recorded := l.Why == runtimes.Recorded || l.Why == runtimes.Refreshed
 	if recorded && finishedJob(l.Instance) && !l.cluster.differs(l.Location) {
 		r.gone.Store(l.ID, true)

@@ -24,9 +24,9 @@ const (
 	parallelReads = 8
 )
 
-// look is a probe and what has been read for it. Both meta and body stay nil if
+// observation is a probe and what has been read for it. Both meta and body stay nil if
 // nothing is there.
-type look struct {
+type observation struct {
 	runtimes.Probe
 	address
 	meta metav1.Object
@@ -38,7 +38,7 @@ type look struct {
 
 // Observe reads each kind and namespace as a batch.
 func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runtimes.Live, error) {
-	looks, err := r.looksFor(ctx, probes)
+	observations, err := r.observationsFor(ctx, probes)
 	if err != nil {
 		return nil, classify(err)
 	}
@@ -46,8 +46,8 @@ func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runti
 		*cluster
 		api.Collection
 	}
-	batches := map[batchKey][]*look{}
-	for _, l := range looks {
+	batches := map[batchKey][]*observation{}
+	for _, l := range observations {
 		at := batchKey{l.cluster, l.Collection}
 		if l.Name != "" {
 			batches[at] = append(batches[at], l)
@@ -65,18 +65,18 @@ func (r *runtime) Observe(ctx context.Context, probes []runtimes.Probe) ([]runti
 	if err := reads.Wait(); err != nil {
 		return nil, classify(err)
 	}
-	if err := r.checkLocations(looks); err != nil {
+	if err := r.checkLocations(observations); err != nil {
 		return nil, err
 	}
-	answers := make([]runtimes.Live, len(looks))
-	for i, l := range looks {
+	answers := make([]runtimes.Live, len(observations))
+	for i, l := range observations {
 		answers[i] = r.answer(l)
 	}
 	return answers, nil
 }
 
-// looksFor finds the address of each probe. One that can have no object gets no name.
-func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*look, error) {
+// observationsFor finds the address of each probe. One that can have no object gets no name.
+func (r *runtime) observationsFor(ctx context.Context, probes []runtimes.Probe) ([]*observation, error) {
 	type kindAt struct {
 		*cluster
 		object.Kind
@@ -87,10 +87,10 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 		recorded bool
 	}
 	unserved := map[question]error{}
-	looks := make([]*look, len(probes))
+	observations := make([]*observation, len(probes))
 	for i, p := range probes {
-		l := &look{Probe: p}
-		looks[i] = l
+		l := &observation{Probe: p}
+		observations[i] = l
 		var err error
 		l.ref, err = refOf(p.Instance)
 		if err != nil {
@@ -122,13 +122,13 @@ func (r *runtime) looksFor(ctx context.Context, probes []runtimes.Probe) ([]*loo
 			return nil, err
 		}
 	}
-	return looks, nil
+	return observations, nil
 }
 
 // checkLocations settles whether a cluster whose UID cannot be compared is the
 // recorded one: it is if it holds any of the recorded objects, or one that was begun.
-func (r *runtime) checkLocations(looks []*look) error {
-	for _, l := range looks {
+func (r *runtime) checkLocations(observations []*observation) error {
+	for _, l := range observations {
 		if l.meta == nil {
 			continue
 		}
@@ -136,7 +136,7 @@ func (r *runtime) checkLocations(looks []*look) error {
 			l.cluster.aliases.Store(l.Location, true)
 		}
 	}
-	for _, l := range looks {
+	for _, l := range observations {
 		if !r.env.Move && !l.Rules.ReadOnly && !l.cluster.holds(l.Location) {
 			return l.cluster.wrongCluster(l.Instance)
 		}
@@ -145,7 +145,7 @@ func (r *runtime) checkLocations(looks []*look) error {
 }
 
 // needsBody reports whether the metadata that was read, if any, is too little.
-func (l *look) needsBody() bool {
+func (l *observation) needsBody() bool {
 	// A Job or a Pod can fail for good while its spec stays as it is.
 	if l.Why != runtimes.Recorded || l.Rules.ReadOnly || l.Outputs == nil || l.ref.Kind == object.Job || l.ref.Kind == object.Pod {
 		return true
@@ -157,16 +157,16 @@ func (l *look) needsBody() bool {
 	return l.meta != nil && (string(l.meta.GetUID()) != l.ID || object.Version(l.ref.Kind, l.meta, l.Inputs) != l.Version)
 }
 
-// read fills in the looks of one collection: first who is there, then the bodies
+// read fills in the observations of one collection: first who is there, then the bodies
 // that are needed.
-func (r *runtime) read(ctx context.Context, batch []*look) error {
+func (r *runtime) read(ctx context.Context, batch []*observation) error {
 	c := batch[0].cluster
 	all := api.Query{Collection: batch[0].Collection}
 	ours := api.Query{Collection: all.Collection, Labels: r.selector()}
-	takeMeta := func(l *look, meta metav1.Object) { l.meta = meta }
+	takeMeta := func(l *observation, meta metav1.Object) { l.meta = meta }
 
 	open := batch
-	if !slices.ContainsFunc(batch, func(l *look) bool { return l.ID == "" }) {
+	if !slices.ContainsFunc(batch, func(l *observation) bool { return l.ID == "" }) {
 		open, _ = fromList(open, takeMeta, metav1.Object.GetName, func(int) ([]metav1.Object, error) { return c.ListMeta(ctx, ours, 0) })
 	}
 	open, settled := fromList(open, takeMeta, metav1.Object.GetName, func(most int) ([]metav1.Object, error) { return c.ListMeta(ctx, all, most) })
@@ -174,13 +174,13 @@ func (r *runtime) read(ctx context.Context, batch []*look) error {
 		open = nil
 	}
 
-	needed := slices.DeleteFunc(slices.Clone(batch), func(l *look) bool { return l.meta == nil || !l.needsBody() })
+	needed := slices.DeleteFunc(slices.Clone(batch), func(l *observation) bool { return l.meta == nil || !l.needsBody() })
 	if len(needed)*dilution >= len(batch) {
 		q := ours
-		if slices.ContainsFunc(needed, func(l *look) bool { return l.meta.GetLabels()[object.StackLabel] != r.label }) {
+		if slices.ContainsFunc(needed, func(l *observation) bool { return l.meta.GetLabels()[object.StackLabel] != r.label }) {
 			q = all
 		}
-		needed, _ = fromList(needed, (*look).take, object.Name, func(most int) ([]object.Object, error) { return c.List(ctx, q, most) })
+		needed, _ = fromList(needed, (*observation).take, object.Name, func(most int) ([]object.Object, error) { return c.List(ctx, q, most) })
 	}
 
 	gets, ctx := errgroup.WithContext(ctx)
@@ -191,22 +191,22 @@ func (r *runtime) read(ctx context.Context, batch []*look) error {
 	return gets.Wait()
 }
 
-// fromList gives each look its object from a list, if there are enough looks for
+// fromList gives each observation its object from a list, if there are enough of them for
 // one, and returns those that are left. A list that fails is only a lost shortcut:
 // the gets after it work for a user who may not list, and report anything worse.
-func fromList[T any](looks []*look, take func(*look, T), name func(T) string, list func(most int) ([]T, error)) (left []*look, complete bool) {
-	if len(looks) < many {
-		return looks, false
+func fromList[T any](observations []*observation, take func(*observation, T), name func(T) string, list func(most int) ([]T, error)) (left []*observation, complete bool) {
+	if len(observations) < many {
+		return observations, false
 	}
-	items, err := list(len(looks) * dilution)
+	items, err := list(len(observations) * dilution)
 	if err != nil {
-		return looks, false
+		return observations, false
 	}
 	byName := make(map[string]T, len(items))
 	for _, item := range items {
 		byName[name(item)] = item
 	}
-	for _, l := range looks {
+	for _, l := range observations {
 		if item, ok := byName[l.Name]; ok {
 			take(l, item)
 		} else {
@@ -216,7 +216,7 @@ func fromList[T any](looks []*look, take func(*look, T), name func(T) string, li
 	return left, true
 }
 
-func (l *look) take(body object.Object) {
+func (l *observation) take(body object.Object) {
 	l.body = body
 	l.meta = nil
 	if body != nil {
@@ -224,7 +224,7 @@ func (l *look) take(body object.Object) {
 	}
 }
 
-func (l *look) get(ctx context.Context) (err error) {
+func (l *observation) get(ctx context.Context) (err error) {
 	if l.meta == nil && !l.needsBody() {
 		l.meta, err = l.cluster.GetMeta(ctx, l.Item)
 	}

@@ -180,7 +180,8 @@ func foresee(result, before, want any) any {
 		return out
 	case []any:
 		at := func(list any, i int) any {
-			if elements := object.List(list); i < len(elements) {
+			elements := object.List(list)
+			if i < len(elements) {
 				return elements[i]
 			}
 			return nil
@@ -250,7 +251,8 @@ func (w *write) narrow(frozen []string) (paths []string) {
 		found := len(paths)
 		for _, c := range changes {
 			inside := c.Path == name || strings.HasPrefix(c.Path, name+".") || strings.HasPrefix(c.Path, name+"[")
-			if inside && (w.ref.Kind != object.StatefulSet || name != "spec" || !statefulSetMayChange.MatchString(c.Path)) {
+			mayChange := w.ref.Kind == object.StatefulSet && name == "spec" && statefulSetMayChange.MatchString(c.Path)
+			if inside && !mayChange {
 				paths = append(paths, c.Path)
 			}
 		}

@@ -119,7 +119,8 @@ func (r *runtime) awaitLeftovers() error {
 func (r *runtime) Describe(context.Context) runtimes.Description {
 	versions := map[string]string{}
 	for a, in := range r.packages.all() {
-		if p := in.done.Load(); p != nil {
+		p := in.done.Load()
+		if p != nil {
 			versions[a.String()] = p.Hash
 		}
 	}

@@ -56,7 +56,8 @@ func (s Survivors) AddAdopted(key resource.Key, aliases []Alias) {
 // Find returns the key of a survivor that has one of the aliases, or "".
 func (s Survivors) Find(aliases []Alias) resource.Key {
 	for _, alias := range aliases {
-		if key := cmp.Or(s[alias], s[Alias{Kind: alias.Kind, Name: alias.Name}]); key != "" {
+		key := cmp.Or(s[alias], s[Alias{Kind: alias.Kind, Name: alias.Name}])
+		if key != "" {
 			return key
 		}
 	}

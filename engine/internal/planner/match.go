@@ -93,7 +93,8 @@ func (m *Matcher) byName(it *Item) error {
 		return nil
 	}
 	name := Name{it.Runtime, it.New.Identity}
-	if twin := m.named[name]; twin != nil {
+	twin := m.named[name]
+	if twin != nil {
 		return fmt.Errorf("is %s, and so is %s; remove or change one of them", it.New.Identity, twin.Key)
 	}
 	m.named[name] = it
@@ -175,7 +176,8 @@ func (m *Matcher) isFree(it *Item, o resource.Object) bool {
 // claim gives o to an item. An item of an earlier wave may have taken it by its key,
 // before it was known to be another resource's by name.
 func (m *Matcher) claim(it *Item, o resource.Object) {
-	if loser := m.claimed[o.OID]; loser != nil {
+	loser := m.claimed[o.OID]
+	if loser != nil {
 		loser.startOver()
 	}
 	it.Object = o

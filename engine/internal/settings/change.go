@@ -46,7 +46,8 @@ func (l Layout) Compare(before, after Config) []Change {
 	var changes []Change
 	for _, name := range slices.Sorted(maps.Keys(either)) {
 		path := either[name].path
-		was, is := old[name].value, now[name].value
+		was := old[name].value
+		is := now[name].value
 		if sameText(was, is) {
 			continue
 		}
@@ -76,7 +77,8 @@ func referenceAt(written resource.Body, path resource.Path) *resource.Reference 
 
 // sameReference returns the reference that two written Configs both have for a path, or nil.
 func sameReference(a, b resource.Body, path resource.Path) *resource.Reference {
-	first, second := referenceAt(a, path), referenceAt(b, path)
+	first := referenceAt(a, path)
+	second := referenceAt(b, path)
 	if first == nil || second == nil || first.String() != second.String() {
 		return nil
 	}

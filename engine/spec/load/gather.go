@@ -108,7 +108,8 @@ func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 	r := chart.Release{
 		Name: p.Release, Namespace: cmp.Or(p.Namespace, b.Namespace), Values: manifest.Map(values), Cluster: b.cluster, PostRenderer: p.postRenderer,
 	}
-	if r.Release, err = b.releaseOf(ctx, c, r); err != nil {
+	r.Release, err = b.releaseOf(ctx, c, r)
+	if err != nil {
 		return err
 	}
 	madeByChart := func(live resource.Body) bool { return b.previous.madeBy(c.source, live) }
@@ -206,7 +207,8 @@ func (b *builder) admit(objects []*manifest.Object, from *origin, source string)
 			if len(b.transformers) > 0 && !b.check(o, document.At(o.Pos, resource.Reveal(body))) {
 				continue
 			}
-			if h := next.Head(); h.Namespace == "" && !h.ClusterScoped() {
+			h := next.Head()
+			if h.Namespace == "" && !h.ClusterScoped() {
 				b.bindNamespace(from.part)
 				if from.part.Namespace != "" {
 					next.Inputs = manifest.Set(body, from.part.Namespace, "metadata", "namespace")
@@ -223,7 +225,9 @@ func (b *builder) admit(objects []*manifest.Object, from *origin, source string)
 func (b *builder) check(o *manifest.Object, n document.Node) (ok bool) {
 	problems := manifest.Check(n)
 	for _, p := range problems {
-		if h := o.Head(); o.ID != "" || h.Name != "" && h.Kind != "" && h.APIVersion != "" {
+		h := o.Head()
+		named := h.Name != "" && h.Kind != "" && h.APIVersion != ""
+		if o.ID != "" || named {
 			p.Resource = cmp.Or(o.ID, h.ID())
 		}
 		b.problems = append(b.problems, p)

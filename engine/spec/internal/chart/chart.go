@@ -52,7 +52,8 @@ func (f *Fetcher) Open(at Location, label string) (*Chart, error) {
 	if at.isLocal() {
 		folders = []string{at.Ref}
 	}
-	if c.Files, err = f.complete(loaded, folders); err != nil {
+	c.Files, err = f.complete(loaded, folders)
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(c.Files, func(a, b *archive.BufferedFile) int { return cmp.Compare(a.Name, b.Name) })

@@ -32,7 +32,8 @@ func (c *Chart) renderAttempt(ctx context.Context, r Release, values resource.Bo
 		}
 	}
 	for i, o := range install.Objects {
-		if twin := upgraded[o.Head()]; twin != nil && !isHook(o) {
+		twin := upgraded[o.Head()]
+		if twin != nil && !isHook(o) {
 			install.Objects[i] = twin
 		}
 	}

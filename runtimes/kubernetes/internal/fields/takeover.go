@@ -112,7 +112,10 @@ func Claim(live object.Object, paths []resource.Path) (object.Object, bool) {
 	for _, entry := range entries {
 		if isOurs(entry) && !OwnPatches(entry) {
 			ours = entry
-		} else if rest := setOf(entry).RecursiveDifference(claimed); !rest.Empty() {
+			continue
+		}
+		rest := setOf(entry).RecursiveDifference(claimed)
+		if !rest.Empty() {
 			others = append(others, withSet(entry, rest))
 		}
 	}
