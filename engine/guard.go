@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/engine/internal/survey"
@@ -59,7 +60,7 @@ func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Sur
 	})
 	var problems spec.Problems
 	p.items, problems = guard.Rule(p.items)
-	problems = append(problems, planner.CheckExcluded(state, p.items)...)
+	problems = slices.Concat(problems, planner.CheckExcluded(state, p.items), planner.CheckAdoptions(p.items))
 	if len(problems) > 0 {
 		return nil, problems
 	}

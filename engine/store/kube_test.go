@@ -68,7 +68,7 @@ func secretsIn(t *testing.T, namespace string) []corev1.Secret {
 func TestAKubeAddressIsANamespaceAndPerhapsAContext(t *testing.T) {
 	for text, want := range map[string]kubeAddress{
 		"kube://ci":   {namespace: "ci"},
-		" KUBE://ci/": {namespace: "ci"},
+		" KUBE://ci/": {namespace: "ci"}, //nolint:gocritic // the space is what is tested
 		"kube://ci?context=arn:aws:eks:eu-west-1:1:cluster/a+b": {namespace: "ci", context: "arn:aws:eks:eu-west-1:1:cluster/a+b"},
 		"kube://ci/?context=a%20b":                              {namespace: "ci", context: "a b"},
 	} {

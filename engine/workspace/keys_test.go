@@ -24,8 +24,8 @@ func TestNobodyRemovesTheKeyThatTheyAreUsing(t *testing.T) {
 		return err
 	}
 
-	refusal[*workspace.NotRecipientError](t, change(workspace.KeyChange{Remove: next}))
-	refusal[*workspace.LockOutError](t, change(workspace.KeyChange{Add: next, Remove: old}))
+	_ = refusal[*workspace.NotRecipientError](t, change(workspace.KeyChange{Remove: next}))
+	_ = refusal[*workspace.LockOutError](t, change(workspace.KeyChange{Add: next, Remove: old}))
 	generation := r.open("shop", reading).Keys().Generation
 	must(t, change(workspace.KeyChange{Add: next}))
 	r.options.Key = nextKey

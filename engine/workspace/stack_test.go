@@ -38,7 +38,7 @@ func TestAStackIsMadeOnlyWhenThatIsAskedFor(t *testing.T) {
 	}
 
 	gone := r.open("shpo", workspace.Access{Write: true, MayBeGone: true})
-	refusal[*workspace.NoStackError](t, warning)
+	_ = refusal[*workspace.NoStackError](t, warning)
 	p, err := gone.PlanDestroy(t.Context(), engine.Options{})
 	must(t, err)
 	_, err = gone.Apply(t.Context(), p)
@@ -115,7 +115,7 @@ func TestANewStackInACIRunnersFolderEarnsOneWarning(t *testing.T) {
 	if len(warnings) != 1 {
 		t.Fatalf("the warnings are %v", warnings)
 	}
-	refusal[*workspace.EphemeralStateError](t, warnings[0])
+	_ = refusal[*workspace.EphemeralStateError](t, warnings[0])
 }
 
 func TestStatusTellsALiveRunFromOneThatDied(t *testing.T) {

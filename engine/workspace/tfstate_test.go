@@ -27,7 +27,7 @@ func TestATerraformStateIsImportedAndItsSpecPlansEmpty(t *testing.T) {
 	path := r.write("terraform.tfstate", terraformState)
 
 	_, _, err := workspace.ReadTerraformState(path, workspace.TerraformStateOptions{})
-	refusal[*workspace.ProviderVersionError](t, err)
+	_ = refusal[*workspace.ProviderVersionError](t, err)
 	options := workspace.TerraformStateOptions{Providers: []string{"hashicorp/random/3.9.0"}, Settings: map[string]string{"vault.address": "x"}}
 	_, _, err = workspace.ReadTerraformState(path, options)
 	expectError(t, err, workspace.ErrUnknownSetting)

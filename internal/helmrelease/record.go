@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,7 @@ func NewRecord(r Release, revision int, now time.Time) (Record, error) {
 	}
 	// The stack does not know which template gave an object, so each gets a file of its own.
 	files := map[string]string{}
-	for i, manifest := range append(manifests, r.Hooks...) {
+	for i, manifest := range slices.Concat(manifests, r.Hooks) {
 		text, err := yaml.Marshal(resource.RevealBody(manifest))
 		if err != nil {
 			return Record{}, err

@@ -30,9 +30,9 @@ func firstLines(lines []line, count int, option string) []line {
 	if len(lines) <= count+1 {
 		count = len(lines)
 	}
-	shown := make([]line, count)
-	for i := range shown {
-		shown[i] = line{lines[i].sign, shortLine(lines[i].text, unchangedStart(lines, i), option)}
+	shown := make([]line, 0, count+1)
+	for i := range count {
+		shown = append(shown, line{lines[i].sign, shortLine(lines[i].text, unchangedStart(lines, i), option)})
 	}
 	if count < len(lines) {
 		shown = append(shown, line{' ', fmt.Sprintf("… %d more lines, which %s shows", len(lines)-count, option)})

@@ -56,7 +56,7 @@ func Arrange(steps []plan.Step, keep func(plan.Step) bool, detail Detail) Layout
 	}
 	layout.Rows = rows
 	if len(folded) >= minFoldedRows {
-		layout.Rows = append(listed, folded...)
+		layout.Rows = slices.Concat(listed, folded)
 		layout.folded = len(folded)
 	}
 	return layout

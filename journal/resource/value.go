@@ -177,11 +177,10 @@ func RevealBody(b Body) Body {
 // Contains reports whether v holds a node of kind T, inside a secret or not.
 func Contains[T Secret | Sealed | Unknown | Reference](v any) (found bool) {
 	Walk(v, func(leaf any) {
-		switch leaf := leaf.(type) {
-		case T:
+		_, matches := leaf.(T)
+		secret, isSecret := leaf.(Secret)
+		if matches || (isSecret && Contains[T](secret.value)) {
 			found = true
-		case Secret:
-			found = found || Contains[T](leaf.value)
 		}
 	})
 	return found

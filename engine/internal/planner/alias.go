@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -136,4 +137,25 @@ func mostlyEqual(a, b resource.Body) bool {
 		}
 	}
 	return equal > 0 && 2*equal >= max(len(a), len(b))
+}
+
+// CheckAdoptions refuses to adopt an object by its id while the resource that has it now
+// changes it. That change may well give it another id, and leave nothing to adopt.
+func CheckAdoptions(items []*Item) (problems spec.Problems) {
+	changed := map[kindAndID]*Item{}
+	for _, it := range items {
+		if it.Action == plan.Update && it.Existing != nil && it.Object.ID != "" && it.MayShare() {
+			changed[kindAndID{it.Kind(), it.Object.ID}] = it
+		}
+	}
+	for _, it := range items {
+		if it.Action != plan.Adopt {
+			continue
+		}
+		holder := changed[kindAndID{it.Kind(), it.Observed.ID}]
+		if holder != nil && resource.Equal(holder.Existing.Config, it.Existing.Config) {
+			problems = append(problems, it.Problem(fmt.Sprintf("would adopt the object of %[1]s, which this run changes; apply the change of %[1]s first", holder.Key)))
+		}
+	}
+	return problems
 }

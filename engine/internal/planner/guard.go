@@ -89,14 +89,14 @@ func (g *Guard) ruleOnHook(it *Item) {
 		return
 	}
 	facts := HookFacts(it.Object)
-	facts.Data = it.HookData
+	facts.Data = it.Data
 	facts.Run = g.consent
 	ruling := Gate(facts)
 	if ruling.Fate == Keep {
 		g.Kept = append(g.Kept, Kept{Key: it.Key, Action: it.Action, Ruling: ruling})
 		it.Action = plan.Unchanged
 		it.StartsHook = false
-		it.HookData = runtimes.Data{}
+		it.Data = runtimes.Data{}
 	}
 }
 
@@ -189,8 +189,13 @@ func (g *Guard) Mark(items []*Item) {
 		switch {
 		case removal == nil && it.Action == plan.Update && it.UpdateVerdict.Loses.What != "":
 			g.markData(it, DataIn(it.UpdateVerdict.Loses, it.Want.Rules))
+		case removal == nil && it.ChangesAddress():
+			// An undo only goes back to the address that the object had.
+			if !g.consent.Unreviewed {
+				g.markData(it, it.Data)
+			}
 		case removal == nil:
-			g.markData(it, it.HookData)
+			g.markData(it, it.Data)
 		case removal.Ruling.Fate == LetGo && it.Want == nil:
 			it.Action = plan.Forget
 			it.AddNote(removal.Ruling.Reason)

@@ -21,7 +21,7 @@ func Intended(state *snapshot.State, it *Item, o resource.Object, removing map[r
 	o.Trigger = it.Trigger
 	o.Pinned = it.Pinned
 	wanted := wantedEdges(state, it, o.Edges, removing)
-	o.Edges = append(wanted, formerEdges(state, it, o, wanted)...)
+	o.Edges = slices.Concat(wanted, formerEdges(state, it, o, wanted))
 	switch {
 	case want.Rules.ReadOnly:
 		o.Identity = ""

@@ -62,9 +62,10 @@ type Item struct {
 	Trigger string
 	NotDue  bool
 	// StartsHook says that the hook is made anew, after whatever stands in its place is
-	// deleted. HookData is what that holds.
+	// deleted.
 	StartsHook bool
-	HookData   runtimes.Data
+	// Data is what Existing holds, for a step that puts it at risk and has no Removal.
+	Data runtimes.Data
 
 	// Removal is the object that the step deletes or lets go of.
 	Removal *Removal
@@ -147,6 +148,12 @@ func (it *Item) LeftBehind() bool {
 // RemovesExisting reports whether the object that the step removes is the one that the
 // resource's own settings found. After a change of address it may not be.
 func (it *Item) RemovesExisting() bool { return it.Existing != nil && !settings.Moves(it.Settings) }
+
+// ChangesAddress reports whether the step takes the object that it found under another
+// address to be the recorded one. It may be someone else's, of the same name.
+func (it *Item) ChangesAddress() bool {
+	return it.Existing != nil && it.Action != plan.Replace && settings.Moves(it.Settings)
+}
 
 // MayShare is as [MayShare] for the item's resource.
 func (it *Item) MayShare() bool {

@@ -39,8 +39,8 @@ func TestWhichObjectAResourceContinues(t *testing.T) {
 func TestADeclaredIDAtAnotherAddressIsAnotherThing(t *testing.T) {
 	items := itemsOf("b declares=x")
 	elsewhere := func(*Item, resource.Object) bool { return false }
-	NewMatcher(stateOf(t, "a id=x"), items, Matching{SameAddress: elsewhere}).Match(items)
-	if items[0].Object.OID != 0 {
+	problems := NewMatcher(stateOf(t, "a id=x"), items, Matching{SameAddress: elsewhere}).Match(items)
+	if problems != nil || items[0].Object.OID != 0 {
 		t.Errorf("b continues %s", items[0].Object.Key)
 	}
 }
@@ -49,8 +49,8 @@ func TestAPinnedObjectGoesBackToItsKey(t *testing.T) {
 	state := stateOf(t, "b", "a")
 	renamed, _ := state.Current("b")
 	items := itemsOf("b", "a")
-	NewMatcher(state, items, Matching{Pins: map[resource.Key]resource.OID{"a": renamed.OID}}).Match(items)
-	if items[0].Object.OID != 0 || items[1].Object.OID != renamed.OID {
+	problems := NewMatcher(state, items, Matching{Pins: map[resource.Key]resource.OID{"a": renamed.OID}}).Match(items)
+	if problems != nil || items[0].Object.OID != 0 || items[1].Object.OID != renamed.OID {
 		t.Errorf("b continues %q, and a continues %q", items[0].Object.Key, items[1].Object.Key)
 	}
 }

@@ -72,8 +72,8 @@ func (s *Surveyor) Data(items []*planner.Item) (err error) {
 		switch {
 		case removal != nil && !removal.Gone && !removal.Facts.Wanted.Retained:
 			removal.Facts.Data, err = s.dataIn(it, removal.Object, removal.Instance)
-		case it.StartsHook && it.Existing != nil:
-			it.HookData, err = s.dataIn(it, it.Object, *it.Existing)
+		case it.StartsHook && it.Existing != nil, it.ChangesAddress():
+			it.Data, err = s.dataIn(it, it.Object, *it.Existing)
 		}
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ package survey
 
 import (
 	"context"
+
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/gateway"
 	"github.com/reckon/reckon/engine/internal/link"

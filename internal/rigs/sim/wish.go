@@ -100,7 +100,8 @@ func (l *ledger) keepers(w *wish) map[string]*claim {
 			continue
 		}
 		kept[r.ID] = c
-		if covered && byID && !(w.NoRefresh && l.drifted) {
+		driftUnseen := w.NoRefresh && l.drifted
+		if covered && byID && !driftUnseen {
 			known[r.ID] = c.thing.uid
 		}
 	}

@@ -18,9 +18,10 @@ import (
 	"github.com/reckon/reckon/internal/statemark"
 )
 
+const segmentType corev1.SecretType = "reckon/segment"
+
 const (
-	segmentType corev1.SecretType = "reckon/segment"
-	dataKey                       = "segment"
+	dataKey = "segment"
 	// sizeAnnotation lets a listing of metadata tell how large a stack is.
 	sizeAnnotation = "reckon/size"
 	// leaseAnnotation holds a segmentlog.Lease in JSON. Its writer and term are read

@@ -42,7 +42,7 @@ func paged[T any](most int, fetch func(next string) (page[T], error)) (all page[
 		switch {
 		case apierrors.IsResourceExpired(err) && tries < listTries:
 			all = page[T]{}
-			tries = tries + 1
+			tries++
 			continue
 		case err != nil:
 			return all, err
