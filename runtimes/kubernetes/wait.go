@@ -178,7 +178,13 @@ func (w *wait) findPods(ctx context.Context) {
 	default:
 		return
 	}
-	w.facts.Pods = slices.DeleteFunc(w.children(ctx, api.Pods, owner), func(pod object.Object) bool { return !ready.IsCurrent(owner, pod) })
+	for _, pod := range w.children(ctx, api.Pods, owner) {
+		if ready.IsCurrent(owner, pod) {
+			w.facts.Pods = append(w.facts.Pods, pod)
+		} else {
+			w.facts.OldPods = append(w.facts.OldPods, pod)
+		}
+	}
 }
 
 // children returns what an object owns. A user who may not watch those still gets

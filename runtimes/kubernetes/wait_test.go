@@ -65,6 +65,15 @@ func TestACrashLoopFailsEarlyWithItsCauseAndAFixIsNotHeldUpByIt(t *testing.T) {
 	s.apply(working)
 }
 
+func TestAStatefulSetNamesTheBrokenPodThatHoldsUpItsFix(t *testing.T) {
+	s := newStack(t)
+	s.fails(s.wanting(s.object(workload("StatefulSet", "db", "crash", ""))), "CrashLoopBackOff")
+	s.must(s.during(s.wanting(s.object(workload("StatefulSet", "db", "ready", ""))), "until it is ready or you delete it", func() {
+		s.delete("pods/db-0")
+	}))
+	s.equal(s.live("pods/db-0", "spec.containers[0].image"), "app:ready")
+}
+
 func TestAPassedProgressDeadlineFailsTheWaitButNotTheWayBack(t *testing.T) {
 	s := newStack(t)
 	working := s.object(workload("Deployment", "web", "ready", ""))

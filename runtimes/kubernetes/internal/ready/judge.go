@@ -51,6 +51,8 @@ func readyIf(ok bool, awaited string, args ...any) Verdict {
 type Facts struct {
 	// Pods are those of the newest revision.
 	Pods []object.Object
+	// OldPods are the object's other Pods.
+	OldPods []object.Object
 	// Newest is a Deployment's newest ReplicaSet.
 	Newest object.Object
 	// BindsOnUse says that a claim stays pending until a Pod uses it.

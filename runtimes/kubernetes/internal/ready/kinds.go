@@ -120,13 +120,29 @@ func statefulSet(s subject) Verdict {
 	available := s.status("availableReplicas")
 	switch {
 	case !s.onDelete() && updated < due:
-		return verdict(Waiting, "replicas to be updated (%d of %d)", updated, due)
+		return verdict(Waiting, "replicas to be updated (%d of %d)%s", updated, due, s.brokenOldPod())
 	case available < want:
 		return verdict(Waiting, "replicas to be available (%d of %d)", available, want)
 	case s.status("replicas") > want:
 		return verdict(Waiting, "surplus replicas to stop (%d left)", s.status("replicas")-want)
 	}
 	return s.readyWithOld(want-updated, want)
+}
+
+// brokenOldPod names, as a further clause, a Pod that holds up a StatefulSet's rollout. The
+// controller replaces no Pod while one is not ready, even if the new revision would mend it.
+func (s subject) brokenOldPod() string {
+	if object.String(s.o, "spec", "podManagementPolicy") == "Parallel" {
+		return ""
+	}
+	for _, old := range s.OldPods {
+		leaving := object.Get(old, "metadata", "deletionTimestamp") != nil || object.String(old, "status", "phase") == "Failed"
+		trouble := troubleAmong([]object.Object{old})
+		if trouble != "" && !leaving {
+			return trouble + "; that Pod is of an earlier revision, and holds up the rollout until it is ready or you delete it"
+		}
+	}
+	return ""
 }
 
 func daemonSet(s subject) Verdict {
