@@ -44,7 +44,7 @@ type Summary struct {
 // Export checks the whole journal and then writes it to w. Secrets stay sealed.
 // Of a stack that is running, it writes what a crash at that moment would leave.
 func (s *Stack) Export(ctx context.Context, w io.Writer) (Summary, error) {
-	_, sum, err := check(ctx, s.Name, s.Log)
+	_, sum, err := check(ctx, s)
 	if err != nil {
 		return sum, err
 	}

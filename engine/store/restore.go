@@ -23,7 +23,7 @@ func (s *Store) Restore(ctx context.Context, name string, from *Stack, o WriteOp
 	if err := CheckName(name); err != nil {
 		return sum, 0, err
 	}
-	state, sum, err := check(ctx, from.Name, from.Log)
+	state, sum, err := check(ctx, from)
 	if err != nil {
 		return sum, 0, err
 	}
@@ -66,19 +66,35 @@ func (s *Store) howToClear() string {
 }
 
 // check replays a whole journal, which tests every hash and invariant.
-func check(ctx context.Context, name string, log journal.Log) (*snapshot.State, Summary, error) {
-	first, _, err := log.Bounds(ctx)
+func check(ctx context.Context, stack *Stack) (*snapshot.State, Summary, error) {
+	if err := checkNothingLost(ctx, stack); err != nil {
+		return nil, Summary{}, err
+	}
+	first, _, err := stack.Log.Bounds(ctx)
 	if err != nil {
 		return nil, Summary{}, err
 	}
 	if first == 0 {
-		return nil, Summary{}, fmt.Errorf("stack %s has no history to copy", name)
+		return nil, Summary{}, fmt.Errorf("stack %s has no history to copy", stack.Name)
 	}
-	state, err := snapshot.Load(ctx, log, nil)
+	state, err := snapshot.Load(ctx, stack.Log, nil)
 	if err != nil {
 		return nil, Summary{}, err
 	}
-	return state, Summary{Stack: name, Journal: state.Journal(), First: first, Head: state.Position(), Runs: state.LastRun().Number}, nil
+	return state, Summary{Stack: stack.Name, Journal: state.Journal(), First: first, Head: state.Position(), Runs: state.LastRun().Number}, nil
+}
+
+// checkNothingLost returns a [snapshot.LostError] if a checkpoint is ahead of the
+// journal. A copy leaves that checkpoint behind, and would pass for the whole history.
+func checkNothingLost(ctx context.Context, stack *Stack) error {
+	if stack.Checkpoints == nil {
+		return nil
+	}
+	_, err := snapshot.Load(ctx, stack.Log, stack.Checkpoints)
+	if _, lost := errors.AsType[*snapshot.LostError](err); lost {
+		return err
+	}
+	return nil // A copy needs no checkpoint, and the full replay finds any fault of the journal's.
 }
 
 // sharedStart returns where the copy starts: after the last entry of to, if from

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"slices"
 	"strings"
@@ -131,6 +132,10 @@ func TestAnInterruptedRestoreIsNoShorterHistoryAndCanBeFinished(t *testing.T) {
 		if lost, ok := errors.AsType[*snapshot.LostError](err); !ok || lost.Last != 3 {
 			t.Errorf("the part loads with %v", err)
 		}
+		_, err = part.Export(t.Context(), io.Discard)
+		refused(t, err, "entries were lost")
+		_, _, err = s.Restore(t.Context(), "b", part, WriteOptions{})
+		refused(t, err, "entries were lost")
 		if _, added, err := s.Restore(t.Context(), "a", source, WriteOptions{}); err != nil || added != 3 {
 			t.Fatalf("finishing added %d entries, %v", added, err)
 		}
@@ -158,7 +163,7 @@ func TestACompactedStackIsCopiedWhole(t *testing.T) {
 		if added, err := restore(t, s, "renamed", export(t, source)); err != nil || added != 2 {
 			t.Fatalf("added %d entries, %v", added, err)
 		}
-		if _, sum, err := check(t.Context(), "renamed", read(t, s, "renamed").Log); err != nil || sum.Head != base.Position() {
+		if _, sum, err := check(t.Context(), read(t, s, "renamed")); err != nil || sum.Head != base.Position() {
 			t.Errorf("the copy is %+v, %v", sum, err)
 		}
 		for e, err := range s.Follow(t.Context(), "renamed", 0) {

@@ -20,7 +20,7 @@ const sampleHead = "2b163156516755a4603d1f266335fd5a7f5f11c477a0c523f1c6f5bfc36c
 // expectSample checks a copy of the sample, and that the sample's key opens it.
 func expectSample(t *testing.T, s *Stack) {
 	t.Helper()
-	state, sum, err := check(t.Context(), s.Name, s.Log)
+	state, sum, err := check(t.Context(), s)
 	if err != nil || sum.Head.Hash.String() != sampleHead {
 		t.Fatalf("the sample reads as %+v, %v", sum, err)
 	}
