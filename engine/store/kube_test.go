@@ -88,6 +88,9 @@ func TestEachDocumentedRightIsMissedBeforeTheFirstEntry(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	for i, rule := range documentedRole(t) {
 		for _, verb := range rule.Verbs {
+			if verb == "list" && rule.Resources[0] == "leases" {
+				continue // That one is for listing the stacks, which a run does not do.
+			}
 			rules := documentedRole(t)
 			rules[i].Verbs = slices.DeleteFunc(rules[i].Verbs, func(v string) bool { return v == verb })
 			_, err := kubeSiteWith(t, namespace, rules).machine(t).Write(t.Context(), verb+"-"+rule.Resources[0], WriteOptions{})
@@ -242,6 +245,31 @@ func TestADeletedSecretIsNamed(t *testing.T) {
 	must(t, cluster.Client.CoreV1().Secrets(namespace).Delete(t.Context(), name, metav1.DeleteOptions{}))
 	_, err := place.machine(t).Write(t.Context(), "shop/v1.0", WriteOptions{})
 	refused(t, err, "the Secret "+namespace+"/"+name+" is missing")
+}
+
+func TestAStackThatLostItsOnlySecretIsStillListed(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Shared(t)
+	namespace := cluster.Namespace(t)
+	s := kubeSiteWith(t, namespace, documentedRole(t)).machine(t)
+	lost := write(t, s, "lost")
+	run(t, lost, 1, "")
+	must(t, lost.Close())
+	for _, secret := range secretsIn(t, namespace) {
+		must(t, cluster.Client.CoreV1().Secrets(namespace).Delete(t.Context(), secret.Name, metav1.DeleteOptions{}))
+	}
+	must(t, write(t, s, "never-ran").Close())
+	run(t, write(t, s, "whole"), 1, "")
+	names, err := s.List(t.Context())
+	if err != nil || !slices.Equal(names, []string{"lost", "whole"}) {
+		t.Errorf("the stacks are %v, %v", names, err)
+	}
+
+	secretsOnly := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get", "list"}}}
+	names, err = kubeSiteWith(t, namespace, secretsOnly).machine(t).List(t.Context())
+	if err != nil || !slices.Equal(names, []string{"whole"}) {
+		t.Errorf("without the right to list Leases, the stacks are %v, %v", names, err)
+	}
 }
 
 func TestALargeHistoryIsWarnedOf(t *testing.T) {

@@ -19,10 +19,12 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -100,28 +102,43 @@ func (n *Namespace) Bucket(stack string) segmentlog.Bucket {
 	return &bucket{namespace: n, stack: stack, id: ID(stack)}
 }
 
-// Stacks returns the names of the stacks that have anything stored.
+// Stacks returns the names of the stacks that have anything stored. A small stack
+// has a single Secret, and if that is lost only its Lease tells of it. So the Leases
+// count too, for whoever may list them.
 func (n *Namespace) Stacks(ctx context.Context) ([]string, error) {
 	secrets, err := n.listSecrets(ctx, statemark.JournalLabel)
+	if err != nil {
+		return nil, err
+	}
+	leases, err := n.list(ctx, coordinationv1.SchemeGroupVersion.WithResource("leases"), statemark.JournalLabel)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, n.explain("list the Leases in namespace "+n.name, err)
+	}
 	var names []string
-	for _, secret := range secrets {
-		names = append(names, secret.Annotations[stackAnnotation])
+	for _, object := range slices.Concat(secrets, leases) {
+		names = append(names, object.Annotations[stackAnnotation])
 	}
 	slices.Sort(names)
-	return slices.Compact(names), err
+	return slices.Compact(names), nil
 }
 
 func (n *Namespace) listSecrets(ctx context.Context, selector string) ([]metav1.PartialObjectMetadata, error) {
-	secrets := n.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(n.name)
+	secrets, err := n.list(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), selector)
+	return secrets, n.explain("list the Secrets in namespace "+n.name, err)
+}
+
+// list returns the metadata of the objects whose labels match.
+func (n *Namespace) list(ctx context.Context, resource schema.GroupVersionResource, selector string) ([]metav1.PartialObjectMetadata, error) {
+	objects := n.metadata.Resource(resource).Namespace(n.name)
 	options := metav1.ListOptions{LabelSelector: selector, Limit: pageSize}
 	var all []metav1.PartialObjectMetadata
 	for {
-		page, err := secrets.List(quiet(ctx), options)
+		page, err := objects.List(quiet(ctx), options)
 		if apierrors.IsUnauthorized(err) {
-			page, err = secrets.List(quiet(ctx), options)
+			page, err = objects.List(quiet(ctx), options)
 		}
 		if err != nil {
-			return nil, n.explain("list the Secrets in namespace "+n.name, err)
+			return nil, err
 		}
 		all = append(all, page.Items...)
 		options.Continue = page.Continue
