@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/reckon/reckon/engine/internal/link"
@@ -18,6 +19,9 @@ type rendering struct {
 	fresh, steady []*link.Resource
 }
 
+const onlyGeneratedValuesDiffer = "the source %q differs only in generated values, but its earlier input was not recorded, " +
+	"so they are made anew and its hooks run. If it has not changed, first apply the whole input as it was last deployed"
+
 // renderRevisions loads a source, and finds out which of the parts that are presumed
 // unchanged are so. The others get a new revision, and are rendered for it.
 func (s *session) renderRevisions(ctx context.Context, source spec.Source, rollout *planner.Rollout, presumed []string) (rendering, error) {
@@ -29,7 +33,11 @@ func (s *session) renderRevisions(ctx context.Context, source spec.Source, rollo
 				return s.isAsRecorded(name, result.steady)
 			}
 			// An unsteady value may be all that shows of a change to an unknown input.
-			return s.isAsRecorded(name, result.fresh)
+			unchanged := s.isAsRecorded(name, result.fresh)
+			if !unchanged && s.isAsRecorded(name, result.steady) {
+				s.reporter.Warn("", fmt.Sprintf(onlyGeneratedValuesDiffer, name))
+			}
+			return unchanged
 		})
 	}
 	if len(changed) == 0 {

@@ -132,10 +132,46 @@ func (s *session) withOtherSources(rollout *planner.Rollout, resources []*link.R
 		case !serves(d):
 			// Two sources may declare one object alike, and it stays with the one that has it.
 			r.Declaration = d
+			s.reporter.Warn(d.Key, fmt.Sprintf("stays with the source %q, and is deleted if that drops it in a run of its own; to move it, choose both sources", d.Rules.Source))
 		}
 	}
 	kept, err := s.codec.Resources(state, others)
-	return append(resources, kept...), err
+	if err != nil {
+		return nil, err
+	}
+	resources = append(resources, kept...)
+	return resources, checkNeeds(rollout, resources)
+}
+
+// checkNeeds refuses a resource of the covered sources that needs one which no source
+// brings. That is so if another source has it in its files, and has not applied it.
+func checkNeeds(rollout *planner.Rollout, resources []*link.Resource) error {
+	declared := map[resource.Key]bool{}
+	for _, r := range resources {
+		declared[r.Key] = true
+	}
+	for _, r := range resources {
+		for _, need := range r.Needs {
+			if rollout.Covers(r.Rules.Source) && !need.Inferred && !declared[need.Key] {
+				return fmt.Errorf("%s needs %s, which is not in the stack; choose its source too", r.Key, need.Key)
+			}
+		}
+	}
+	return nil
+}
+
+// checkNoneMovedIn refuses a rollback of some sources that would delete an object which
+// the stack did have in past, in another source.
+func (s *session) checkNoneMovedIn(past *snapshot.State, rollout *planner.Rollout) error {
+	for _, then := range past.Input() {
+		now, declared := s.stack.state.Declared(then.Key)
+		movedIn := declared && rollout.Covers(now.Rules.Source) && !rollout.Covers(then.Rules.Source)
+		if movedIn && now.Rules.Hook == nil && !spec.Serves(string(then.Key), then.Rules) {
+			return fmt.Errorf("%s belonged to the source %q in run %d, so this would delete it; choose that source too",
+				then.Key, then.Rules.Source, past.LastRun().Number)
+		}
+	}
+	return nil
 }
 
 // deployedInput returns a state's input without what a destroy has left in it, which
@@ -201,6 +237,9 @@ func (s *session) hasDestroyed(source string) bool {
 func (s *session) restoring(past *snapshot.State, rollout *planner.Rollout) (g goal, err error) {
 	then, _ := past.Rollout()
 	rollout.Only = s.options.Sources
+	if err := s.checkNoneMovedIn(past, rollout); err != nil {
+		return goal{}, err
+	}
 	rollout.Config = then.Config
 	rollout.Restore(past, s.stack.state)
 	if len(rollout.Only) == 0 {

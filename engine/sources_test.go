@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -158,5 +159,124 @@ func TestMigrationsFollowTheirOwnSourceThroughAnyHistory(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestASourceThatAFailedRunLeftBrokenKeepsTheStackFromConverging(t *testing.T) {
+	r := newRig(t)
+	input := outlined{services{"db": "lost", "web": "1"}}
+	if err := r.deploys(input, engine.Options{}, "create db", "create db-migrate", "create web", "create web-migrate"); err != nil {
+		t.Fatal(err)
+	}
+	maps.DeleteFunc(r.objects, func(_ string, body resource.Body) bool { return body["tag"] == "lost" })
+	r.before = func(string) error { return runtimes.Refused(errors.New("no room")) }
+	wantError(t, r.deploys(input, engine.Options{}), "no room")
+	r.before = nil
+
+	// Neither a new rollout nor the same one again may hide that db is missing.
+	for _, step := range []struct {
+		source    string
+		calls     []string
+		converged bool
+	}{
+		{"web", nil, false},
+		{"web", nil, false},
+		{"db", []string{"create db"}, true},
+	} {
+		if err := r.deploys(input, engine.Options{Sources: []string{step.source}}, step.calls...); err != nil {
+			t.Fatal(err)
+		}
+		if _, converged := r.open().State().Rollout(); converged != step.converged {
+			t.Fatalf("after an apply of %s, converged is %v", step.source, converged)
+		}
+	}
+}
+
+func inSource(source string, r spec.Resource) spec.Resource {
+	return with(r, resource.Rules{Source: source})
+}
+
+func TestASourceIsNotAppliedAheadOfWhatItNeeds(t *testing.T) {
+	r := newRig(t)
+	_, err := r.run(engine.Options{Sources: []string{"web"}}, inSource("db", res("db", "1")), inSource("web", res("web", "1", "db")))
+	wantError(t, err, "web needs db, which is not in the stack")
+}
+
+func TestARollbackOfOneSourceSparesWhatHasMovedIntoIt(t *testing.T) {
+	r := newRig(t)
+	db := inSource("db", res("db", "1"))
+	web := inSource("web", res("web", "1"))
+	r.expect("create data, create db, create web", inSource("db", res("data", "1")), db, web)
+	past := r.open().State().Clone()
+	r.expect("", inSource("web", res("data", "1")), db, web)
+
+	_, err := r.open().PlanRollback(t.Context(), past, engine.Options{Sources: []string{"web"}})
+	wantError(t, err, `data belonged to the source "db" in run 1`)
+	p, err := r.open().PlanRollback(t.Context(), past, engine.Options{Sources: []string{"db", "web"}})
+	if err != nil || p.Changes() {
+		t.Fatalf("with both sources the plan is %+v: %v", p, err)
+	}
+}
+
+func TestAnObjectThatStaysWithAnotherSourceGetsAWarning(t *testing.T) {
+	r := newRig(t)
+	r.expect("create data", inSource("db", res("data", "1")))
+	moved := &spec.Input{Resources: []spec.Resource{inSource("web", res("data", "1"))}}
+	p, err := r.open().Plan(t.Context(), moved, engine.Options{Sources: []string{"web"}})
+	if err != nil || len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0].Message, `stays with the source "db"`) {
+		t.Fatalf("the plan is %+v: %v", p, err)
+	}
+}
+
+// regrouped is outlined with other rules, as a later version of a loader may give.
+type regrouped struct{ outlined }
+
+func (g regrouped) Load(_ context.Context, env spec.Env) (*spec.Input, error) {
+	input := g.input(&env)
+	for i := range input.Resources {
+		rules := &input.Resources[i].Rules
+		rules.Groups = []string{rules.Source}
+	}
+	return input, nil
+}
+
+func TestASourceIsTheSameAsBeforeItsInputWasRecorded(t *testing.T) {
+	r := newRig(t)
+	var all engine.Options
+	first := r.deploys(services{"db": "1", "web": "1"}, all, "create db", "create db-migrate", "create web", "create web-migrate")
+	past := r.open().State().Clone()
+	second := r.deploys(regrouped{outlined{services{"db": "1", "web": "2"}}}, all, "create web-migrate", "update web")
+	if err := errors.Join(first, second); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]bool{"db": true, "web": false} {
+		if got := past.SameInput(r.open().State(), func(source string) bool { return source == name }); got != want {
+			t.Errorf("for %s, SameInput is %v", name, got)
+		}
+	}
+}
+
+// random is outlined with a generated password in db.
+type random struct{ outlined }
+
+func (s random) Load(_ context.Context, env spec.Env) (*spec.Input, error) {
+	input := s.input(&env)
+	input.Resources[1].Inputs["generated"] = rand.Int64()
+	input.Unsteady = []string{"db"}
+	return input, nil
+}
+
+func TestARevisionThatOnlyChanceMayHaveCausedGetsAWarning(t *testing.T) {
+	r := newRig(t)
+	input := random{outlined{services{"db": "1", "web": "1"}}}
+	// Embedding only a Source hides the outline, so no source's input is recorded.
+	unrecorded := struct{ spec.Source }{input}
+	if err := r.deploys(unrecorded, engine.Options{}, "create db", "create db-migrate", "create web", "create web-migrate"); err != nil {
+		t.Fatal(err)
+	}
+	input.services["web"] = "2"
+	p, err := r.open().Plan(t.Context(), input, engine.Options{})
+	if err != nil || len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0].Message, `the source "db" differs only in generated values`) {
+		t.Fatalf("the plan is %+v: %v", p, err)
 	}
 }

@@ -146,6 +146,9 @@ func conditionAtRest(s *State, runs []Run, drifts []Drift) Condition {
 		return Condition{Health: HealthPartial, Cause: "no run has put the whole input in place, and those that tried were compacted"}
 	case len(drifts) > 0:
 		return conditionOfDrift(drifts)
+	case rollout.Restores != 0 && len(rollout.Only) > 0:
+		sources := strings.Join(rollout.Only, ", ")
+		return Condition{Healthy, fmt.Sprintf("run %d rolled %s back to run %d", good, sources, rollout.Restores), good}
 	case rollout.Restores != 0:
 		return Condition{Healthy, fmt.Sprintf("run %d rolled back to run %d", good, rollout.Restores), good}
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -45,13 +46,26 @@ func (s *State) SameInput(other *State, covers func(source string) bool) bool {
 	}
 	within := func(a, b *State) bool {
 		for key, d := range a.input {
-			if covers(d.Rules.Source) && !d.Equal(b.input[key]) {
+			theirs, declared := b.input[key]
+			sameContent := declared && d.Inputs == theirs.Inputs && d.Config == theirs.Config
+			same := d.Equal(theirs) || sameContent && a.sharesUnrecordedRevision(b, d.Rules.Source)
+			if covers(d.Rules.Source) && !same {
 				return false
 			}
 		}
 		return true
 	}
 	return within(s, other) && within(other, s)
+}
+
+// sharesUnrecordedRevision reports whether two states have a source at the same revision,
+// and only one of them has a record of its input. Two versions of reckon wrote those,
+// and may have derived different rules from the same files.
+func (s *State) sharesUnrecordedRevision(other *State, source string) bool {
+	ours := s.head.Rollout.Sources[source]
+	theirs := other.head.Rollout.Sources[source]
+	onlyOneRecorded := (ours.Fingerprint == "") != (theirs.Fingerprint == "")
+	return onlyOneRecorded && cmp.Or(ours.Since, s.head.Rollout.Number) == cmp.Or(theirs.Since, other.head.Rollout.Number)
 }
 
 // A chart's values are a setting of its stack, whose body is

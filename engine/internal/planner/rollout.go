@@ -20,12 +20,14 @@ type Rollout struct {
 	// given now. unchanged holds the sources for which that is nothing new.
 	progress, inputs map[string]journal.Source
 	unchanged        map[string]bool
+	// damaged holds the sources whose objects were not in place before this run.
+	damaged map[string]bool
 }
 
 // NextRollout continues the stack's rollout if same is true, or starts another.
 func NextRollout(state *snapshot.State, fingerprint string, same bool) Rollout {
 	before, converged := state.Rollout()
-	r := Rollout{before: before, progress: ProgressOf(state)}
+	r := Rollout{before: before, progress: ProgressOf(state), damaged: damagedSources(state)}
 	if same && before.Number != 0 {
 		r.Rollout = before
 		r.Continued = true

@@ -78,6 +78,31 @@ func inPlace(state *snapshot.State, d resource.Declaration) bool {
 	return o.Status == resource.Ready && (o.Inputs == d.Inputs || mayDiffer)
 }
 
+// damagedSources returns the sources that the runs since the last good one have left out
+// of place. A repair that fails, or is killed, does that to a revision which is finished,
+// and whose hooks are therefore not due again.
+func damagedSources(state *snapshot.State) map[string]bool {
+	last := state.LastRun()
+	_, converged := state.Rollout()
+	// What a refresh finds is drift, which the stack's health reports as such.
+	onlyDrifted := converged && last.Command == journal.RefreshRun
+	if last.Number == state.LastGoodRun() || onlyDrifted {
+		return nil
+	}
+	damaged := map[string]bool{}
+	for _, d := range state.Input() {
+		if d.Rules.Hook == nil && !inPlace(state, d) {
+			damaged[d.Rules.Source] = true
+		}
+	}
+	for _, op := range state.Pending() {
+		if op.Object.Rules.Hook == nil {
+			damaged[op.Object.Rules.Source] = true
+		}
+	}
+	return damaged
+}
+
 // Covers reports whether the rollout works on a source.
 func (r Rollout) Covers(source string) bool {
 	return len(r.Only) == 0 || spec.Within(source, r.Only)
@@ -86,7 +111,8 @@ func (r Rollout) Covers(source string) bool {
 // LeavesUnfinished reports whether a source that the rollout leaves out is not in place.
 func (r Rollout) LeavesUnfinished() bool {
 	for name, source := range r.Sources {
-		if !r.Covers(name) && !source.Finished && name != spec.OutputsSource && name != spec.ExternalSource {
+		unfinished := !source.Finished || r.damaged[name]
+		if !r.Covers(name) && unfinished && name != spec.OutputsSource && name != spec.ExternalSource {
 			return true
 		}
 	}
