@@ -42,7 +42,8 @@ func (pl *player) command(s *stack, step Step) (command, bool) {
 		s.lastApply = step
 		c.wish.input = step.Input
 		c.wish.text = step.text()
-		c.run = applying(pl.load(s, heard), step.Saved)
+		c.wish.sourceTexts = step.sourceTexts()
+		c.run = applying(outlined{pl.load(s, heard), heard.sourceTexts()}, step.Saved)
 	case step.Run == Import && len(step.Input) > 0:
 		c.run = pl.importing(s, c.wish, step.Input[0])
 	case isNew:
@@ -71,7 +72,7 @@ func (s Step) text() string {
 	for i := range in {
 		in[i].Server = 0
 	}
-	return fmt.Sprint(in, s.Weighted)
+	return fmt.Sprint(in, s.Weighted, s.Source)
 }
 
 func (s *stack) goodIndex(back int) int { return max(len(s.good)-1-back, 0) }
@@ -81,7 +82,7 @@ func (f Flags) options() engine.Options {
 		Targets: nonEmpty(f.Target), Exclude: nonEmpty(f.Exclude), TargetDependents: f.Dependents, Replace: nonEmpty(f.Replace),
 		Adopt: f.Adopt, Move: f.Move, ContinueOnError: f.ContinueOnError, RollbackOnFailure: f.RollbackOnFailure, AllowDelete: f.AllowDelete,
 		NoWait: f.NoWait, NoRefresh: f.NoRefresh, RunHooks: f.RunHooks, ApplyUnchanged: f.ApplyUnchanged, WaitUnchanged: f.WaitUnchanged,
-		Parallel: f.Parallel,
+		Parallel: f.Parallel, Sources: nonEmpty(f.Source),
 	}
 	if f.Strict {
 		o.Guard = engine.StrictGuard
@@ -125,7 +126,7 @@ func approving(build planFunc) runFunc {
 }
 
 // applying applies an input. A saved plan is made once, for all attempts.
-func applying(in *spec.Input, saved bool) runFunc {
+func applying(in spec.Source, saved bool) runFunc {
 	var file []byte
 	return approving(func(stack *engine.Stack, ctx context.Context, o engine.Options) (*engine.Plan, error) {
 		if file != nil {
@@ -145,7 +146,7 @@ func applying(in *spec.Input, saved bool) runFunc {
 func rollingBack(w *wish, to goodRun) runFunc {
 	w.input = to.input
 	w.past = to.standing
-	w.text = fmt.Sprint("rollback to ", to.state.LastRun().Number)
+	w.text = fmt.Sprint("rollback to ", to.state.LastRun().Number, w.Source)
 	return approving(func(stack *engine.Stack, ctx context.Context, o engine.Options) (*engine.Plan, error) {
 		return stack.PlanRollback(ctx, to.state, o)
 	})

@@ -119,7 +119,7 @@ func (pl *player) letGoOfGuarded(ctx context.Context, s *stack, o obstacles) {
 }
 
 func (pl *player) expectEmptyPlan(ctx context.Context, s *stack, step Step) {
-	in := pl.load(s, step)
+	in := outlined{pl.load(s, step), step.sourceTexts()}
 	c := command{wish: newWish(preview, Flags{})}
 	var planned *engine.Plan
 	c.run = func(ctx context.Context, _ *process, stack *engine.Stack, o engine.Options) (err error) {

@@ -59,7 +59,11 @@ func Generate(seed uint64) Scenario {
 		}
 		g.command(d)
 	}
-	return Scenario{Vault: g.passwords && chance(rng, 50), Steps: g.steps}
+	scenario := Scenario{Vault: g.passwords && chance(rng, 50), Steps: g.steps}
+	if chance(rng, 30) {
+		splitIntoSources(rng, scenario.Steps)
+	}
+	return scenario
 }
 
 // command adds a command on the stack of d.

@@ -80,6 +80,8 @@ const (
 type Resource struct {
 	ID   string `yaml:"id,omitempty"`
 	Kind Kind   `yaml:"kind"`
+	// Source is empty in an input that is all one release.
+	Source string `yaml:"source,omitempty"`
 	// Value can be updated. Name and Shape cannot.
 	Name   string `yaml:"name,omitempty"`
 	Value  string `yaml:"value,omitempty"`
@@ -273,7 +275,7 @@ func (r Resource) spec(password any) spec.Resource {
 func (r Resource) rules() resource.Rules {
 	rules := resource.Rules{
 		Protect: r.Protect, Retain: r.Retain, CreateFirst: r.CreateFirst, Repeatable: r.Repeatable, NoWait: r.NoWait, Early: r.Early,
-		ReadOnly: r.Kind == Data, Parent: resource.Key(r.Parent), Groups: []string{r.ID},
+		ReadOnly: r.Kind == Data, Parent: resource.Key(r.Parent), Groups: []string{r.ID}, Source: r.Source,
 	}
 	if r.Declared {
 		rules.DeclaredID = r.Name

@@ -21,6 +21,7 @@ const (
 	lostTooSoon      Check = "deleted before its replacement was made"
 	lostUnmarked     Check = "deleted data with no mark or consent"
 	madeTwice        Check = "made or ran twice"
+	hookOfUnchanged  Check = "ran a hook of a source that is unchanged"
 	startedEarly     Check = "started before what it needs was ready"
 )
 

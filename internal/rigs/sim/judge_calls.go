@@ -23,6 +23,9 @@ func (j *judge) sending(r request, t *thing) {
 	if p.life == usurped { // It acts on what was so when it stalled.
 		return
 	}
+	if r.verb == journal.Create {
+		j.checkHookIsDue(r)
+	}
 	if r.verb != journal.Delete {
 		j.checkNeedsAreReady(r)
 	}

@@ -19,6 +19,7 @@ func (j *judge) succeeded(p *process) map[string]*claim {
 	if !w.converges() && w.verb != Destroy {
 		return nil
 	}
+	l.noteReleases(w)
 	for _, c := range l.claims {
 		c.madeFor = ""
 		c.spoiledBy = ""

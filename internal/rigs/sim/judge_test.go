@@ -258,6 +258,15 @@ var sabotages = []sabotage{
 		wrongPlan(func(s *Step) { s.Target = "" }),
 	},
 	{
+		"a plan that ignores its source", touchedUntarget,
+		[]Step{apply(web.with(inSource("web")), db.with(inSource("api"))), {Run: Destroy, Flags: Flags{Source: "web"}}},
+		wrongPlan(func(s *Step) { s.Source = "" }),
+	},
+	{
+		"a plan that runs hooks unasked", hookOfUnchanged, []Step{apply(migration), apply(migration)},
+		wrongPlan(func(s *Step) { s.RunHooks = true }),
+	},
+	{
 		"a plan that misses a rename", lostWanted,
 		[]Step{apply(db), apply(Resource{ID: "new", Kind: Cloud, Formerly: []string{"db"}})},
 		wrongResource(func(r *Resource) { r.Formerly = nil }),
@@ -432,4 +441,10 @@ func TestShrinkingKeepsTheFaultAndLittleElse(t *testing.T) {
 	if got.String() != want.String() {
 		t.Errorf("got:\n%vwant:\n%v", got, want)
 	}
+}
+
+var migration = Resource{ID: "migrate", Kind: Command, Source: "api", Hook: []string{"pre-install", "pre-upgrade"}}
+
+func inSource(name string) func(*Resource) {
+	return func(r *Resource) { r.Source = name }
 }

@@ -68,6 +68,10 @@ type ledger struct {
 	// change of an id, oldest first.
 	children map[string]bool
 	renames  []rename
+	// sources holds those that each id has ever been in, and released the input of each
+	// source whose revision is certainly finished.
+	sources  map[string][]string
+	released map[string]string
 	// begun holds the databases with declared ids whose creates may be pending. Whatever
 	// turns up with such an id is taken for the result.
 	begun Input
@@ -80,7 +84,7 @@ type ledger struct {
 
 type rename struct{ from, to string }
 
-func (l *ledger) scope(w *wish) scope { return scope{w.Flags, l.children} }
+func (l *ledger) scope(w *wish) scope { return scope{w.Flags, l.children, l.sources} }
 
 // on returns the claims on t. There can be several where ids repeat.
 func (l *ledger) on(t *thing) (claims []*claim) {
@@ -131,6 +135,7 @@ func (l *ledger) typed(w *wish, journalID string) {
 	if len(l.world.late) == 0 {
 		l.lettingGo = false
 	}
+	l.noteSources(w)
 	if w.converges() {
 		l.remember(w)
 	}

@@ -107,7 +107,7 @@ func (pl *player) stack(name string) *stack {
 	}
 	s := &stack{
 		name: "sim" + name, disk: &Memory{}, durable: snapshot.New(), vault: pl.vault,
-		ledger: &ledger{world: pl.world, children: map[string]bool{}},
+		ledger: &ledger{world: pl.world, children: map[string]bool{}, sources: map[string][]string{}, released: map[string]string{}},
 	}
 	if name == "" {
 		s.disk = pl.Disk

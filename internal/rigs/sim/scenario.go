@@ -76,6 +76,7 @@ const (
 
 // Flags are a command's options.
 type Flags struct {
+	Source            string `yaml:"source,omitempty"`
 	Target            string `yaml:"target,omitempty"`
 	Exclude           string `yaml:"exclude,omitempty"`
 	Dependents        bool   `yaml:"dependents,omitempty"`

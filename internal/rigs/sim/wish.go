@@ -13,6 +13,8 @@ type wish struct {
 	input Input
 	// text tells one input from another.
 	text string
+	// sourceTexts does the same for each source of an apply.
+	sourceTexts map[string]string
 	// past holds, for a rollback, what stood for each id in the run that it goes back to.
 	past map[string]*claim
 	// imported is the thing that an import names.
@@ -37,7 +39,7 @@ func newWish(verb Verb, flags Flags) *wish {
 // converges reports whether the command puts an input in place.
 func (w *wish) converges() bool { return w.verb == Apply || w.verb == Rollback }
 
-func (w *wish) partial() bool { return w.Target != "" || w.Exclude != "" }
+func (w *wish) partial() bool { return w.Target != "" || w.Exclude != "" || w.Source != "" }
 
 // scope says which ids a command covers. Where that depends on parents and
 // dependents, it is left open.
@@ -45,17 +47,21 @@ type scope struct {
 	Flags
 	// children holds each id that has ever had a parent.
 	children map[string]bool
+	// sources holds those that each id has ever been in.
+	sources map[string][]string
 }
 
 func (s scope) follows(id string) bool { return s.Dependents || s.children[id] }
 
 func (s scope) surelyCovers(id string) bool {
 	mayBeExcluded := s.Exclude == id || s.Exclude != "" && s.follows(id)
-	return !mayBeExcluded && (s.Target == "" || s.Target == id)
+	inSource := s.Source == "" || slices.Equal(s.sources[id], []string{s.Source})
+	return inSource && !mayBeExcluded && (s.Target == "" || s.Target == id)
 }
 
 func (s scope) mayCover(id string) bool {
-	return s.Exclude != id && (s.Target == "" || s.Target == id || s.follows(id))
+	inSource := s.Source == "" || slices.Contains(s.sources[id], s.Source)
+	return inSource && s.Exclude != id && (s.Target == "" || s.Target == id || s.follows(id))
 }
 
 // mayStandAt reports whether t has, or may turn out to have, the name that r asks for.
