@@ -38,6 +38,9 @@ func (g Guard) check() error {
 func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Surveyor, selection planner.Selection) (rechecks []*planner.Item, err error) {
 	state := surveyor.State()
 	p.items = planner.Prune(state, p.items, p.goal.scope(state, selection))
+	if p.goal.undo != nil {
+		planner.UseOwnProtection(state, p.items)
+	}
 	if err := surveyor.CheckSuccessors(ctx, p.items); err != nil {
 		return nil, err
 	}

@@ -99,7 +99,29 @@ func Hooks(state *snapshot.State, items []*Item, events HookEvents) (out []*Item
 		}
 	}
 	remakePassiveHooks(out)
+	releaseOrdinaryObjects(out)
 	return out
+}
+
+// releaseOrdinaryObjects takes from each hook that has nothing left to run an object
+// which is not a hook's, such as one whose create landed late under the same name. No
+// step of the hook would delete that, so it is left to be pruned.
+func releaseOrdinaryObjects(items []*Item) {
+	hasWork := map[resource.Key]bool{}
+	for _, it := range items {
+		finishedHook := it.IsHook() && it.Action == plan.Unchanged
+		if !finishedHook {
+			hasWork[it.Key] = true
+		}
+	}
+	for _, it := range items {
+		holdsOrdinary := it.Object.OID != 0 && it.Object.Rules.Hook == nil
+		if it.Trigger != "" && holdsOrdinary && !hasWork[it.Key] {
+			it.Object = resource.Object{}
+			it.Existing = nil
+			it.Observed = Observation{}
+		}
+	}
 }
 
 func decideHook(it *Item, done bool) {

@@ -151,6 +151,22 @@ func (p *pruner) noteProtection(it *Item) {
 	}
 }
 
+// UseOwnProtection has each object that an undo deletes go by its own protection. The
+// rules of its key are those of the object that comes back, and were never meant for it.
+func UseOwnProtection(state *snapshot.State, items []*Item) {
+	for _, it := range items {
+		if it.Action != plan.Delete {
+			continue
+		}
+		facts := &it.Removal.Facts
+		// In an undo that is resumed, the stack's input is already the earlier one.
+		if state.Deposed(it.Removal.Object) {
+			facts.Standing = ProtectionOf(it.Removal.Object.Rules)
+		}
+		facts.Wanted = facts.Standing
+	}
+}
+
 // CheckExcluded refuses a step that needs something which the run's targets leave
 // unmade. What is only unready is waited for.
 func CheckExcluded(state *snapshot.State, items []*Item) spec.Problems {

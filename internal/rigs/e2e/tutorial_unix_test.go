@@ -50,7 +50,7 @@ func TestTheTutorialPrintsWhatItSays(t *testing.T) {
 // TestTheCommandsOfTheReadmeWork runs all but "make test", of which it is a part.
 func TestTheCommandsOfTheReadmeWork(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newUser(t).withCluster()
 	page, errPage := os.ReadFile(filepath.Join(repoRoot, "README.md"))
 	example, errExample := os.ReadFile(filepath.Join(repoRoot, "examples", "hello", "hello.yaml"))
 	if errPage != nil || errExample != nil {
@@ -58,15 +58,19 @@ func TestTheCommandsOfTheReadmeWork(t *testing.T) {
 	}
 	u.write("examples/hello/hello.yaml", string(example))
 	commands := readmeCommand.FindAllStringSubmatch(string(page), -1)
-	if len(commands) < 2 {
+	if len(commands) < 3 {
 		t.Fatalf("found only the commands %q", commands)
 	}
+	u.write("manifests/settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
 	u.ok(strings.Fields(commands[0][1])...)
+	u.tool("kubectl", "get", "configmap", "settings")
+
+	u.ok(strings.Fields(commands[1][1])...)
 	if greeting := u.readOrEmpty("examples/hello/out/hello.txt"); !strings.Contains(greeting, "This machine has go version go1.") {
 		t.Errorf("the greeting is %q", greeting)
 	}
 	u.ok("plan", "-s", "hello", "-f", "examples/hello", "--exit-code")
-	for _, command := range commands[1:] {
+	for _, command := range commands[2:] {
 		u.ok(strings.Fields(command[1])...)
 	}
 }

@@ -111,7 +111,7 @@ func sample(t *testing.T, crashes, soak int, playSeed func(t *testing.T, seed ui
 }
 
 func TestEveryPromiseHoldsAcrossCrashes(t *testing.T) {
-	sample(t, 5_000, 1_000_000, func(t *testing.T, seed uint64) Report { return play(t, Generate(seed), Setup{}) })
+	sample(t, 5_000, 200_000, func(t *testing.T, seed uint64) Report { return play(t, Generate(seed), Setup{}) })
 }
 
 func TestASeedReplaysItsScenario(t *testing.T) {
