@@ -44,6 +44,7 @@ demo: tools build ## Deploy to a throwaway cluster, kill the run, and run it aga
 soak: tools ## Run the long crash tests: the simulator, then real kills
 	RECKON_SOAK=1 go test -count=1 -timeout 0 -v ./internal/rigs/sim
 	RECKON_SOAK=1 go test -count=1 -timeout 0 ./internal/segmentlog
+	RECKON_SOAK=1 go test -count=1 -timeout 0 -run 'SlowLink|LostServer' ./engine/store
 	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run Soak ./internal/rigs/e2e
 	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run EachEdit ./runtimes/kubernetes
 

@@ -66,7 +66,7 @@ func Start(ctx context.Context) (*Server, error) {
 	}
 	s.cmd.Stdout = &output
 	s.cmd.Stderr = &output
-	dieWithParent(s.cmd)
+	testenv.DieWithParent(s.cmd)
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
 	}

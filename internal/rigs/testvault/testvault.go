@@ -32,7 +32,7 @@ func Start(tb testing.TB) *api.Client {
 		"-dev-root-token-id="+Token, "-dev-listen-address="+address)
 	cmd.Env = []string{"HOME=" + tb.TempDir(), "VAULT_CLUSTER_ADDR=https://127.0.0.1:0"}
 	cmd.Stdout, cmd.Stderr = &output, &output
-	dieWithParent(cmd)
+	testenv.DieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		tb.Fatal(err)
 	}

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package testminio
-
-import "os/exec"
-
-func dieWithParent(*exec.Cmd) {}
