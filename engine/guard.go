@@ -39,7 +39,7 @@ func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Sur
 	state := surveyor.State()
 	p.items = planner.Prune(state, p.items, p.goal.scope(state, selection))
 	if p.goal.undo != nil {
-		planner.UseOwnProtection(state, p.items)
+		planner.UseOwnProtection(p.items)
 	}
 	if err := surveyor.CheckSuccessors(ctx, p.items); err != nil {
 		return nil, err

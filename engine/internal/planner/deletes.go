@@ -137,6 +137,24 @@ func (o *orderer) pruneAfterCreates() {
 	}
 }
 
+// removeTwinsFirst has a replacement in place wait for every other one that deletes the
+// same real thing. A delete that came later would strike the new object.
+func (o *orderer) removeTwinsFirst() {
+	byAlias := map[Alias][]*itemNodes{}
+	for _, n := range o.all {
+		if !n.item.DeletesFirst() || !n.item.Removal.Deletes() {
+			continue
+		}
+		for _, alias := range n.item.Removal.Aliases {
+			for _, twin := range byAlias[alias] {
+				o.before(twin.remove, n.apply, graph.Preferred)
+				o.before(n.remove, twin.apply, graph.Preferred)
+			}
+			byAlias[alias] = append(byAlias[alias], n)
+		}
+	}
+}
+
 // mayCreate reports whether the item makes an object, or may have made one.
 func (it *Item) mayCreate() bool {
 	if it.Want == nil || it.IsHook() {

@@ -80,6 +80,7 @@ func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, e
 	o.byGroups()
 	o.pruneLast()
 	o.pruneAfterCreates()
+	o.removeTwinsFirst()
 	o.recheckAfterDeletes()
 	o.byRanks() // Of the edges that give way in a cycle, the last to be added go first.
 

@@ -143,7 +143,7 @@ func (p *pruner) noteProtection(it *Item) {
 		return
 	}
 	facts.Standing = StandingProtection(p.state, o)
-	facts.Wanted = facts.Standing
+	facts.Wanted = ProtectionOf(o.Rules)
 	// The input has the last word on a key that it still names.
 	successor := p.byKey[it.Key]
 	if successor != nil && successor.Want != nil && !successor.Excluded && !o.Rules.ReadOnly {
@@ -151,19 +151,16 @@ func (p *pruner) noteProtection(it *Item) {
 	}
 }
 
-// UseOwnProtection has each object that an undo deletes go by its own protection. The
-// rules of its key are those of the object that comes back, and were never meant for it.
-func UseOwnProtection(state *snapshot.State, items []*Item) {
+// UseOwnProtection has each object that an undo removes go by its own record. It is one
+// that the failed apply made, and the rules of its key are those of the object that comes
+// back, which were never meant for it.
+func UseOwnProtection(items []*Item) {
 	for _, it := range items {
-		if it.Action != plan.Delete {
-			continue
+		if it.Removal != nil {
+			own := ProtectionOf(it.Removal.Object.Rules)
+			it.Removal.Facts.Standing = own
+			it.Removal.Facts.Wanted = own
 		}
-		facts := &it.Removal.Facts
-		// In an undo that is resumed, the stack's input is already the earlier one.
-		if state.Deposed(it.Removal.Object) {
-			facts.Standing = ProtectionOf(it.Removal.Object.Rules)
-		}
-		facts.Wanted = facts.Standing
 	}
 }
 

@@ -60,7 +60,11 @@ func (s *Surveyor) noteAnswer(it *planner.Item, query *gateway.Query) {
 		return
 	}
 	cannotTell := query.Answer.Presence == runtimes.CannotTell
+	// Until a resource's name is known, someone else's object under its old name is not
+	// one that it could want to adopt.
+	nameUnknown := it.Deferred && it.New.Identity == "" && it.Object.Identity != ""
 	switch {
+	case nameUnknown && query.Answer.Presence == runtimes.Foreign:
 	case it.Object.OID != 0 && (s.trusts(it) || cannotTell):
 		it.Observed = query.Answer
 		it.Observed.Presence = runtimes.Present

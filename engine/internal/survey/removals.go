@@ -22,16 +22,13 @@ func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 		if removal == nil {
 			continue
 		}
+		called := !removal.Facts.Wanted.Retained && !s.options.Offline
 		if it.RemovesExisting() {
 			removal.Instance = *it.Existing
-			continue
-		}
-		called := !removal.Facts.Wanted.Retained && !s.options.Offline
-		if err := s.decodeRemoval(ctx, it, called); err != nil {
+		} else if err := s.decodeRemoval(ctx, it, called); err != nil {
 			return err
 		}
-		// The state cannot be trusted to say that an object is in a target which has changed.
-		if called && (!s.options.NoRefresh || s.options.Choices.Move) {
+		if called && s.readsBeforeRemoving(it) {
 			queries = append(queries, gateway.NewQuery(removal.Object.Runtime, removal.Instance, runtimes.Recorded))
 			asked = append(asked, removal)
 		}
@@ -43,6 +40,17 @@ func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 		removal.Observe(queries[i].Answer)
 	}
 	return s.Data(items)
+}
+
+// readsBeforeRemoving reports whether the object that an item removes is still to be read.
+func (s *Surveyor) readsBeforeRemoving(it *planner.Item) bool {
+	// An object with no unique name is read even without a refresh. If it has gone, a
+	// create of this run may get its id, and the delete would strike that one.
+	if s.options.NoRefresh && planner.MayShare(it.Removal.Object) {
+		return true
+	}
+	// The state cannot be trusted to say that an object is in a target which has changed.
+	return !it.RemovesExisting() && (!s.options.NoRefresh || s.options.Choices.Move)
 }
 
 // decodeRemoval fills in the instance of a removal, with a way to its target if it is

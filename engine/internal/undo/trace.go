@@ -137,8 +137,12 @@ func (t *Trace) Pins(now *snapshot.State) map[resource.Key]resource.OID {
 		// to it means running it again, in place of its successor. Nor does an object that
 		// has failed for good, which would only be replaced once more.
 		spent := o.Rules.Irreversible || is.Status == resource.Tainted
+		// Only an undo brings back a deposed object. A rollback that is asked for may be
+		// what deposed it, in a run that was cut short.
+		superseded := exists && now.Deposed(is) && t.undone == nil
+		givesWay := successor != 0 && (spent || superseded)
 		switch {
-		case exists && (!spent || successor == 0):
+		case exists && !givesWay:
 			pins[o.Key] = o.OID
 		case successor != 0:
 			pins[o.Key] = successor

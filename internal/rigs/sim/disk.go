@@ -71,6 +71,7 @@ func (l mortalLog) Append(ctx context.Context, frames []journal.Frame) error {
 	case !lives && p.hasStalled():
 		return errDead
 	case !lives || chance(rng, p.faults/8):
+		p.tore = true
 		p.stack.disk.Tear(ctx, frames, rng)
 		return errors.New("no space left on device")
 	}

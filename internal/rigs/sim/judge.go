@@ -162,7 +162,7 @@ func (j *judge) created(r request, t *thing) {
 func (j *judge) updated(r request, t *thing, before thing) {
 	p, l := r.process, r.process.stack.ledger
 	if t.kind.inCluster() && t.stamp != before.stamp {
-		j.stamped(t, p.stack, r.id())
+		j.stamped(t, before, p.stack, r.id())
 	}
 	j.changed(r, t)
 	if r.late {
@@ -189,13 +189,16 @@ func (j *judge) discarded(r request, t *thing) {
 	}
 }
 
-// stamped notes that t now bears the stamp of one stack, and so is no other's.
-func (j *judge) stamped(t *thing, owner *stack, id string) {
+// stamped notes that t now bears the stamp of one stack, and so is no other's. If it had
+// a stamp of that stack before, another that has set out to adopt it may still finish.
+func (j *judge) stamped(t *thing, before thing, owner *stack, id string) {
+	changesHands := !before.stampedBy(owner.durable.Journal())
 	owner.ledger.allow(t, id).ousted = false
 	for _, s := range j.stacks {
 		for _, c := range s.ledger.on(t) {
 			if s != owner {
-				*c = claim{thing: t, ids: c.ids, ousted: true, mayBeProtected: c.mayBeProtected, mayBeRetained: c.mayBeRetained}
+				ousted := c.ousted || changesHands
+				*c = claim{thing: t, ids: c.ids, ousted: ousted, mayBeProtected: c.mayBeProtected, mayBeRetained: c.mayBeRetained}
 			}
 		}
 	}

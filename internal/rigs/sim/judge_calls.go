@@ -80,7 +80,9 @@ func (j *judge) checkNotProtected(p *process, c *claim) {
 	guarded := c.protected || c.retained
 	if p.wish.verb == Apply && !p.undoing && len(c.ids) == 1 && !c.makeshift {
 		r, _ := p.wish.input.find(c.ids[0])
-		guarded = guarded || !r.isHook() && (r.Protect || r.Retain)
+		// A run of one source does not read what the others say.
+		read := p.wish.Source == "" || r.Source == p.wish.Source
+		guarded = guarded || (read && !r.isHook() && (r.Protect || r.Retain))
 	}
 	if guarded {
 		j.failf(lostProtected, "%v", c.thing)

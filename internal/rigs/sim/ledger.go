@@ -199,7 +199,7 @@ func (l *ledger) followRenames(w *wish) {
 		for _, c := range l.claims {
 			descends := c.thing.kind == r.Kind && slices.ContainsFunc(later, c.has)
 			if descends || c == w.past[r.ID] {
-				c.add(r.ID)
+				l.rename(c, r.ID)
 			}
 		}
 		// The rules that the id keeps also cover the thing that it is taken from.

@@ -41,7 +41,10 @@ type process struct {
 
 	life   life
 	points int
-	kill   context.CancelFunc
+	// tore says that a write of its was torn. What is left of that is known only once
+	// the process has ended, so from then on a stall is played as a crash.
+	tore bool
+	kill context.CancelFunc
 	// stop is closed by an interrupt, froze by a stall, thaw at its end, and done
 	// once the command has returned err.
 	stop, froze, thaw, done chan struct{}
@@ -116,7 +119,7 @@ func (p *process) point(rng *rand.Rand) bool {
 	}
 	_, shared := p.stack.disk.(SharedDisk)
 	switch {
-	case p.points == p.try.Stall && shared && !p.ended && p.sleeper == nil:
+	case p.points == p.try.Stall && shared && !p.ended && !p.tore && p.sleeper == nil:
 		p.world.trace("    *** stall")
 		p.life = stalled
 		close(p.froze)

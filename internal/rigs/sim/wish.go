@@ -153,7 +153,10 @@ func (l *ledger) standingFor(w *wish, r Resource, name string) *claim {
 	// Otherwise only the failure of the create shows that it is the same one, and that
 	// comes too late if it has to go ahead of something that it needs.
 	needsAnother := slices.ContainsFunc(l.claims, func(c *claim) bool { return c.thing != t && l.mayNeed(claims[0], c) })
-	if !r.Declared && needsAnother && w.replacesAnother(l, r) {
+	replacesItsOwn := slices.ContainsFunc(l.claims, func(c *claim) bool {
+		return c.thing != t && c.has(r.ID) && l.mayNeed(claims[0], c)
+	})
+	if !r.Declared && needsAnother && (replacesItsOwn || w.replacesAnother(l, r)) {
 		return nil
 	}
 	return claims[0]
