@@ -63,3 +63,41 @@ func TestTheErrorOfARunHasTheFirstLineOfItsFailure(t *testing.T) {
 		t.Errorf("ended as %+v, %v", result, err)
 	}
 }
+
+// doomed is a memory in which every object fails for good: "first" once "second" is being
+// awaited, and "second" just as the run stops for that.
+type doomed struct {
+	stalled
+	awaited chan struct{}
+}
+
+func (d doomed) Apply(ctx context.Context, c runtimes.Change) (runtimes.Live, error) {
+	live, err := d.memory.Apply(ctx, c)
+	live.Status = resource.Unready
+	return live, err
+}
+
+func (d doomed) AwaitReady(ctx context.Context, o runtimes.Instance) (runtimes.Live, error) {
+	if o.Key == "second" {
+		close(d.awaited)
+		<-ctx.Done()
+	} else {
+		<-d.awaited
+	}
+	return runtimes.Live{Status: resource.Tainted}, errors.New("it has failed")
+}
+
+func TestAFailureForGoodIsRecordedThoughTheRunIsStopping(t *testing.T) {
+	r := newRig(t)
+	awaited := make(chan struct{})
+	r.wrap = func(m *memory, _ runtimes.Env) runtimes.Runtime { return doomed{stalled{m}, awaited} }
+	_, err := r.run(engine.Options{}, res("first", ""), res("second", ""))
+	wantError(t, err, "it has failed")
+
+	stack := r.open()
+	defer stack.Close()
+	second, _ := stack.State().Current("second")
+	if second.Status != resource.Tainted {
+		t.Errorf("second is %s, want it tainted", second.Status)
+	}
+}

@@ -45,10 +45,15 @@ func (s *step) awaitReady(o resource.Object) error {
 			return unreadable
 		}
 		instance.Identity = cmp.Or(instance.Identity, it.New.Identity)
-		err = s.caller.wait(o.Rules, func(ctx context.Context) (err error) {
-			observed, err = s.run.Gateway.AwaitReady(ctx, it.Runtime, instance)
-			return err
+		var answer error
+		err = s.caller.wait(o.Rules, func(ctx context.Context) error {
+			observed, answer = s.run.Gateway.AwaitReady(ctx, it.Runtime, instance)
+			return answer
 		})
+		// That an object has failed for good is recorded even if the run is stopping.
+		if observed.Status == resource.Tainted {
+			err = answer
+		}
 	}
 	if errors.Is(err, errStopped) {
 		return err
