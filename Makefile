@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
-RACE_PACKAGES ?= ./engine/... ./journal/... ./snapshot/... ./events/... ./runtimes/local ./internal/nats...
+RACE_PACKAGES ?= ./engine/... ./journal/... ./snapshot/... ./events/... ./runtimes/local ./internal/nats... ./internal/segmentlog/...
 
 # The same default as internal/rigs/testenv: reckon/tools in the user's cache folder.
 ifeq ($(shell uname -s),Darwin)
