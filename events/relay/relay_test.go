@@ -195,7 +195,9 @@ func TestKillingTheStreamsLeaderLosesAndRepeatsNothing(t *testing.T) {
 	if err := r.Close(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	leader.Restart() // A new consumer can be placed on any node, even a dead one.
+	// A new consumer can be placed on any node, even one that is dead or behind.
+	leader.Restart()
+	cluster.AwaitReplicas(events.Stream)
 	b.isStored(cluster.URL)
 }
 

@@ -149,6 +149,27 @@ func (c *Cluster) Leader(stream string) (leader *Process) {
 	return leader
 }
 
+// AwaitReplicas waits until every replica of a stream has all that its leader has.
+func (c *Cluster) AwaitReplicas(stream string) {
+	c.t.Helper()
+	c.ask(func(ctx context.Context, js jetstream.JetStream) error {
+		s, err := js.Stream(ctx, stream)
+		if err != nil {
+			return err
+		}
+		info := s.CachedInfo().Cluster
+		if info == nil || info.Leader == "" {
+			return fmt.Errorf("%s has no leader", stream)
+		}
+		for _, replica := range info.Replicas {
+			if !replica.Current || replica.Lag > 0 {
+				return fmt.Errorf("the replica of %s on %s is behind", stream, replica.Name)
+			}
+		}
+		return nil
+	})
+}
+
 // ask repeats a JetStream request until the cluster answers it.
 func (c *Cluster) ask(request func(context.Context, jetstream.JetStream) error) {
 	c.t.Helper()
