@@ -46,7 +46,8 @@ func (s *Surveyor) Removals(ctx context.Context, items []*planner.Item) error {
 func (s *Surveyor) readsBeforeRemoving(it *planner.Item) bool {
 	// An object with no unique name is read even without a refresh. If it has gone, a
 	// create of this run may get its id, and the delete would strike that one.
-	if s.options.NoRefresh && planner.MayShare(it.Removal.Object) {
+	o := it.Removal.Object
+	if s.options.NoRefresh && o.OID != 0 && planner.MayShare(o) {
 		return true
 	}
 	// The state cannot be trusted to say that an object is in a target which has changed.
