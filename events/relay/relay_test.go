@@ -417,30 +417,15 @@ func TestABacklogCrossesASlowLink(t *testing.T) {
 	}
 	t.Parallel()
 	url, b := testnats.Start(t).URL, newBook(t, "j")
-	link, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer link.Close()
-	go func() {
-		client, err := link.Accept()
-		if err != nil {
-			return
-		}
-		defer client.Close()
-		server, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
-		if err != nil {
-			return
-		}
-		defer server.Close()
-		go func() { _, _ = io.Copy(client, server) }()
+	inPieces := func(server io.Writer, client io.Reader) {
+		var err error
 		for piece := make([]byte, 8<<10); err == nil; time.Sleep(100 * time.Millisecond) {
 			var n int
 			if n, err = client.Read(piece); err == nil {
 				_, err = server.Write(piece[:n])
 			}
 		}
-	}()
+	}
 	b.write(1000)
-	b.send("nats://"+link.Addr().String(), 1000)
+	b.send(testnats.Link(t, url, inPieces, testnats.Unchanged), 1000)
 }

@@ -3,7 +3,6 @@ package relay
 import (
 	"bufio"
 	"io"
-	"net"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,40 +13,21 @@ import (
 	"github.com/reckon/reckon/internal/rigs/testnats"
 )
 
-// claiming returns a URL, good for one connection, at which the server gives another version.
+// claiming returns a URL at which the server gives another version.
 func claiming(t *testing.T, url, version string) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		defer client.Close()
-		server, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
-		if err != nil {
-			return
-		}
-		defer server.Close()
-		go func() {
-			versionField := regexp.MustCompile(`"version":"[^"]*"`)
-			for lines := bufio.NewReader(server); ; {
-				line, err := lines.ReadString('\n')
-				if err != nil {
-					return
-				}
-				if strings.HasPrefix(line, "INFO ") {
-					line = versionField.ReplaceAllString(line, `"version":"`+version+`"`)
-				}
-				_, _ = io.WriteString(client, line)
+	versionField := regexp.MustCompile(`"version":"[^"]*"`)
+	return testnats.Link(t, url, testnats.Unchanged, func(client io.Writer, server io.Reader) {
+		for lines := bufio.NewReader(server); ; {
+			line, err := lines.ReadString('\n')
+			if err != nil {
+				return
 			}
-		}()
-		_, _ = io.Copy(server, client)
-	}()
-	return "nats://" + listener.Addr().String()
+			if strings.HasPrefix(line, "INFO ") {
+				line = versionField.ReplaceAllString(line, `"version":"`+version+`"`)
+			}
+			_, _ = io.WriteString(client, line)
+		}
+	})
 }
 
 func TestBatchesAreSentOnlyToAServerThatTakesIDsInThem(t *testing.T) {

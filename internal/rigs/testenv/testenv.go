@@ -1,5 +1,6 @@
 // Package testenv finds the programs that tests run: the pinned ones that
-// "make tools" installs, or else those on PATH.
+// "make tools" installs, or else those on PATH. It also holds what every rig
+// needs to start one of them as a server.
 //
 // A test that lacks a program is skipped with a message, so that a plain
 // "go test ./..." works with nothing but Go. With RECKON_TEST_REQUIRE=1, which

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/reckon/reckon/events/natsconn"
+	"github.com/reckon/reckon/internal/rigs/testenv"
 )
 
 // binary builds nats-server, or finds it in the build cache.
@@ -86,7 +87,7 @@ func (p *Process) Restart() {
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(path, "--config", filepath.Join(p.dir, "nats.conf"), "--jetstream", "--store_dir", p.dir)
 	cmd.Stderr = log
-	dieWithParent(cmd)
+	testenv.DieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		p.t.Fatal(err)
 	}

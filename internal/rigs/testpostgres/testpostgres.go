@@ -3,7 +3,6 @@ package testpostgres
 
 import (
 	"bytes"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,10 +98,9 @@ func (s *Server) psql(database, statement string) *exec.Cmd {
 
 func freePort(tb testing.TB) int {
 	tb.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := testenv.FreeAddress()
 	check(tb, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	return free.Port
 }
 
 func check(tb testing.TB, err error) {

@@ -3,7 +3,6 @@ package testvault
 
 import (
 	"bytes"
-	"net"
 	"os/exec"
 	"testing"
 	"time"
@@ -20,12 +19,11 @@ const Token = "root-token-of-the-test-vault"
 // [Token]. The mount "secret" is a key-value engine of version 2.
 func Start(tb testing.TB) *api.Client {
 	tb.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := testenv.FreeAddress()
 	if err != nil {
 		tb.Fatal(err)
 	}
-	address := listener.Addr().String()
-	_ = listener.Close()
+	address := free.String()
 
 	var output bytes.Buffer
 	cmd := exec.Command(testenv.Program(tb, "vault"), "server", "-dev", "-dev-no-store-token",

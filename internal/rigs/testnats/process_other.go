@@ -1,7 +1,0 @@
-//go:build !linux
-
-package testnats
-
-import "os/exec"
-
-func dieWithParent(*exec.Cmd) {}
