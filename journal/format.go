@@ -9,7 +9,7 @@ const (
 	// Format is the first format, in which most entries are written.
 	Format = 1
 	// NewestFormat is the newest format that this build reads and writes.
-	NewestFormat = 2
+	NewestFormat = 3
 )
 
 // FormatOf returns the format that an entry with this payload is written in.

@@ -9,13 +9,16 @@ postgresql=postgresql=18.6
 
 pins="
 $postgresql
+actionlint=1.7.12
 etcd=3.4.16
 golangci-lint=2.12.2
 kubernetes-client=1.34.3
 kubernetes-helm=4.2.0
 kubernetes-server=1.34.3
 minio-server=2025.01.20.14.49.07
+moto=5.1.22
 opentofu=1.11.5
+terraform-provider-aws=6.46.0
 terraform-provider-local=2.9.0
 terraform-provider-null=3.3.0
 terraform-provider-postgresql=1.26.0
