@@ -38,6 +38,7 @@ func (p *Plan) run(ctx context.Context) (Result, error) {
 	switch {
 	case p.Forbidden():
 		end = journal.RunFinished{Result: journal.Failed, Error: "the plan breaks a mandatory policy, so nothing was changed"}
+		end.Failures = forbiddenSteps(p.Violations)
 	case p.schedule != nil:
 		end = p.execute(ctx, r)
 	default:
@@ -46,6 +47,18 @@ func (p *Plan) run(ctx context.Context) (Result, error) {
 	end.Command = p.Command
 	end.Milliseconds = time.Since(began).Milliseconds()
 	return p.session.finish(ctx, r, end)
+}
+
+// forbiddenSteps returns the mandatory rules that a plan breaks, as failures.
+func forbiddenSteps(violations []Violation) []journal.Hold {
+	var failures []journal.Hold
+	for _, v := range violations {
+		if v.Mandatory {
+			cause := fmt.Sprintf("%s (policy %s/%s)", v.Message, v.Pack, v.Rule)
+			failures = append(failures, journal.Hold{Key: v.Key, Cause: cause})
+		}
+	}
+	return failures
 }
 
 // start journals the run's first entry, which holds its input.
@@ -149,6 +162,8 @@ func (p *Plan) recordOnly(r *recorder.Recorder) journal.RunFinished {
 func (s *session) finish(ctx context.Context, r *recorder.Recorder, end journal.RunFinished) (Result, error) {
 	stack := s.stack
 	r.Warn(s.reporter.TakeWarnings())
+	end.Actor = stack.state.LastRun().Actor
+	end.Failures = end.Failures[:min(len(end.Failures), journal.MostFailures)]
 	r.Add(end, nil)
 	result := Result{
 		Run:     r.Run(),

@@ -39,7 +39,7 @@ func dataOf(payload journal.Payload) Data {
 	case journal.RunFinished:
 		return RunFinished{
 			Command: p.Command, Result: p.Result, Error: p.Error, Milliseconds: p.Milliseconds,
-			Counts: p.Counts, Skipped: p.Skipped, Doubts: p.Doubts,
+			Counts: p.Counts, Actor: p.Actor, Failures: p.Failures, Skipped: p.Skipped, Doubts: p.Doubts,
 		}
 	case journal.Keys:
 		return info("secrets are sealed with data key %d, for %d recipient(s)", p.Generation, len(p.Recipients))

@@ -1,9 +1,9 @@
 // Package events is what reckon tells the world.
 //
 // Each journal entry becomes exactly one stored event, by a pure function, so a
-// stack's stored events are numbered without gaps. Progress and output lines are
-// passing events: they have no number and are never stored. No event holds a
-// secret.
+// stack's stored events are numbered without gaps. What the journal does not
+// hold, such as progress, output lines and a run's death, is told in passing events:
+// they have no number and are never stored. No event holds a secret.
 //
 // A service that imports this package links no Kubernetes, Helm, Pebble or NATS
 // server code.
@@ -115,8 +115,30 @@ type RunFinished struct {
 	Error        string          `json:"error,omitempty"`
 	Milliseconds int64           `json:"milliseconds"`
 	Counts       journal.Counts  `json:"counts"`
-	Skipped      []journal.Hold  `json:"skipped,omitempty"`
-	Doubts       []journal.Hold  `json:"doubts,omitempty"`
+	// Actor is as in [RunStarted], with the revision, the job and the message.
+	Actor journal.Actor `json:"actor,omitzero"`
+	// Failures holds the first [journal.MostFailures] steps that failed, whether in a
+	// call or in a wait, or that a policy forbade.
+	Failures []journal.Hold `json:"failures,omitempty"`
+	Skipped  []journal.Hold `json:"skipped,omitempty"`
+	Doubts   []journal.Hold `json:"doubts,omitempty"`
+}
+
+// RunRefused is a passing event: a command that was to make a run stopped at its plan.
+// Nothing was journaled, so the event's Run is zero.
+type RunRefused struct {
+	Command journal.RunKind `json:"command"`
+	Actor   journal.Actor   `json:"actor"`
+	Error   string          `json:"error"`
+}
+
+// RunDied is a passing event: a run has no end, and its process is gone. Each server or
+// agent that sees this says so, all with the same [Event.ID].
+type RunDied struct {
+	Command journal.RunKind `json:"command"`
+	Actor   journal.Actor   `json:"actor"`
+	// Pending counts the calls whose outcome it did not record.
+	Pending int `json:"pending"`
 }
 
 // OutputLine is a passing event: a line that a command or a container printed.
@@ -171,6 +193,12 @@ func (Cancelled) Type() string { return "cancelled" }
 
 // Type implements [Data].
 func (RunFinished) Type() string { return "run-finished" }
+
+// Type implements [Data].
+func (RunRefused) Type() string { return "run-refused" }
+
+// Type implements [Data].
+func (RunDied) Type() string { return "run-died" }
 
 // Type implements [Data].
 func (OutputLine) Type() string { return "output-line" }

@@ -53,7 +53,7 @@ func kindOf[D Data]() kind {
 var kinds = []kind{
 	kindOf[RunStarted](), kindOf[StepStarted](), kindOf[StepFinished](), kindOf[StepFailed](),
 	kindOf[Outputs](), kindOf[PolicyViolation](), kindOf[Diagnostic](), kindOf[Cancelled](),
-	kindOf[RunFinished](), kindOf[OutputLine](), kindOf[Progress](),
+	kindOf[RunFinished](), kindOf[OutputLine](), kindOf[Progress](), kindOf[RunRefused](), kindOf[RunDied](),
 }
 
 // Types lists the name of every type of event that this version writes.
@@ -102,6 +102,9 @@ func (e Event) Key() resource.Key {
 func (e Event) ID() string {
 	if e.Seq > 0 {
 		return fmt.Sprintf("%s:%d", e.Journal, e.Seq)
+	}
+	if _, died := e.Data.(RunDied); died {
+		return fmt.Sprintf("%s:died-%d", e.Journal, e.Run)
 	}
 	return fmt.Sprintf("%s:t%d-%08x", e.Journal, e.Time.UnixNano(), crc32.ChecksumIEEE(fmt.Append(nil, e.Data)))
 }

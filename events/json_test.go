@@ -33,6 +33,8 @@ func samples() []Event {
 		RunFinished{Command: journal.ApplyRun, Result: journal.Failed, Milliseconds: 12, Counts: journal.Counts{Failed: 1}, Skipped: []journal.Hold{{Key: "smoke", Cause: "web failed"}}},
 		OutputLine{Key: step.Key, Line: "listening"},
 		Progress{Key: step.Key, Waiting: "1 of 3 available"},
+		RunRefused{Command: journal.ApplyRun, Actor: journal.Actor{Operator: "ci"}, Error: "web.yaml:3: the kind is missing"},
+		RunDied{Command: journal.ApplyRun, Actor: journal.Actor{Operator: "ci"}, Pending: 2},
 	} {
 		e := Event{Stack: "acme/shop.eu", Journal: "j1", Run: 1, Time: time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC), Data: d}
 		if i < 9 {

@@ -14,13 +14,16 @@ type Subscription struct {
 	// Stacks and Types keep only the events of these stacks, and of these
 	// [Types]. Empty means all.
 	Stacks, Types []string
+	// Failures keeps only the events for which [Event.IsFailure] is true. Set Passing
+	// too, to hear of runs that were refused or died.
+	Failures bool
 	// From is where to start. A durable subscription uses it the first time only.
 	From Start
 	// Durable names a position that the server keeps. The subscription then
 	// resumes with the first event for which the loop's body did not run to its
 	// end, so an event can come twice after a crash, and is never missed.
 	Durable string
-	// Passing adds progress and output lines, once the stored events have caught
+	// Passing adds the passing events, such as progress, once the stored events have caught
 	// up. They are dropped if the loop falls behind.
 	Passing bool
 	// StopAtEnd ends the subscription when it has no more stored events to give.
@@ -84,15 +87,23 @@ func (s Subscription) Wants(e Event) bool {
 	if len(s.Types) > 0 && !slices.Contains(s.Types, e.Data.Type()) {
 		return false
 	}
-	// A passing event has no number.
-	tooEarly := e.Seq != 0 && e.Seq < s.From.Seq
-	return e.Run >= s.From.Run && !tooEarly
+	if s.Failures && !e.IsFailure() {
+		return false
+	}
+	// A passing event has no number, and that of a refused command has no run.
+	beforeNumber := e.Seq != 0 && e.Seq < s.From.Seq
+	beforeRun := e.Run != 0 && e.Run < s.From.Run
+	return !beforeNumber && !beforeRun
 }
 
 // subjects lists the subjects to listen on, sorted and without overlap.
 func (s Subscription) subjects(prefix string) (subjects []string) {
+	types := s.Types
+	if len(types) == 0 && s.Failures {
+		types = failureTypes
+	}
 	for _, stack := range tokens(s.Stacks) {
-		for _, name := range tokens(s.Types) {
+		for _, name := range tokens(types) {
 			subjects = append(subjects, prefix+stack+"."+name)
 		}
 	}

@@ -108,11 +108,18 @@ type RunFinished struct {
 	// Milliseconds is how long the run took.
 	Milliseconds int64  `msgpack:"milliseconds"`
 	Counts       Counts `msgpack:"counts"`
-	Skipped      []Hold `msgpack:"skipped,omitempty"`
-	Doubts       []Hold `msgpack:"doubts,omitempty"`
+	// Actor repeats that of the run's start, so that the end can be read on its own.
+	Actor Actor `msgpack:"actor,omitempty"`
+	// Failures holds the first [MostFailures] steps that failed, or that a policy forbade.
+	Failures []Hold `msgpack:"failures,omitempty"`
+	Skipped  []Hold `msgpack:"skipped,omitempty"`
+	Doubts   []Hold `msgpack:"doubts,omitempty"`
 	// Converged says that the whole input is in place, which ends the rollout.
 	Converged bool `msgpack:"converged,omitempty"`
 }
+
+// MostFailures is how many failures the end of a run repeats. Each has its own entry too.
+const MostFailures = 100
 
 // Counts says how a run's steps ended.
 type Counts struct {

@@ -74,12 +74,9 @@ func (a *app) carryOut(ctx context.Context, stack *workspace.Stack, p *engine.Pl
 	apply := stack.ApplyReviewed
 	if !reviewed {
 		apply = stack.Apply
-		// Apply would refuse too, but by then the output would have begun to show a run.
-		if err := stack.CheckUnreviewed(p); err != nil {
-			return err
-		}
 	}
-	if !a.json() {
+	willRun := reviewed || stack.CheckUnreviewed(p) == nil
+	if willRun && !a.json() {
 		_ = a.print("\n")
 	}
 	_, wasInPlace := stack.State().Rollout()

@@ -26,6 +26,7 @@ type watchFlags struct {
 	from, durable string
 	noFollow      negated
 	once          bool
+	failures      bool
 }
 
 func newWatchCommand(a *app) *cobra.Command {
@@ -41,12 +42,14 @@ and no stack it follows every stack, from now on.`,
 		Example: `  reckon watch -s shop
   reckon watch -s shop --from now --once
   reckon watch -s shop --from start --follow=false -o json
+  reckon watch --nats nats://127.0.0.1:4222 --failures
   reckon watch --nats nats://127.0.0.1:4222 --type run-finished --durable ci`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.watch(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
 	addListFlag(flags, &f.types, "type", "show only events of this `type`, such as step-failed (repeatable)")
+	flags.BoolVar(&f.failures, "failures", false, "show only what went wrong: failed steps and waits, and runs that did not succeed, were refused or died")
 	flags.StringVar(&f.from, "from", "", "start at this `point`: start, now, latest, a run (7), an event (@120), a time or an age (90m)")
 	flags.StringVar(&f.durable, "durable", "", "with --nats, resume where the last watch of this `name` stopped")
 	flags.BoolVar(&f.once, "once", false, "stop when a run finishes")
@@ -62,10 +65,14 @@ func (a *app) watch(ctx context.Context, f watchFlags) error {
 		return err
 	}
 	shown := s
+	// The end of a run has to arrive for --once, even if it is not shown.
+	if f.once {
+		s.Failures = false
+	}
 	if f.once && len(s.Types) > 0 {
 		s.Types = append(slices.Clip(s.Types), events.RunFinished{}.Type())
 	}
-	show := a.watchDisplay(s)
+	show := a.watchDisplay(shown)
 	source := a.journalEvents
 	if a.nats != "" {
 		source = a.natsEvents
@@ -103,7 +110,7 @@ func (a *app) watchDisplay(s events.Subscription) func(events.Event) {
 		return a.display.Show
 	case len(s.Stacks) == 0:
 		return showByStack(a.stdout)
-	case len(s.Types) > 0:
+	case len(s.Types) > 0 || s.Failures:
 		// A live display would wait for the ends of steps, which may be filtered out.
 		return display.New(a.stdout, display.Lines).Show
 	}
@@ -111,7 +118,7 @@ func (a *app) watchDisplay(s events.Subscription) func(events.Event) {
 }
 
 func (a *app) subscription(f watchFlags) (s events.Subscription, err error) {
-	s = events.Subscription{Types: f.types, Durable: f.durable, Passing: !f.noFollow.is(), StopAtEnd: f.noFollow.is()}
+	s = events.Subscription{Types: f.types, Failures: f.failures, Durable: f.durable, Passing: !f.noFollow.is(), StopAtEnd: f.noFollow.is()}
 	if a.nats == "" && f.durable != "" {
 		return s, errors.New("--durable keeps its place on a NATS server; pass --nats URL or set RECKON_NATS")
 	}

@@ -131,6 +131,9 @@ func useHistory(ctx context.Context, ws *workspace.Workspace, name string, use f
 
 // showEvent draws an event of a run, and adds it to the run's trace.
 func (a *app) showEvent(e events.Event) {
+	if _, refused := e.Data.(events.RunRefused); refused {
+		return // The command ends with that error.
+	}
 	a.display.Show(e)
 	if _, stopping := e.Data.(events.Cancelled); stopping {
 		a.note("interrupt again to stop at once")

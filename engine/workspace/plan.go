@@ -35,46 +35,46 @@ func (s *Stack) PlanFiles(ctx context.Context, files load.Options, options engin
 // Plan works out how to converge on any source, such as a [spec.Input] that was
 // built in Go. For files, use [Stack.PlanFiles].
 func (s *Stack) Plan(ctx context.Context, source spec.Source, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, journal.ApplyRun, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
 		return s.engine.Plan(ctx, source, options)
 	})
 }
 
 // PlanDestroy works out how to remove everything, or what the options target.
 func (s *Stack) PlanDestroy(ctx context.Context, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, s.engine.PlanDestroy)
+	return s.plan(ctx, journal.DestroyRun, options, s.engine.PlanDestroy)
 }
 
 // PlanRefresh compares every recorded object with its target.
 func (s *Stack) PlanRefresh(ctx context.Context, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, s.engine.PlanRefresh)
+	return s.plan(ctx, journal.RefreshRun, options, s.engine.PlanRefresh)
 }
 
 // PlanTest works out how to run the test hooks of the stack's latest input.
 func (s *Stack) PlanTest(ctx context.Context, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, s.engine.PlanTest)
+	return s.plan(ctx, journal.TestRun, options, s.engine.PlanTest)
 }
 
 // PlanForget works out how to let go of what the options target, without deleting it.
 func (s *Stack) PlanForget(ctx context.Context, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, s.engine.PlanForget)
+	return s.plan(ctx, journal.ForgetRun, options, s.engine.PlanForget)
 }
 
 // PlanForgetAll is like [Stack.PlanForget] for the whole stack.
 func (s *Stack) PlanForgetAll(ctx context.Context, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, s.engine.PlanForgetAll)
+	return s.plan(ctx, journal.ForgetRun, options, s.engine.PlanForgetAll)
 }
 
 // PlanImport works out how to take objects that exist into the stack, as they are.
 func (s *Stack) PlanImport(ctx context.Context, imports []engine.Import, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, journal.ImportRun, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
 		return s.engine.PlanImport(ctx, imports, options)
 	})
 }
 
 // LoadPlan plans again from a saved plan, as [engine.Stack.LoadPlan] does.
 func (s *Stack) LoadPlan(ctx context.Context, saved []byte, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, journal.ApplyRun, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
 		return s.engine.LoadPlan(ctx, saved, options)
 	})
 }
@@ -94,22 +94,23 @@ type planner func(context.Context, engine.Options) (*engine.Plan, error)
 
 // plan adds what the workspace knows to the options, and makes a plan with them.
 // Every plan is made through it.
-func (s *Stack) plan(ctx context.Context, options engine.Options, makePlan planner) (*engine.Plan, error) {
+func (s *Stack) plan(ctx context.Context, command journal.RunKind, options engine.Options, makePlan planner) (*engine.Plan, error) {
 	// Even a plan that fails ends the one before it.
 	s.latestPlan = nil
+	options = s.complete(options)
 	packs, err := s.workspace.options.policies()
 	if err != nil {
-		return nil, err
+		return nil, s.refuse(command, options.Actor, err)
 	}
 	options.Policies = append(packs, options.Policies...)
-	options = s.complete(options)
 	s.pendingHandBack = handBack{}
 	p, err := makePlan(ctx, options)
 	if err != nil {
-		return p, err
+		return p, s.refuse(command, options.Actor, err)
 	}
 	// This is decided now, since a caller may sort or filter the steps to show them.
 	s.latestPlan = p
+	s.plannedBy = options.Actor
 	s.missingConsent = checkConsent(p, options)
 	return p, nil
 }

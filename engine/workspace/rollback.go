@@ -14,7 +14,7 @@ import (
 // given run. Run zero means the input before this one: the latest other input that
 // was ever wholly in place. If there is none, the error is [ErrNoEarlierInput].
 func (s *Stack) PlanRollback(ctx context.Context, run int, options engine.Options) (*engine.Plan, error) {
-	return s.plan(ctx, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
+	return s.plan(ctx, journal.RollbackRun, options, func(ctx context.Context, options engine.Options) (*engine.Plan, error) {
 		past, err := s.stateToRestore(ctx, run, options.Sources)
 		if err != nil {
 			return nil, err

@@ -13,8 +13,11 @@ import (
 // changes nothing and returns a [DataLossError], unless the plan was made with
 // [engine.Options.AllowDelete]. Otherwise it is like [engine.Stack.Apply].
 func (s *Stack) Apply(ctx context.Context, p *engine.Plan) (engine.Result, error) {
-	if err := s.CheckUnreviewed(p); err != nil {
+	if err := s.checkLatest(p); err != nil {
 		return engine.Result{}, err
+	}
+	if s.missingConsent != nil {
+		return engine.Result{}, s.refuse(p.Command, s.plannedBy, s.missingConsent)
 	}
 	return s.ApplyReviewed(ctx, p)
 }

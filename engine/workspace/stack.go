@@ -8,7 +8,9 @@ import (
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/store"
+	"github.com/reckon/reckon/events"
 	"github.com/reckon/reckon/internal/actor"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -34,10 +36,14 @@ type Stack struct {
 	key *age.X25519Identity
 	// latestPlan is the only plan that can be applied. It may be nil.
 	latestPlan *engine.Plan
+	// plannedBy is who asked for that plan.
+	plannedBy journal.Actor
 	// missingConsent is why latestPlan needs a review, or nil.
 	missingConsent error
 	// pendingHandBack is set if that plan gives charts to Helm.
 	pendingHandBack handBack
+	// observe is given the stack's events. It is nil unless the stack is open for writing.
+	observe func(events.Event)
 	// stopRelay is nil unless the stack's events are being sent to NATS.
 	stopRelay func()
 }
@@ -96,10 +102,11 @@ func (s *Stack) openEngine(ctx context.Context) (err error) {
 	config.Logger = s.workspace.options.Logger
 	config.Version = s.workspace.options.Version
 	if s.stored.Exclusive {
-		config.Observe, err = s.startObservers(ctx)
+		s.observe, err = s.startObservers(ctx)
 		if err != nil {
 			return err
 		}
+		config.Observe = s.observe
 	}
 	s.engine, err = engine.Open(ctx, config)
 	return err

@@ -72,8 +72,17 @@ func (c cutter) data(data events.Data) events.Data {
 		return d
 	case events.RunFinished:
 		d.Error = c.text(d.Error)
+		d.Actor.Message = c.text(d.Actor.Message)
+		d.Failures = each(c, d.Failures, c.hold)
 		d.Skipped = each(c, d.Skipped, c.hold)
 		d.Doubts = each(c, d.Doubts, c.hold)
+		return d
+	case events.RunRefused:
+		d.Actor.Message = c.text(d.Actor.Message)
+		d.Error = c.text(d.Error)
+		return d
+	case events.RunDied:
+		d.Actor.Message = c.text(d.Actor.Message)
 		return d
 	case events.OutputLine:
 		d.Line = c.text(d.Line)

@@ -69,8 +69,22 @@ func (s Style) Event(e events.Event) string {
 		return s.Notice("stopping", "", d.Reason)
 	case events.RunFinished:
 		return s.ending(e, d)
+	case events.RunRefused:
+		text := fmt.Sprintf("The %s of stack %s%s was refused", d.Command, e.Stack, byWhom(d.Actor, ","))
+		return s.paint(red, text) + ": " + hanging("  ", d.Error) + "\n"
+	case events.RunDied:
+		text := fmt.Sprintf("Run %d died: %s of stack %s%s", e.Run, d.Command, e.Stack, byWhom(d.Actor, ""))
+		return s.paint(red, text) + ", with " + plural(d.Pending, "call") + " pending.\n"
 	}
 	return ""
+}
+
+// byWhom names an actor's operator after a comma, and before closing. It is empty if there is none.
+func byWhom(actor journal.Actor, closing string) string {
+	if actor.Operator == "" {
+		return ""
+	}
+	return ", by " + actor.Operator + closing
 }
 
 var colorCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)

@@ -55,6 +55,7 @@ func (t *tally) sum(items []*planner.Item, stopReason string) journal.RunFinishe
 			end.Doubts = append(end.Doubts, journal.Hold{Key: it.Key, Cause: ending.cause})
 		case ending.outcome == failed:
 			end.Counts.Failed++
+			end.Failures = append(end.Failures, journal.Hold{Key: it.Key, Cause: ending.cause})
 		case ending.outcome == skipped:
 			end.Skipped = append(end.Skipped, journal.Hold{Key: it.Key, Cause: ending.cause})
 		case !it.Shown():
