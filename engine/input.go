@@ -35,7 +35,10 @@ func (s *Stack) Render(ctx context.Context, source spec.Source) (*spec.Input, er
 	if err != nil || len(rollout.Only) == 0 {
 		return input, err
 	}
-	input.Resources = slices.DeleteFunc(input.Resources, func(r spec.Resource) bool { return !rollout.Covers(r.Rules.Source) })
+	// What the chosen sources look up belongs to none of them, and stays.
+	input.Resources = slices.DeleteFunc(input.Resources, func(r spec.Resource) bool {
+		return r.Runtime != spec.Lookup && !rollout.Covers(r.Rules.Source)
+	})
 	return input, nil
 }
 

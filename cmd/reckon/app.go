@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +25,9 @@ import (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	interrupts     interrupts
+	// screen, if set, is where what is written to stdout will be shown later.
+	screen     io.Writer
+	interrupts *interrupts
 	// display shows the events of a run. It is set before a command starts.
 	display *display.Display
 
@@ -34,8 +35,11 @@ type app struct {
 	tracer *tracing.Tracer
 
 	// project is nil if there is no reckon.yaml.
-	project             *project.File
-	projectAboveWarning sync.Once
+	project               *project.File
+	lookedForProjectAbove bool
+
+	// outcome is what the command has found or done so far.
+	outcome outcome
 
 	// The global flags.
 	projectFile   string
@@ -56,7 +60,7 @@ type app struct {
 
 func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.stack, "stack", "s", "", "the stack, as `[tenant/][project/]name` ($RECKON_STACK)")
+	flags.StringVarP(&a.stack, "stack", "s", "", "the stack, as `[tenant/][project/]name`; plan, apply, status and refresh also take a pattern ($RECKON_STACK)")
 	flags.StringVar(&a.projectFile, "project", "", "the project `file`; by default reckon.yaml in this folder, if there is one")
 	flags.StringVar(&a.state, "state", "", "the `place` that holds the journals: a folder, kube://NAMESPACE, s3://BUCKET/PREFIX or a nats:// URL ($RECKON_STATE)")
 	flags.IntVar(&a.stateReplicas, "state-replicas", 0, "the `number` of NATS servers that keep a nats:// state; by default as before, or 1")
@@ -108,7 +112,7 @@ func (a *app) readEnvironment() {
 func (a *app) json() bool { return a.output == jsonFormat }
 
 // style is that of standard output.
-func (a *app) style() view.Style { return view.StyleOf(a.stdout) }
+func (a *app) style() view.Style { return view.StyleOf(cmp.Or(a.screen, a.stdout)) }
 
 // print writes text that is already clean to standard output.
 func (a *app) print(text string) error {

@@ -15,7 +15,8 @@ func newApplyCommand(a *app) *cobra.Command {
 	var f runFlags
 	var in inputFlags
 	var saved string
-	retiring := retirement{app: a, flags: &f}
+	var retireHelm bool
+	var many fleetFlags
 	cmd := &cobra.Command{
 		Use:   "apply",
 		Short: "Make the stack match the input",
@@ -26,20 +27,25 @@ A first interrupt starts nothing new and lets the calls in flight finish. A
 second stops at once.`,
 		Example: `  reckon apply -s shop -f manifests/
   reckon apply -s shop -f manifests/ --yes --rollback-on-failure -m "release 42"
-  reckon apply -s shop --plan shop.plan --yes`,
+  reckon apply -s shop --plan shop.plan --yes
+  reckon apply -s 'shop/prod-*' --waves 1,10%,100% --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			op := operation{flags: &f, access: workspace.Access{Create: true}, plan: a.planInput(&in)}
-			if cmd.Flags().Changed("plan") {
-				data, err := os.ReadFile(saved)
-				if err != nil {
-					return fmt.Errorf("read the saved plan: %w", err)
+			do := func(a *app) error {
+				op := operation{flags: &f, access: workspace.Access{Create: true}, plan: a.planInput(&in)}
+				if cmd.Flags().Changed("plan") {
+					data, err := os.ReadFile(saved)
+					if err != nil {
+						return fmt.Errorf("read the saved plan: %w", err)
+					}
+					op.plan = func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
+						return stack.LoadPlan(ctx, data, options)
+					}
 				}
-				op.plan = func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
-					return stack.LoadPlan(ctx, data, options)
-				}
+				retiring := retirement{app: a, flags: &f, asked: retireHelm}
+				return a.operate(cmd, retiring.around(cmd.Context(), op))
 			}
-			return a.operate(cmd, retiring.around(cmd.Context(), op))
+			return a.eachStack(cmd, stackCommand{flags: &many, run: &f, input: &in, do: do})
 		},
 	}
 	in.add(cmd, a)
@@ -56,6 +62,7 @@ second stops at once.`,
 	f.addConsent(cmd)
 	f.addAllowDelete(cmd)
 	cmd.Flags().BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails, go back to the last run that succeeded")
-	cmd.Flags().BoolVar(&retiring.asked, "retire-helm", false, "after the run, delete Helm's record of each release whose objects the stack has adopted")
+	cmd.Flags().BoolVar(&retireHelm, "retire-helm", false, "after the run, delete Helm's record of each release whose objects the stack has adopted")
+	many.add(cmd)
 	return cmd
 }

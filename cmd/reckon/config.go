@@ -44,7 +44,7 @@ func (a *app) configStack(all bool) (string, error) {
 	case all:
 		return "", nil
 	}
-	return a.stackName()
+	return a.stackOrPattern()
 }
 
 func newConfigSetCommand(a *app) *cobra.Command {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,11 @@ func (in *inputFlags) add(cmd *cobra.Command, a *app) {
 
 // given reports whether the flags name any input.
 func (in *inputFlags) given() bool { return in.options.Chart != "" || len(in.options.Paths) > 0 }
+
+// readsStandardInput reports whether any flag names "-" as its file.
+func (in *inputFlags) readsStandardInput() bool {
+	return slices.Contains(slices.Concat(in.options.Paths, in.options.Values, in.options.SecretValues), "-")
+}
 
 // files returns what the flags say to load.
 func (in *inputFlags) files(stdin io.Reader) (load.Options, error) {

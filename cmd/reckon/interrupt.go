@@ -18,8 +18,9 @@ const lastMoments = 5 * time.Second
 // closes stop, so that calls in flight can finish, and the second cancels the
 // context. At any other time the first cancels it.
 type interrupts struct {
-	stop    chan struct{}
-	running atomic.Bool
+	stop chan struct{}
+	// running counts the runs under way, of which a fleet has several.
+	running atomic.Int32
 }
 
 func (in *interrupts) listen(ctx context.Context, stderr io.Writer) context.Context {
@@ -30,7 +31,7 @@ func (in *interrupts) listen(ctx context.Context, stderr io.Writer) context.Cont
 	go func() {
 		<-signals
 		close(in.stop)
-		if in.running.Load() {
+		if in.running.Load() > 0 {
 			<-signals
 		}
 		cancel()
@@ -49,9 +50,9 @@ func (in *interrupts) listen(ctx context.Context, stderr io.Writer) context.Cont
 func (in *interrupts) protect() (done func()) {
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	in.running.Store(true)
+	in.running.Add(1)
 	return func() {
-		in.running.Store(false)
+		in.running.Add(-1)
 		signal.Stop(brokenPipe)
 	}
 }

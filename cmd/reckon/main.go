@@ -17,7 +17,7 @@ import (
 
 func main() {
 	paceCollector()
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, interrupts: &interrupts{}}
 	ctx := a.interrupts.listen(context.Background(), a.stderr)
 	os.Exit(a.exitCode(newRootCommand(a).ExecuteContext(ctx)))
 }

@@ -14,6 +14,7 @@ import (
 func newPlanCommand(a *app) *cobra.Command {
 	f := runFlags{dryRun: true}
 	var in inputFlags
+	var many fleetFlags
 	var out string
 	cmd := &cobra.Command{
 		Use:   "plan",
@@ -24,21 +25,12 @@ step and the fields that change. It takes no lock and writes nothing.
 With -o markdown the plan is a comment for a pull request.`,
 		Example: `  reckon plan -s shop -f manifests/
   reckon plan -s shop -f manifests/ --action delete,replace
-  reckon plan -s shop -f manifests/ --out shop.plan -o markdown`,
+  reckon plan -s shop -f manifests/ --out shop.plan -o markdown
+  reckon plan -s 'shop/prod-*'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			op := operation{flags: &f, access: workspace.Access{Create: true}, plan: a.planInput(&in)}
-			if out == "" {
-				return a.operate(cmd, op)
-			}
-			err := a.withStackName(func(ws *workspace.Workspace, name string) error {
-				return ws.EnsureKey(cmd.Context(), name)
-			})
-			if err != nil {
-				return err
-			}
-			op.after = func(stack *workspace.Stack, p *engine.Plan) error { return savePlan(stack, p, out) }
-			return a.operate(cmd, op)
+			do := func(a *app) error { return a.plan(cmd, &f, &in, out) }
+			return a.eachStack(cmd, stackCommand{flags: &many, run: &f, input: &in, do: do})
 		},
 	}
 	in.add(cmd, a)
@@ -51,7 +43,24 @@ With -o markdown the plan is a comment for a pull request.`,
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to this `file`, for apply --plan; its secrets are sealed")
 	cmd.MarkFlagsMutuallyExclusive("offline", "out")
 	completeFlag(cmd, "action", cobra.FixedCompletions(actionNames(), cobra.ShellCompDirectiveNoFileComp))
+	many.add(cmd)
 	return cmd
+}
+
+// plan shows the plan of one stack, and saves it if out names a file.
+func (a *app) plan(cmd *cobra.Command, f *runFlags, in *inputFlags, out string) error {
+	op := operation{flags: f, access: workspace.Access{Create: true}, plan: a.planInput(in)}
+	if out == "" {
+		return a.operate(cmd, op)
+	}
+	err := a.withStackName(func(ws *workspace.Workspace, name string) error {
+		return ws.EnsureKey(cmd.Context(), name)
+	})
+	if err != nil {
+		return err
+	}
+	op.after = func(stack *workspace.Stack, p *engine.Plan) error { return savePlan(stack, p, out) }
+	return a.operate(cmd, op)
 }
 
 // addInputRules adds the flags that plan and apply share.

@@ -95,6 +95,13 @@ func planSummary(p *engine.Plan) string {
 	return view.Summary(p.Steps)
 }
 
+func outcomeOfPlan(p *engine.Plan) outcome {
+	if p.Changes() {
+		return outcome{"to change", view.Summary(p.Steps)}
+	}
+	return outcome{"unchanged", view.Summary(p.Steps)}
+}
+
 type planNotice struct{ label, key, message string }
 
 func planWarnings(p *engine.Plan) (notices []planNotice) {

@@ -30,13 +30,22 @@ func (a *app) readProject(cmd *cobra.Command) error {
 	}
 	a.project = file
 	a.stack = file.Stack(a.stack)
-	// The workspace does this for each stack, but a state may be kept in the cluster too.
-	settings := file.For(a.stack)
-	a.cluster.Context = cmp.Or(a.cluster.Context, settings.Context)
-	if a.state == "" && settings.State != "" {
-		a.state = file.Path(settings.State)
+	// Each stack of a pattern has settings of its own.
+	if !project.IsPattern(a.stack) {
+		a.useStack(a.stack)
 	}
 	return nil
+}
+
+// useStack names the stack to work on, and takes its context and state from the project.
+func (a *app) useStack(name string) {
+	a.stack = name
+	// The workspace does this for each stack, but a state may be kept in the cluster too.
+	settings := a.project.For(name)
+	a.cluster.Context = cmp.Or(a.cluster.Context, settings.Context)
+	if a.state == "" && settings.State != "" {
+		a.state = a.project.Path(settings.State)
+	}
 }
 
 // projectHasSources reports whether there is an input without any -f.

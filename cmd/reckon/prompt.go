@@ -17,7 +17,10 @@ import (
 	"github.com/reckon/reckon/internal/view"
 )
 
-var errDeclined = errors.New("the plan was not accepted, and nothing was changed")
+var (
+	errDeclined   = errors.New("the plan was not accepted, and nothing was changed")
+	errNoTerminal = errors.New("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
+)
 
 // review shows a plan and, unless --yes was given, asks whether to go ahead. It
 // reports whether a person accepted the plan. Nobody is asked about one that changes
@@ -38,7 +41,7 @@ func (a *app) review(ctx context.Context, p *engine.Plan, f *runFlags) (accepted
 		return false, nil
 	}
 	if !asking {
-		return false, errors.New("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
+		return false, errNoTerminal
 	}
 	a.notices(planFindings(p))
 	if err := ask(ctx, a.stdin, w, layout.Rows); err != nil {

@@ -11,6 +11,7 @@ import (
 
 func newRefreshCommand(a *app) *cobra.Command {
 	var f runFlags
+	var many fleetFlags
 	cmd := &cobra.Command{
 		Use:   "refresh",
 		Short: "Show and record what has changed outside reckon",
@@ -18,18 +19,22 @@ func newRefreshCommand(a *app) *cobra.Command {
 field, and records it in the journal. It changes no target: the next apply puts
 back what the input says.`,
 		Example: `  reckon refresh -s shop
-  reckon refresh -s shop --dry-run --exit-code`,
+  reckon refresh -s shop --dry-run --exit-code
+  reckon refresh -s 'shop/prod-*' --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.operate(cmd, operation{
+			op := operation{
 				flags: &f,
 				plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
 					return stack.PlanRefresh(ctx, options)
 				},
-			})
+			}
+			do := func(a *app) error { return a.operate(cmd, op) }
+			return a.eachStack(cmd, stackCommand{flags: &many, run: &f, do: do})
 		},
 	}
 	f.addTargets(cmd, a)
 	f.addConsent(cmd)
+	many.add(cmd)
 	return cmd
 }

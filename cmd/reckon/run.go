@@ -53,6 +53,7 @@ func (a *app) operate(cmd *cobra.Command, op operation) error {
 			return err
 		}
 		if op.flags.dryRun {
+			a.outcome = outcomeOfPlan(p)
 			if err := op.after(stack, p); err != nil {
 				return err
 			}
@@ -96,6 +97,7 @@ func (a *app) run(stack *workspace.Stack, makeRun func() (engine.Result, error))
 	endProtection := a.interrupts.protect()
 	defer endProtection()
 	result, err := makeRun()
+	a.outcome = outcome{string(result.Result), view.CountsText(result.Counts)}
 	recordedNothing := err == nil && result.Run == 0
 	if recordedNothing && a.json() {
 		// There was no event then, and a program reads the last one.

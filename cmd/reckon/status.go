@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,30 +22,41 @@ import (
 
 func newStatusCommand(a *app) *cobra.Command {
 	var exitCode bool
+	var many fleetFlags
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what a stack holds, and what is running, unready or in doubt",
 		Long: `Status reads the journal alone: it needs no key, contacts no target, and works
 while a run is going on. For a step in doubt it prints the commands that answer.`,
 		Example: `  reckon status -s shop
-  reckon status -s shop -o json`,
+  reckon status -s shop -o json
+  reckon status -s 'shop/prod-*'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			status, err := a.readStatus(cmd.Context())
-			if err != nil {
-				return err
-			}
-			if err := a.printStatus(status); err != nil {
-				return err
-			}
-			if exitCode && len(status.Doubts) > 0 {
-				return exitInDoubt
-			}
-			return nil
+			do := func(a *app) error { return a.status(cmd.Context(), exitCode) }
+			return a.eachStack(cmd, stackCommand{flags: &many, do: do})
 		},
 	}
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if a step is in doubt")
+	many.add(cmd)
 	return cmd
+}
+
+func (a *app) status(ctx context.Context, exitCode bool) error {
+	status, err := a.readStatus(ctx)
+	if err != nil {
+		return err
+	}
+	run := status.LastRun
+	lastRun := fmt.Sprintf("run %d, %s, %s", run.Number, run.Command, run.Result)
+	a.outcome = outcome{string(status.Health), cmp.Or(status.Cause, lastRun)}
+	if err := a.printStatus(status); err != nil {
+		return err
+	}
+	if exitCode && len(status.Doubts) > 0 {
+		return exitInDoubt
+	}
+	return nil
 }
 
 func (a *app) readStatus(ctx context.Context) (*workspace.Status, error) {

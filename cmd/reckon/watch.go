@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -244,18 +243,11 @@ func entryBefore(ctx context.Context, history *snapshot.History, from events.Sta
 // showByStack shows the events of many stacks, each line after its stack's name.
 func showByStack(w io.Writer) func(events.Event) {
 	displays := map[string]*display.Display{}
-	var text strings.Builder
 	return func(e events.Event) {
 		if displays[e.Stack] == nil {
-			displays[e.Stack] = display.New(&text, display.Lines)
+			displays[e.Stack] = display.New(view.Labelled(w, e.Stack), display.Lines)
 		}
-		text.Reset()
 		displays[e.Stack].Show(e)
-		for line := range strings.Lines(text.String()) {
-			if line != "\n" {
-				_, _ = fmt.Fprintf(w, "[%s] %s", view.Clean(e.Stack), line)
-			}
-		}
 		if _, finished := e.Data.(events.RunFinished); finished {
 			delete(displays, e.Stack)
 		}

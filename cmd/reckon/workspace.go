@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/reckon/reckon/engine/spec/project"
 	"github.com/reckon/reckon/engine/store"
 	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/events"
@@ -48,10 +49,21 @@ func (a *app) storeOptions(state string) store.Options {
 	return options
 }
 
-// stackName returns the name of the stack to work on. There is no default, since
-// a wrong guess would prune.
+// stackName returns the name of the one stack to work on.
 func (a *app) stackName() (string, error) {
-	a.projectAboveWarning.Do(a.warnOfProjectAbove)
+	name, err := a.stackOrPattern()
+	if project.IsPattern(name) {
+		return "", fmt.Errorf("%q is a pattern, which only plan, apply, status and refresh take; name one stack", name)
+	}
+	return name, err
+}
+
+// stackOrPattern returns what -s names. There is no default, since a wrong guess would prune.
+func (a *app) stackOrPattern() (string, error) {
+	if !a.lookedForProjectAbove {
+		a.lookedForProjectAbove = true
+		a.warnOfProjectAbove()
+	}
 	if a.stack == "" {
 		return "", errors.New("no stack is named; pass -s NAME or set RECKON_STACK")
 	}

@@ -157,15 +157,15 @@ func (s Style) ending(e events.Event, d events.RunFinished) string {
 	}
 	b.WriteString(s.paint(l.color, fmt.Sprintf("Run %d %s", e.Run, cmp.Or(l.done, string(d.Result)))))
 	fmt.Fprintf(&b, " (%s)", took)
-	counts := countsText(d.Counts)
+	counts := CountsText(d.Counts)
 	if counts != "" {
 		b.WriteString(": " + counts)
 	}
 	return b.String() + ".\n" + s.paint(faint, fmt.Sprintf("Last hash: %s (entry %d)", e.Hash, e.Seq)) + "\n"
 }
 
-// countsText says how a run's steps ended, as in "2 created, 1 failed, 5 unchanged".
-func countsText(c journal.Counts) string {
+// CountsText says how a run's steps ended, as in "2 created, 1 failed, 5 unchanged".
+func CountsText(c journal.Counts) string {
 	var parts []string
 	add := func(n int, word string) {
 		if n > 0 {

@@ -56,7 +56,7 @@ func (f *File) patterns(stack string) (matched []string) {
 		}
 	}
 	exact := func(pattern string) int {
-		if strings.ContainsAny(pattern, "*?[") {
+		if IsPattern(pattern) {
 			return 0
 		}
 		return 1
