@@ -131,13 +131,9 @@ func (f *fusedFile) WriteAt(p []byte, off int64) (int, error) {
 	})
 }
 
-// Preallocate ignores its own failure, as Pebble does: the write will tell.
-func (f *fusedFile) Preallocate(off, n int64) error {
-	return f.fuse.try(func() error {
-		_ = f.File.Preallocate(off, n)
-		return nil
-	})
-}
+// Preallocate reserves nothing. Pebble would take more than a megabyte for its log and never
+// give it back, which is many times what a small stack writes.
+func (*fusedFile) Preallocate(_, _ int64) error { return nil }
 
 func (f *fusedFile) Sync() error     { return f.fuse.try(f.File.Sync) }
 func (f *fusedFile) SyncData() error { return f.fuse.try(f.File.SyncData) }
