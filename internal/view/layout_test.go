@@ -196,3 +196,20 @@ func TestAShiftedListShowsOnlyWhatCameOrWent(t *testing.T) {
 ~ ports[1]: 2 → 4
 `)
 }
+
+func TestTheTextOfAChainOfGroupsGrowsWithItsLength(t *testing.T) {
+	chain := func(length int) string {
+		var steps []plan.Step
+		for i := range length {
+			steps = append(steps, plan.Step{Key: resource.Key(fmt.Sprint("link-", i+1)), Parent: resource.Key(fmt.Sprint("link-", i)), Action: plan.Create})
+		}
+		return Style{}.Plan(Arrange(steps, all, Brief), false)
+	}
+	short, long := chain(200), chain(800)
+	if len(long) > 5*len(short) {
+		t.Errorf("200 links take %d bytes, and 800 take %d", len(short), len(long))
+	}
+	if !strings.Contains(long, "└ (level 799) link-800") {
+		t.Error("the last link does not give its depth")
+	}
+}

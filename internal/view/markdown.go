@@ -121,7 +121,7 @@ func (c *comment) addTable(l Layout) {
 func isPlain(step plan.Step) bool { return urgencyOf(step) == harmless && step.Note == "" }
 
 func markdownRow(r Row) string {
-	name := strings.Repeat("&emsp;", r.Depth) + markdownText(string(r.Key))
+	name := strings.Repeat("&emsp;", r.indent()) + r.depthNote() + markdownText(string(r.Key))
 	return fmt.Sprintf("| %s | %s | %s | %s |\n", r.Action, name, markdownText(r.Type), markdownText(notesOn(r.Step)))
 }
 

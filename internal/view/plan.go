@@ -58,6 +58,21 @@ type Row struct {
 	Depth int
 }
 
+// deepestIndent bounds the indentation, so that the text of a long chain of groups grows
+// with its length, and not with the square of that.
+const deepestIndent = 10
+
+// indent returns how many levels a row is indented by.
+func (r Row) indent() int { return min(r.Depth, deepestIndent) }
+
+// depthNote gives the depth of a row whose indentation cannot show it.
+func (r Row) depthNote() string {
+	if r.Depth <= deepestIndent {
+		return ""
+	}
+	return fmt.Sprintf("(level %d) ", r.Depth)
+}
+
 // Rows returns the steps that keep accepts, in their given order but with each
 // under its parent. A parent is there for its members' sake even if not accepted.
 func Rows(steps []plan.Step, keep func(plan.Step) bool) []Row {
@@ -113,7 +128,7 @@ func (s Style) stepCells(rows []Row, numbered bool) [][]string {
 			number = fmt.Sprintf("%*d", len(strconv.Itoa(len(rows))), i+1)
 		}
 		if r.Depth > 0 {
-			branch = strings.Repeat("  ", r.Depth-1) + "└ "
+			branch = strings.Repeat("  ", r.indent()-1) + "└ " + r.depthNote()
 		}
 		cells[i] = []string{
 			s.paint(faint, number), s.paint(l.color, l.sign+" "+string(r.Action)),
