@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/reckon/reckon/internal/rigs/testenv"
 )
@@ -47,17 +48,22 @@ func withFiles(files []string, command ...string) []string {
 	return command
 }
 
-func (b *bench) floor() deployer {
+func (b *bench) floor() deployer { return b.floorAt(b.floorConcurrency) }
+
+func (b *bench) floorAt(concurrency int) deployer {
 	return deployer{"floor", func(at *site, benchCase string, _ []string) [][]string {
-		return [][]string{{b.self, floorHelper, benchCase, at.namespace}}
+		return [][]string{{b.self, floorHelper, benchCase, at.namespace, strconv.Itoa(concurrency)}}
 	}}
 }
 
-func (b *bench) reckonWith(flags ...string) deployer {
+func (b *bench) reckonWith(flags ...string) deployer { return reckonAt(b.reckon, flags...) }
+
+// reckonAt deploys with any build of reckon.
+func reckonAt(binary string, flags ...string) deployer {
 	return deployer{"reckon", func(at *site, benchCase string, files []string) [][]string {
-		command := withFiles(files, b.reckon, "apply")
+		command := withFiles(files, binary, "apply")
 		if benchCase == remove {
-			command = []string{b.reckon, "destroy"}
+			command = []string{binary, "destroy"}
 		}
 		return [][]string{slices.Concat(command, []string{"-s", at.stack(), "-y"}, flags)}
 	}}

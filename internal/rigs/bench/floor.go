@@ -7,21 +7,34 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-const (
-	floorHelper      = "helper-floor"
-	floorConcurrency = 32
-)
+const floorHelper = "helper-floor"
+
+// floorConcurrencies are those that the floor suite tries, to find the best for -floor.
+var floorConcurrencies = []int{8, 32, 96, 256}
+
+func (b *bench) floorSuite() (suite, error) {
+	s := suite{title: fmt.Sprintf("%d ConfigMaps of 1 KiB, by the floor's concurrency", b.objects)}
+	for _, concurrency := range floorConcurrencies {
+		s.contenders = append(s.contenders, configMaps(b.floorAt(concurrency), fmt.Sprint("at ", concurrency), b.objects))
+	}
+	return s, nil
+}
 
 // floor does the least that a case takes, and parses neither its input nor the
-// replies. Its arguments are the case and the namespace.
+// replies. Its arguments are the case, the namespace and how many writes are made at once.
 func floor(ctx context.Context, args []string) error {
 	benchCase, namespace := args[0], args[1]
+	concurrency, err := strconv.Atoi(args[2])
+	if err != nil {
+		return err
+	}
 	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
 	if err != nil {
 		return err
@@ -73,7 +86,7 @@ func floor(ctx context.Context, args []string) error {
 		return err
 	}
 	var writes errgroup.Group
-	writes.SetLimit(floorConcurrency)
+	writes.SetLimit(concurrency)
 	for i := 1; i < len(documents); i++ {
 		writes.Go(func() error { return write(i) })
 	}

@@ -54,22 +54,24 @@ func (b *bench) aged(variant string, enough func(runs int, entries uint64) bool)
 		if failure != nil {
 			return nil, failure
 		}
-		prints := func(name, want string, command ...string) step {
-			return step{name: name, commands: [][]string{command}, check: func(ctx context.Context) error {
-				printed, err := at.output(ctx, command...)
-				if err == nil && !bytes.Contains(printed, []byte(want)) {
-					return fmt.Errorf("%q is not in what it prints: %.300s", want, printed)
-				}
-				return err
-			}}
-		}
 		middle := runs / 2
 		return []step{
-			prints(status, "value-0", b.reckon, "status"),
-			prints(noChange, fmt.Sprint(b.objects, " unchanged"), apply...),
-			prints(history, "succeeded", b.reckon, "history"),
-			prints(showAt, fmt.Sprintf("of run %d.", middle), b.reckon, "show", "--at", strconv.Itoa(middle), "value-0"),
+			at.prints(status, "value-0", b.reckon, "status"),
+			at.prints(noChange, fmt.Sprint(b.objects, " unchanged"), apply...),
+			at.prints(history, "succeeded", b.reckon, "history"),
+			at.prints(showAt, fmt.Sprintf("of run %d.", middle), b.reckon, "show", "--at", strconv.Itoa(middle), "value-0"),
 		}, at.write("spec.yaml", valueSpec(b.objects, runs))
+	}}
+}
+
+// prints is a step whose command must print some text. It is run once more to see that.
+func (s *site) prints(name, want string, command ...string) step {
+	return step{name: name, commands: [][]string{command}, check: func(ctx context.Context) error {
+		printed, err := s.output(ctx, command...)
+		if err == nil && !bytes.Contains(printed, []byte(want)) {
+			return fmt.Errorf("%q is not in what it prints: %.300s", want, printed)
+		}
+		return err
 	}}
 }
 

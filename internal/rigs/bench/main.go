@@ -11,7 +11,7 @@
 // latency counts in one extra pass, which also warms the caches, and is timed
 // without it.
 //
-// The floor is a bare client that makes the same writes 32 at a time, or one
+// The floor is a bare client that makes the same writes, many at a time, or one
 // list to learn that nothing changed. Like the others it is a process of its
 // own, so its time includes a program's start and a TLS handshake.
 // No peak memory reads lower than this program at its start, about 30 MB.
@@ -32,7 +32,12 @@ import (
 
 // settings are the command line.
 type settings struct {
-	reckon  string
+	reckon string
+	// earlier is a build to compare reckon with.
+	earlier string
+	// floorConcurrency is how many writes the floor makes at once.
+	floorConcurrency int
+
 	app     string
 	objects int
 	entries uint64
@@ -81,14 +86,16 @@ func main() {
 
 func parseFlags() (s settings, err error) {
 	flag.StringVar(&s.reckon, "reckon", "bin/reckon", "the `binary` to time")
+	flag.StringVar(&s.earlier, "earlier", "", "an earlier `binary` for the earlier suite, which is left out without one")
+	flag.IntVar(&s.floorConcurrency, "floor", 96, "how many writes the floor makes at once; the floor suite finds the best")
 	flag.IntVar(&s.objects, "objects", 1000, "how many resources; the scale suite also runs ten times as many")
 	flag.Uint64Var(&s.entries, "entries", 1_000_000, "how many entries the long history has")
 	flag.IntVar(&s.runs, "runs", 1000, "how many small runs the long history of kube-runs and s3-runs has")
 	flag.IntVar(&s.repeats, "repeats", 3, "timed passes for each contender")
 	flag.DurationVar(&s.latency, "latency", 20*time.Millisecond, "what the latency suite adds to each round trip")
 	s.suites.flag("suites", "suites to run", suiteNames())
-	s.tools.flag("tools", "contenders to time", []string{"floor", "reckon", "kubectl", "helm", "kapp", "tofu"})
-	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove, status, history, showAt})
+	s.tools.flag("tools", "contenders to time", []string{"floor", "reckon", "kubectl", "helm", "helmfile", "kapp", "tofu"})
+	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove, version, status, history, showAt})
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), "usage: bench [options] [APPLICATION]\n\n"+
 			"APPLICATION is a folder of manifests for the app suite, which is left out without one.\n\n")
@@ -101,11 +108,18 @@ func parseFlags() (s settings, err error) {
 		return s, errors.New("give one application folder, after the options")
 	case s.objects < 1 || s.repeats < 1 || s.entries < 1 || s.runs < 1:
 		return s, errors.New("-objects, -entries, -runs and -repeats must be at least 1")
+	case s.earlier == "" && slices.Contains(s.suites, "earlier"):
+		return s, errors.New("the earlier suite needs a binary after -earlier")
 	case s.app == "" && slices.Contains(s.suites, "app"):
 		return s, errors.New("the app suite needs a folder of manifests as the argument")
 	}
 	s.reckon, err = filepath.Abs(s.reckon)
 	return s, err
+}
+
+// lacksInputFor reports whether a suite needs something that the command line does not name.
+func (s settings) lacksInputFor(suite string) bool {
+	return (suite == "app" && s.app == "") || (suite == "earlier" && s.earlier == "")
 }
 
 func run(ctx context.Context) error {
@@ -121,7 +135,7 @@ func run(ctx context.Context) error {
 
 	fmt.Println(describeMachine())
 	for _, entry := range suites {
-		if !s.suites.picks(entry.name) || entry.name == "app" && s.app == "" {
+		if !s.suites.picks(entry.name) || s.lacksInputFor(entry.name) {
 			continue
 		}
 		suite, err := entry.build(b)

@@ -35,6 +35,14 @@ func median[S any, V cmp.Ordered](samples []S, field func(S) V) V {
 
 func wall(u usage) time.Duration { return u.Wall }
 
+// seconds writes a time with at least two figures.
+func seconds(d time.Duration) string {
+	if d < 100*time.Millisecond {
+		return fmt.Sprintf("%.3f", d.Seconds())
+	}
+	return fmt.Sprintf("%.2f", d.Seconds())
+}
+
 // table sets out a suite's results, each compared with the first.
 func table(results []*result) string {
 	if len(results) == 0 {
@@ -72,8 +80,8 @@ func (r *result) cells(benchCase string, base []usage) []string {
 	}
 	byWall := func(a, b usage) int { return cmp.Compare(a.Wall, b.Wall) }
 	return []string{
-		fmt.Sprintf("%.2f", median(samples, wall).Seconds()),
-		fmt.Sprintf("%.2f–%.2f", slices.MinFunc(samples, byWall).Wall.Seconds(), slices.MaxFunc(samples, byWall).Wall.Seconds()),
+		seconds(median(samples, wall)),
+		seconds(slices.MinFunc(samples, byWall).Wall) + "–" + seconds(slices.MaxFunc(samples, byWall).Wall),
 		ratio,
 		fmt.Sprintf("%.2f", median(samples, func(u usage) float64 { return u.CPU.Seconds() })),
 		strconv.FormatInt(median(samples, func(u usage) int64 { return u.PeakBytes })/1e6, 10),

@@ -64,6 +64,11 @@ var suites = []struct {
 }{
 	{"configmaps", func(b *bench) (suite, error) { return b.peerSuite(0), nil }},
 	{"latency", func(b *bench) (suite, error) { return b.peerSuite(b.latency), nil }},
+	{"floor", (*bench).floorSuite},
+	{"earlier", (*bench).earlierSuite},
+	{"start", (*bench).startSuite},
+	{"chart", (*bench).chartSuite},
+	{"sources", (*bench).sourcesSuite},
 	{"nats", (*bench).natsSuite},
 	{"state", func(b *bench) (suite, error) { return b.stateSuite(0), nil }},
 	{"state-latency", func(b *bench) (suite, error) { return b.stateSuite(b.latency), nil }},
@@ -91,6 +96,17 @@ func (b *bench) peerSuite(latency time.Duration) suite {
 		s.contenders = append(s.contenders, configMaps(d, "", b.objects))
 	}
 	return s
+}
+
+func (b *bench) earlierSuite() (suite, error) {
+	earlier, err := filepath.Abs(b.earlier)
+	return suite{
+		title: fmt.Sprintf("%d ConfigMaps of 1 KiB, beside an earlier build", b.objects),
+		contenders: []contender{
+			configMaps(reckonAt(earlier), "(earlier)", b.objects),
+			configMaps(b.reckonWith(), "", b.objects),
+		},
+	}, err
 }
 
 // natsSuite uses the server of "reckon serve", which syncs each write before acknowledging it.

@@ -12,6 +12,7 @@ $postgresql
 actionlint=1.7.12
 etcd=3.4.16
 golangci-lint=2.12.2
+helmfile=1.5.2
 kubernetes-client=1.34.3
 kubernetes-helm=4.2.0
 kubernetes-server=1.34.3
