@@ -51,7 +51,7 @@ soak: tools ## Run the long crash tests: the simulator, then real kills
 bench: tools build ## Time reckon against its peers; BENCH='-help' lists the options
 	go run ./internal/rigs/bench -reckon bin/reckon $(BENCH)
 
-dist: ## Build an archive for each of PLATFORMS, and their checksums, in dist/
+dist: ## Build an archive for each of PLATFORMS, with their checksums and a Containerfile, in dist/
 	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=reckon_$(VERSION)_$${os}_$$arch; \
@@ -61,6 +61,7 @@ dist: ## Build an archive for each of PLATFORMS, and their checksums, in dist/
 		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -C dist -czf dist/$$name.tar.gz $$name; fi; \
 		rm -r dist/$$name; \
 	done
+	cp Containerfile dist/
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) reckon_* >checksums.txt
 
 help: ## List the targets
