@@ -22,7 +22,7 @@ func TestATerraformStateIsImportedAndItsSpecPlansEmpty(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	r := newRig(t)
-	r.options.Terraform = terraform.Options{Mirror: testenv.Mirror(t), CacheDir: t.TempDir()}
+	r.options.Terraform = terraform.Options{Mirror: testenv.Mirror(t), CacheDir: testenv.ProviderCache()}
 	r.useProject("project: shop")
 	path := r.write("terraform.tfstate", terraformState)
 

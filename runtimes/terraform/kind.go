@@ -3,7 +3,6 @@ package terraform
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -59,12 +58,15 @@ func (p *provider) kind(process *plugin.Process, name string, data bool) (kind, 
 		types, others = others, types
 		noun, otherNoun = otherNoun, noun
 	}
-	block := types[name]
+	block, err := types.Block(name)
+	if err != nil {
+		return kind{}, err
+	}
 	if block != nil {
 		return kind{Type: plugin.Type{Name: name, Data: data, Block: block}, provider: p, process: process}, nil
 	}
-	hint := schema.Suggest(name, slices.Sorted(maps.Keys(types)))
-	if others[name] != nil {
+	hint := schema.Suggest(name, types.Names())
+	if others.Has(name) {
 		hint = "; it has a " + otherNoun + " of that name"
 	}
 	return kind{}, fmt.Errorf("the provider %s has no %s %q%s", p.address, noun, name, hint)

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
+	"github.com/reckon/reckon/internal/rigs/testenv"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/runtimetest"
@@ -23,6 +24,12 @@ import (
 func TestMain(m *testing.M) {
 	if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
 		os.Exit(m.Run())
+	}
+	if dir := os.Getenv("TOY_WATCH"); dir != "" {
+		if err := serveWatchedToy(dir); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	opts := providerserver.ServeOpts{Address: "example.test/tests/toy", ProtocolVersion: 6}
 	if err := providerserver.Serve(context.Background(), func() provider.Provider { return &toy{} }, opts); err != nil {
@@ -47,7 +54,12 @@ func toyMirror(t *testing.T) string {
 }
 
 func factory(t *testing.T, mirror string) runtimes.Factory {
-	return terraform.New(terraform.Options{Mirror: mirror, CacheDir: t.TempDir()})
+	// The toy's script stays the same when its schema changes, so it shares no cache.
+	cache := t.TempDir()
+	if pinned, _ := testenv.FindMirror(); mirror == pinned {
+		cache = testenv.ProviderCache()
+	}
+	return terraform.New(terraform.Options{Mirror: mirror, CacheDir: cache})
 }
 
 // bench is a runtime under test, and the folder that its toy boxes are in.

@@ -37,6 +37,8 @@ type provider struct {
 type installation struct {
 	mu   sync.Mutex
 	done atomic.Pointer[install.Package]
+	// schemas is set before done is.
+	schemas *plugin.SchemaCache
 }
 
 // provider returns the provider for a resource's Config.
@@ -72,7 +74,7 @@ func (r *runtime) provider(config resource.Body) (*provider, error) {
 	return p, nil
 }
 
-func (r *runtime) install(ctx context.Context, a install.Address) (*install.Package, error) {
+func (r *runtime) install(ctx context.Context, a install.Address) (*installation, error) {
 	in, _ := r.packages.keep(a, &installation{})
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -81,9 +83,10 @@ func (r *runtime) install(ctx context.Context, a install.Address) (*install.Pack
 		if err != nil {
 			return nil, err
 		}
+		in.schemas = &plugin.SchemaCache{File: r.installer.SchemaMemo(p)}
 		in.done.Store(&p)
 	}
-	return in.done.Load(), nil
+	return in, nil
 }
 
 // running returns the provider's process, starting one if there is none or if the
@@ -136,7 +139,11 @@ func (p *provider) start(ctx context.Context) error {
 		return err
 	}
 	process, err := plugin.Start(ctx, plugin.Command{
-		Path: installed.Binary, Env: p.environment(), LeaseDir: r.leaseDir(), Log: r.log.from(p.address.Name),
+		Path:     installed.done.Load().Binary,
+		Env:      p.environment(),
+		LeaseDir: r.leaseDir(),
+		Log:      r.log.from(p.address.Name),
+		Schemas:  installed.schemas,
 	})
 	if err != nil {
 		return fmt.Errorf("start the provider %s: %w", p.address, err)

@@ -16,7 +16,7 @@ import (
 // Options say where providers come from. The zero Options installs them from
 // their registries into the user's cache directory, and pins nothing.
 type Options struct {
-	// CacheDir is where downloaded providers are kept.
+	// CacheDir is where downloaded providers are kept, and the hashes and schemas of all.
 	CacheDir string
 	// Mirror is a folder or the URL of a network mirror. With one, no registry is asked.
 	Mirror string

@@ -85,6 +85,7 @@ func isolatedEnv(tb testing.TB, home string) []string {
 		"KUBECONFIG=" + filepath.Join(home, "kubeconfig"),
 		"RECKON_STATE=" + filepath.Join(home, "state"),
 		"RECKON_PROVIDER_MIRROR=" + mirror,
+		"RECKON_PROVIDER_CACHE=" + testenv.ProviderCache(),
 	}
 }
 

@@ -54,6 +54,10 @@ func FindMirror() (string, error) {
 	return dir, nil
 }
 
+// ProviderCache returns the folder in which all tests keep the hashes and schemas of
+// the mirror's providers. It outlasts them, so that only the first ever waits for those.
+func ProviderCache() string { return filepath.Join(toolsDir, "provider-cache") }
+
 // Program is [Find] for a test, which ends if the program is missing.
 func Program(tb testing.TB, name string) string {
 	tb.Helper()

@@ -1,6 +1,7 @@
 // Package install finds provider binaries: in the cache, in a mirror, or at their
 // registry. A package is checked before it enters the cache, enters it by one
 // rename, and is checked against the lock file each time that it is handed out.
+// Its files are read for that only if they have changed since they were last hashed.
 package install
 
 import (
@@ -14,8 +15,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"golang.org/x/mod/sumdb/dirhash"
+	"github.com/reckon/reckon/runtimes/terraform/internal/memo"
 )
 
 // Installer holds the places that providers come from and go to.
@@ -74,7 +76,11 @@ func (in Installer) ensure(ctx context.Context, a Address) (Package, error) {
 	if err != nil {
 		return Package{}, err
 	}
-	p, err := inspect(dir, a)
+	dir, err = filepath.Abs(dir)
+	if err != nil {
+		return Package{}, err
+	}
+	p, err := inspect(dir, a, in.memo("hashes", dir))
 	if err != nil {
 		return Package{}, err
 	}
@@ -94,13 +100,9 @@ func (in Installer) locate(ctx context.Context, a Address, pinned pin) (dir stri
 	if in.Mirror != "" && !isURL(in.Mirror) && exists(a.unpacked(in.Mirror)) {
 		return a.unpacked(in.Mirror), origin{}, nil
 	}
-	cache := in.CacheDir
-	if cache == "" {
-		cache, err = os.UserCacheDir()
-		if err != nil {
-			return "", origin{}, fmt.Errorf("there is no folder to keep providers in: %w", err)
-		}
-		cache = filepath.Join(cache, "reckon", "providers")
+	cache, err := in.cacheDir()
+	if err != nil {
+		return "", origin{}, err
 	}
 	dir = a.unpacked(cache)
 	if data, err := os.ReadFile(dir + ".json"); err == nil && json.Unmarshal(data, &from) == nil && exists(dir) {
@@ -112,6 +114,17 @@ func (in Installer) locate(ctx context.Context, a Address, pinned pin) (dir stri
 	}
 	from, err = in.admit(ctx, a, o, pinned, dir)
 	return dir, from, err
+}
+
+func (in Installer) cacheDir() (string, error) {
+	if in.CacheDir != "" {
+		return in.CacheDir, nil
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder to keep providers in: %w", err)
+	}
+	return filepath.Join(dir, "reckon", "providers"), nil
 }
 
 func (in Installer) find(ctx context.Context, a Address) (offer, error) {
@@ -154,7 +167,7 @@ func (in Installer) admit(ctx context.Context, a Address, o offer, pinned pin, d
 	if err := unzip(archive, files); err != nil {
 		return origin{}, fmt.Errorf("unpack the archive: %w", err)
 	}
-	p, err := inspect(files, a)
+	p, err := inspect(files, a, "")
 	if err != nil {
 		return origin{}, err
 	}
@@ -170,8 +183,9 @@ func (in Installer) admit(ctx context.Context, a Address, o offer, pinned pin, d
 	return from, writeJSON(dir+".json", from)
 }
 
-// inspect finds the binary in a package's folder, and hashes the folder.
-func inspect(dir string, a Address) (Package, error) {
+// inspect finds the binary in a package's folder, and hashes the folder unless kept
+// has its hash.
+func inspect(dir string, a Address, kept memo.File) (Package, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -187,7 +201,7 @@ func inspect(dir string, a Address) (Package, error) {
 		rest, ok := strings.CutPrefix(e.Name(), "terraform-provider-"+a.Name)
 		wholeName := rest == "" || rest[0] == '_' || rest[0] == '.'
 		if ok && wholeName && !e.IsDir() {
-			hash, err := dirhash.HashDir(dir, "", dirhash.Hash1)
+			hash, err := hashFolder(dir, kept, time.Now())
 			return Package{Binary: filepath.Join(dir, e.Name()), Hash: hash}, err
 		}
 	}

@@ -53,19 +53,24 @@ func (p *Process) call(ctx context.Context, method string, request fields) (mess
 	if err != nil {
 		return reply, err
 	}
+	return reply, reply.failure(ctx)
+}
+
+// failure returns the errors in an answer as [Diagnostics], and hands on its warnings.
+func (m message) failure(ctx context.Context) error {
 	var failures Diagnostics
-	for m := range reply.list("diagnostics") {
-		d := Diagnostic{Path: readPath(m.child("attribute")), Summary: m.get("summary").String(), Detail: m.get("detail").String()}
-		if m.get("severity").Enum() != severityWarning {
+	for said := range m.list("diagnostics") {
+		d := Diagnostic{Path: readPath(said.child("attribute")), Summary: said.get("summary").String(), Detail: said.get("detail").String()}
+		if said.get("severity").Enum() != severityWarning {
 			failures = append(failures, d)
 		} else if warn, ok := ctx.Value(warningsKey{}).(func(Diagnostic)); ok {
 			warn(d)
 		}
 	}
 	if failures != nil {
-		return reply, failures
+		return failures
 	}
-	return reply, nil
+	return nil
 }
 
 func readPath(m message) (path resource.Path) {

@@ -10,6 +10,7 @@ package plugin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type Command struct {
 	LeaseDir string
 	// Log takes each line that the provider prints. It may be nil.
 	Log func(line string)
+	// Schemas is the cache of this binary's schema. It may be nil.
+	Schemas *SchemaCache
 }
 
 // Process is a running provider. Its methods may be called at the same time.
@@ -79,7 +82,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	})
 	err = p.connect(cmd)
 	if err == nil {
-		p.Schema, err = p.readSchema(ctx)
+		p.Schema, err = cmp.Or(c.Schemas, &SchemaCache{}).schemaOf(ctx, p)
 	}
 	if err != nil {
 		p.Close()

@@ -1,9 +1,9 @@
 package plugin
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/json"
@@ -11,42 +11,78 @@ import (
 	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
 )
 
-func (p *Process) readSchema(ctx context.Context) (*schema.Provider, error) {
-	reply, err := p.call(ctx, "GetProviderSchema", nil)
+// The calls in which a provider declares its types.
+const (
+	getSchemas    = "GetProviderSchema"
+	getIdentities = "GetResourceIdentitySchemas"
+)
+
+// decode reads the provider's settings now, and each type when it is asked for.
+func (d declaration) decode(p *protocol) (*schema.Provider, error) {
+	head, err := p.answer(getSchemas, d.Schemas.Head)
 	if err != nil {
 		return nil, err
 	}
 	var r schemaReader
+	can := head.child("server_capabilities")
 	s := &schema.Provider{
-		Settings:     r.schema(reply.child("provider")),
-		Resources:    map[string]*schema.Block{},
-		DataSources:  map[string]*schema.Block{},
-		PlansDeletes: reply.child("server_capabilities").get("plan_destroy").Bool(),
+		Settings:     r.schema(head.child("provider")),
+		Resources:    d.types(p, resourceSchemas),
+		DataSources:  d.types(p, "data_source_schemas"),
+		PlansDeletes: can.get("plan_destroy").Bool(),
+		Cacheable:    can.get("get_provider_schema_optional").Bool(),
 	}
-	if reply.has("provider_meta") {
-		s.Meta = r.schema(reply.child("provider_meta"))
-	}
-	for name, m := range reply.entries("resource_schemas") {
-		s.Resources[name] = r.schema(m)
-	}
-	for name, m := range reply.entries("data_source_schemas") {
-		s.DataSources[name] = r.schema(m)
-	}
-	// A provider from before identities lacks the call, and one that joins several
-	// answers with an error if any of them does.
-	identities, err := p.call(ctx, "GetResourceIdentitySchemas", nil)
-	if _, refused := errors.AsType[Diagnostics](err); refused || errors.Is(err, errUnimplemented) {
-		return s, r.err
-	} else if err != nil {
-		return nil, err
-	}
-	for name, m := range identities.entries("identity_schemas") {
-		b := s.Resources[name]
-		if b != nil {
-			b.Identity = r.identity(m)
-		}
+	if head.has("provider_meta") {
+		s.Meta = r.schema(head.child("provider_meta"))
 	}
 	return s, r.err
+}
+
+// The fields of the two answers that describe resource types.
+const (
+	resourceSchemas = "resource_schemas"
+	listSchemas     = "list_resource_schemas"
+	identitySchemas = "identity_schemas"
+)
+
+func (d declaration) types(p *protocol, field string) schema.Types {
+	types := schema.Types{}
+	for name := range d.Schemas.Entries[field] {
+		types[name] = sync.OnceValues(func() (*schema.Block, error) {
+			b, err := d.block(p, field, name)
+			if err != nil {
+				return nil, fmt.Errorf("read the provider's schema of %s: %w", name, err)
+			}
+			return b, nil
+		})
+	}
+	return types
+}
+
+func (d declaration) block(p *protocol, field, name string) (*schema.Block, error) {
+	m, err := d.Schemas.entry(p, getSchemas, field, name)
+	if err != nil {
+		return nil, err
+	}
+	var r schemaReader
+	b := r.schema(m)
+	if field != resourceSchemas {
+		return b, r.err
+	}
+	if d.Schemas.Entries[listSchemas][name] != nil {
+		b.List, err = d.block(p, listSchemas, name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if d.Identities.Entries[identitySchemas][name] != nil {
+		m, err = d.Identities.entry(p, getIdentities, identitySchemas, name)
+		if err != nil {
+			return nil, err
+		}
+		b.Identity = r.identity(m)
+	}
+	return b, r.err
 }
 
 type schemaReader struct{ err error }
@@ -60,7 +96,11 @@ func (r *schemaReader) schema(m message) *schema.Block {
 func (r *schemaReader) identity(m message) *schema.Block {
 	fields := map[string]*schema.Field{}
 	for a := range m.list("identity_attributes") {
-		fields[a.get("name").String()] = &schema.Field{Type: r.typeOf(a)}
+		fields[a.get("name").String()] = &schema.Field{
+			Type:     r.typeOf(a),
+			Required: a.get("required_for_import").Bool(),
+			Optional: a.get("optional_for_import").Bool(),
+		}
 	}
 	b := schema.NewBlock(fields)
 	b.Version = m.get("version").Int()

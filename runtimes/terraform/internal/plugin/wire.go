@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,33 +53,42 @@ var errUnimplemented = errors.New("the provider does not have this call")
 
 // invoke makes one call. It fails only if the provider gave no answer.
 func (p *Process) invoke(ctx context.Context, method string, request fields) (message, error) {
-	if old, ok := p.protocol.renamed[method]; ok {
-		method = old
-	}
 	in, out, err := p.protocol.messages(method)
 	if err == nil {
 		err = fill(in, request)
 	}
 	if err != nil {
-		return message{}, fmt.Errorf("prepare the call %s: %w", method, err)
+		return message{}, fmt.Errorf("prepare the call %s: %w", p.protocol.name(method), err)
 	}
-	err = p.conn.Invoke(ctx, "/"+string(p.protocol.service)+"/"+method, in.Interface(), out.Interface())
-	switch {
-	case err == nil:
-		return message{out}, nil
-	case ctx.Err() != nil:
-		return message{}, context.Cause(ctx)
-	case status.Code(err) == codes.Unimplemented:
-		return message{}, fmt.Errorf("%s: %w", method, errUnimplemented)
-	case status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled:
-		p.Close() // so that it is certainly at rest, and all that it printed is in
-		return message{}, fmt.Errorf("the provider died during %s%s", method, p.stderr.last())
+	if err := p.conn.Invoke(ctx, p.protocol.path(method), in.Interface(), out.Interface()); err != nil {
+		return message{}, p.noAnswer(ctx, method, err)
 	}
-	return message{}, fmt.Errorf("the provider failed in %s: %s", method, status.Convert(err).Message())
+	return message{out}, nil
 }
 
+// noAnswer explains the error of a call that the provider did not answer.
+func (p *Process) noAnswer(ctx context.Context, method string, err error) error {
+	method = p.protocol.name(method)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case status.Code(err) == codes.Unimplemented:
+		return fmt.Errorf("%s: %w", method, errUnimplemented)
+	case status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled:
+		p.Close() // so that it is certainly at rest, and all that it printed is in
+		return fmt.Errorf("the provider died during %s%s", method, p.stderr.last())
+	}
+	return fmt.Errorf("the provider failed in %s: %s", method, status.Convert(err).Message())
+}
+
+// name is what this version of the protocol calls a method.
+func (p *protocol) name(method string) string { return cmp.Or(p.renamed[method], method) }
+
+// path is the method's full name in gRPC.
+func (p *protocol) path(method string) string { return "/" + string(p.service) + "/" + p.name(method) }
+
 func (p *protocol) messages(method string) (in, out protoreflect.Message, err error) {
-	found, err := protoregistry.GlobalFiles.FindDescriptorByName(p.service.Append(protoreflect.Name(method)))
+	found, err := protoregistry.GlobalFiles.FindDescriptorByName(p.service.Append(protoreflect.Name(p.name(method))))
 	m, ok := found.(protoreflect.MethodDescriptor)
 	if !ok {
 		return nil, nil, fmt.Errorf("no such method: %w", err)

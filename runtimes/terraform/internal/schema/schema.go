@@ -9,12 +9,14 @@ import (
 // Provider is everything that a provider declares.
 type Provider struct {
 	Settings               *Block
-	Resources, DataSources map[string]*Block
+	Resources, DataSources Types
 	// Meta is the type of the module metadata that some providers expect to be
 	// sent, or nil.
 	Meta *Block
 	// PlansDeletes says that the provider wants to plan a delete before it runs.
 	PlansDeletes bool
+	// Cacheable says that the provider works without having been asked for all this.
+	Cacheable bool
 }
 
 // Block is an object: a resource, or something nested in one.
@@ -25,6 +27,9 @@ type Block struct {
 	Type    cty.Type
 	// Identity is the type by which a provider tells its objects apart, or nil.
 	Identity *Block
+	// List holds the arguments by which a resource type's objects are listed, or is
+	// nil if they cannot be.
+	List *Block
 }
 
 // Nesting says how the objects of a nested field are held.
