@@ -26,7 +26,8 @@ It listens on loopback unless told otherwise. Any other address needs a token
 ($RECKON_NATS_TOKEN or --nats-token-file) or --tls-client-ca.
 
 It also serves a read-only web page of the stacks in --state, with a JSON API and
-metrics. To show stacks that this server keeps, give its own URL to --state.`,
+metrics, and sends a run-died event when it sees a run of theirs cut off. For
+stacks that this server keeps, give its own URL to --state.`,
 		Example: `  reckon serve
   reckon serve --state nats://127.0.0.1:4222
   reckon serve --listen :4222 --nats-token-file token --tls-cert cert.pem --tls-key key.pem`,
@@ -71,6 +72,8 @@ func (a *app) serve(ctx context.Context, o natsserver.Options, page *webFlags) (
 	if err := relay.CreateStream(ctx, conn); err != nil {
 		return err
 	}
+	stopAnnouncing := a.announceDeaths(ctx, conn)
+	defer stopAnnouncing()
 	return a.servePage(ctx, page, o, func(url, state string) error {
 		doc := map[string]string{"url": s.URL(), "dir": o.Dir}
 		text := fmt.Sprintf("NATS is listening on %s, with its streams in %s\n", s.URL(), o.Dir)

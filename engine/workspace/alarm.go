@@ -29,18 +29,27 @@ func (s *Stack) refuse(command journal.RunKind, actor journal.Actor, err error) 
 	return err
 }
 
-// AnnounceDeath sends an [events.RunDied] for a stack whose last run is interrupted. It
-// does nothing for any other stack, or if the workspace has no server for events.
-func (w *Workspace) AnnounceDeath(ctx context.Context, status *Status) error {
-	run := status.LastRun
-	if run.Result != journal.Interrupted || w.options.Events.URL == "" {
-		return nil
+// Death returns the [events.RunDied] for a stack whose last run is interrupted, and false for any other.
+func (s *Status) Death() (events.Event, bool) {
+	run := s.LastRun
+	if run.Result != journal.Interrupted {
+		return events.Event{}, false
 	}
-	return relay.Announce(ctx, w.options.Events, events.Event{
-		Stack:   status.Stack,
-		Journal: status.Journal,
+	return events.Event{
+		Stack:   s.Stack,
+		Journal: s.Journal,
 		Run:     run.Number,
 		Time:    time.Now().UTC(),
-		Data:    events.RunDied{Command: run.Command, Actor: run.Actor, Pending: len(status.Pending)},
-	})
+		Data:    events.RunDied{Command: run.Command, Actor: run.Actor, Pending: len(s.Pending)},
+	}, true
+}
+
+// AnnounceDeath sends a stack's [Status.Death] to the workspace's server for events. It
+// does nothing if there is no such death, or no such server.
+func (w *Workspace) AnnounceDeath(ctx context.Context, status *Status) error {
+	death, died := status.Death()
+	if !died || w.options.Events.URL == "" {
+		return nil
+	}
+	return relay.Announce(ctx, w.options.Events, death)
 }

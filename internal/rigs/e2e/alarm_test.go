@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -61,5 +62,23 @@ func TestSubscribersHearOfARunThatIsRefusedAtPlanning(t *testing.T) {
 	refused := e.Data.(events.RunRefused)
 	if e.Stack != "shop" || refused.Actor.Operator != "dana" || !strings.Contains(refused.Error, "applied") {
 		t.Errorf("the first refusal is %+v of stack %q, and not that of the apply", refused, e.Stack)
+	}
+}
+
+func TestServeTellsSubscribersOfARunThatDied(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	server := u.start("serve", "--listen", "127.0.0.1:0", "--web", "off")
+	server.waitFor("with its streams")
+	bot := listen(t, regexp.MustCompile(`nats://[\d.:]+`).FindString(server.sofar().stdout))
+	crash := u.write("crash.yaml", `resources: [{id: migrate, type: Local, attributes: {kind: Command, run: [sh, -c, "kill -9 $PPID"]}}]`)
+
+	u.ok("apply", "-s", "fine", "-f", u.write("fine.yaml", valuesSpec(1, 1)), "-y")
+	u.exits(-1, "apply", "-s", "shop", "-f", crash, "-y", "--operator", "dana")
+
+	e := bot.next("run-died")
+	died := e.Data.(events.RunDied)
+	if e.Stack != "shop" || e.Run != 1 || died.Actor.Operator != "dana" || died.Pending != 1 {
+		t.Errorf("the first death is %+v, of run %d of stack %q", died, e.Run, e.Stack)
 	}
 }
