@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/reckon/reckon/engine/internal/bodies"
 	"github.com/reckon/reckon/engine/internal/gateway"
@@ -18,6 +19,33 @@ func (s *Stack) PlanRefresh(ctx context.Context, options Options) (*Plan, error)
 		return nil, errors.New("a refresh cannot be planned offline")
 	}
 	return s.plan(options, func(sess *session) (*Plan, error) { return sess.planRefresh(ctx) })
+}
+
+// RecordRefresh applies a refresh that was planned without the stack's lock, and does not
+// look at the targets again. The stack goes on with the Log, Checkpoints, Exclusive and
+// Observe of locked. If the journal has moved since the plan, the error is [ErrStale].
+func (s *Stack) RecordRefresh(ctx context.Context, p *Plan, locked Config) (Result, error) {
+	if p.Command != journal.RefreshRun {
+		return Result{}, fmt.Errorf("a plan to %s has to be made under the stack's lock", p.Command)
+	}
+	var head journal.Position
+	for entry, err := range journal.Entries(ctx, locked.Log, journal.Position{Seq: max(p.at.Seq, 1) - 1}) {
+		if err != nil {
+			return Result{}, err
+		}
+		head = entry.Position()
+	}
+	if head != p.at {
+		return Result{}, fmt.Errorf("%w, since the stack has had another run; make a new one", ErrStale)
+	}
+	// A runtime of the plan may be sending an event.
+	s.observing.Lock()
+	s.config.Observe = locked.Observe
+	s.observing.Unlock()
+	s.config.Log = locked.Log
+	s.config.Checkpoints = locked.Checkpoints
+	s.config.Exclusive = locked.Exclusive
+	return s.Apply(ctx, p)
 }
 
 func (s *session) planRefresh(ctx context.Context) (*Plan, error) {

@@ -135,9 +135,9 @@ func wrap(ring *seal.Ring, recipients []string) (journal.Keys, error) {
 }
 
 func (s *Stack) observe(e events.Event) {
+	s.observing.Lock()
+	defer s.observing.Unlock()
 	if s.config.Observe != nil {
-		s.observing.Lock()
-		defer s.observing.Unlock()
 		s.config.Observe(e)
 	}
 }

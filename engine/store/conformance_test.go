@@ -306,3 +306,13 @@ func TestABlankMachineStartsFromAStoredCheckpoint(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriterWaitsForAHolderThatPromisedToBeBrief(t *testing.T) {
+	everywhere(t, func(t *testing.T, place site) {
+		brief, err := place.machine(t).Write(t.Context(), "a", WriteOptions{Brief: true})
+		must(t, err)
+		// That is long enough for a lease to be renewed, which refuses any other writer.
+		time.AfterFunc(3*time.Second, func() { _ = brief.Close() })
+		write(t, place.machine(t), "a")
+	})
+}

@@ -13,6 +13,8 @@ type Holder struct {
 	Host     string    `json:"host"`
 	PID      int       `json:"pid"`
 	Since    time.Time `json:"since"`
+	// Brief says that it has asked for the stack for a moment only, and is waited for.
+	Brief bool `json:"brief,omitempty"`
 }
 
 func (h Holder) String() string {

@@ -14,6 +14,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -99,7 +100,12 @@ type WriteOptions struct {
 	Wait time.Duration
 	// Waiting, if not nil, is called once if there is anything to wait for.
 	Waiting func(Holder)
+	// Brief promises to let go in a moment, so that other writers wait instead of failing.
+	Brief bool
 }
+
+// briefHold is how long a holder that promised to be brief is waited for.
+const briefHold = time.Minute
 
 // Write opens a stack for writing, and holds it until the stack is closed. If
 // another run holds it for longer than o.Wait, the error is a [LockedError].
@@ -108,12 +114,22 @@ func (s *Store) Write(ctx context.Context, name string, o WriteOptions) (*Stack,
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	stack, err := s.backend.write(ctx, name, Holder{Operator: o.Operator, Host: host, PID: os.Getpid()}, o)
+	me := Holder{Operator: o.Operator, Host: host, PID: os.Getpid(), Brief: o.Brief}
+	began := time.Now()
+	stack, err := s.backend.write(ctx, name, me, o)
+	for isHeldBriefly(err) && time.Since(began) < briefHold {
+		stack, err = s.backend.write(ctx, name, me, o)
+	}
 	if err != nil {
 		return nil, err
 	}
 	stack.keeper, _ = s.backend.(keyKeeper)
 	return stack, nil
+}
+
+func isHeldBriefly(err error) bool {
+	locked, isLocked := errors.AsType[*LockedError](err)
+	return isLocked && locked.Holder.Brief
 }
 
 // Read opens a stack for reading. One that does not exist has an empty journal.
