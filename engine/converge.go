@@ -96,6 +96,9 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	if err := surveyor.Wanted(ctx, p.items, matcher, p.seeds); err != nil {
 		return withOtherFaults(ctx, surveyor, p.items, err)
 	}
+	for _, it := range p.items {
+		s.reporter.WarnOf(planner.JSONWarnings(it)...)
+	}
 	p.items = variants.Join(state, p.items, hookEvents)
 	p.items = planner.Hooks(state, p.items, hookEvents)
 

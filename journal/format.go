@@ -54,6 +54,9 @@ func (r Rollout) format() int {
 }
 
 func formatOfRules(rules resource.Rules) int {
+	if len(rules.ReplaceWith) > 0 {
+		return 3
+	}
 	sharesItsObject := rules.Hook != nil && rules.Hook.Variant != 0
 	if rules.HoldsData != nil || sharesItsObject {
 		return 2

@@ -82,7 +82,7 @@ type Resource struct {
 	// and never causes a change. Strings in both may hold references.
 	Inputs, Config resource.Body
 	DependsOn      []Dependency
-	// Rules.Parent is an id here.
+	// Rules.Parent and Rules.ReplaceWith hold ids here.
 	Rules resource.Rules
 	// Formerly lists ids that it had before.
 	Formerly []string

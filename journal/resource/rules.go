@@ -44,6 +44,9 @@ type Rules struct {
 	Replace ReplacePolicy `msgpack:"replace,omitempty"`
 	// CreateFirst makes a replacement before the old object is deleted.
 	CreateFirst bool `msgpack:"createFirst,omitempty"`
+	// ReplaceWith lists the resources whose replacement is this one's too. A stack that
+	// has it needs format 3.
+	ReplaceWith []Key `msgpack:"replaceWith,omitempty"`
 
 	// Source names the part of the input that the resource came from. Stages
 	// and weights order the resources of one source.

@@ -31,18 +31,22 @@ type bookkeeper struct {
 	removesFiles bool
 	// reserved holds the key for which each unique name is being created.
 	reserved map[planner.Name]resource.Key
+	// dependents lists, for each key whose object the run may yet make anew, the items
+	// that need it.
+	dependents map[resource.Key][]*planner.Item
 }
 
 func newBookkeeper(run *Run) *bookkeeper {
 	b := &bookkeeper{
-		state:    run.State,
-		recorder: run.Recorder,
-		codec:    run.Codec,
-		reporter: run.Reporter,
-		aliased:  map[planner.Kind]bool{},
-		items:    run.Items,
-		removing: map[resource.OID]bool{},
-		reserved: map[planner.Name]resource.Key{},
+		state:      run.State,
+		recorder:   run.Recorder,
+		codec:      run.Codec,
+		reporter:   run.Reporter,
+		aliased:    map[planner.Kind]bool{},
+		items:      run.Items,
+		removing:   map[resource.OID]bool{},
+		reserved:   map[planner.Name]resource.Key{},
+		dependents: dependentsOfRecorded(run.Items),
 	}
 	for _, op := range run.State.Pending() {
 		b.reserved[planner.NameOf(op.Object)] = op.Object.Key
@@ -53,6 +57,9 @@ func newBookkeeper(run *Run) *bookkeeper {
 // claimAll brings the state in line with what planning saw, before any call. Each key
 // then stands for the object that its step works on.
 func (b *bookkeeper) claimAll() {
+	for _, it := range b.items {
+		b.claimLeaders(it)
+	}
 	// The old record of a thing that stays goes first. After a crash, it might no longer
 	// be known to be the same as the new one. The heir of a file is always known, and the
 	// old record is kept until that has been written.

@@ -15,8 +15,8 @@ func (s *step) resolve() error {
 	return s.run.Surveyor.Resolve(s.item, s.values.Current)
 }
 
-// replan plans the item again if its values are not those that the plan assumed. It
-// goes no further than what was approved.
+// replan plans the item again if its values are not those that the plan assumed, or if
+// something that it needs has been made anew. It goes no further than what was approved.
 func (s *step) replan() error {
 	it := s.item
 	if !it.MayReplan() {
@@ -27,10 +27,11 @@ func (s *step) replan() error {
 		return err
 	}
 	asAssumed := it.Digest == planned.Digest && resource.Equal(it.New.Config, planned.New.Config)
-	if asAssumed && !planned.Deferred {
+	if asAssumed && !planned.Deferred && it.ShakenBy == "" {
 		it.New = planned.New
 		return nil
 	}
+	s.run.Reporter.WarnOf(planner.JSONWarnings(it)...)
 	if err := planner.Rematch(s.run.State, it); err != nil {
 		return err
 	}
@@ -59,7 +60,13 @@ func (s *step) replan() error {
 	if err := s.approve(planned.Action, review); err != nil {
 		return err
 	}
+	if it.ShakenBy != "" && it.Action == plan.Create && it.Lost() {
+		s.run.Reporter.Warn(it.Key, fmt.Sprintf("it went along with the old %s, and is made anew", it.ShakenBy))
+	}
 	s.bookkeeper.claim(it)
+	if claimedAsPlanned(planned.Action, it.Action) {
+		it.Action = planned.Action
+	}
 	if planned.Action == plan.Replace && it.Action == plan.Create {
 		// The old object is gone or has another name. The journal still shows this
 		// create as the second half of its replacement.
@@ -69,6 +76,13 @@ func (s *step) replan() error {
 		it.Forces = planned.Forces
 	}
 	return nil
+}
+
+// claimedAsPlanned reports whether a step has another action only because its object was
+// renamed or adopted as the run began.
+func claimedAsPlanned(planned, now plan.Action) bool {
+	untouched := now == plan.Unchanged || now == plan.Wait
+	return planned == plan.Record && untouched || planned == plan.Adopt && (untouched || now == plan.Update)
 }
 
 // approve stops the run if planning again has led to more than the plan allowed.

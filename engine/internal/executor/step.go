@@ -79,6 +79,7 @@ func (s *step) create() error {
 	if err := s.caller.write(journal.Create, o, nil); err != nil {
 		return err
 	}
+	s.bookkeeper.shakeDependents(s.item.Key)
 	return s.noteCreated()
 }
 

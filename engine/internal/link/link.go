@@ -144,6 +144,14 @@ func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
 		}
 		r.Rules.Parent = parent
 	}
+	leaders, faults := l.replaceWith(r.Rules)
+	for _, fault := range faults {
+		complain("%v", fault)
+	}
+	for _, leader := range leaders {
+		needs = append(needs, resource.Need{Key: leader})
+	}
+	r.Rules.ReplaceWith = leaders
 	names := func(expression string) (resource.Part, error) {
 		part, err := l.part(expression)
 		if err == nil {

@@ -59,6 +59,8 @@ func MustReplace(it *Item) string {
 		return "it is tainted"
 	case it.Forced:
 		return "asked for with --replace"
+	case len(it.Follows) > 0:
+		return "along with " + string(it.Follows[0].Key)
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/reckon/reckon/engine/internal/graph"
 	"github.com/reckon/reckon/engine/plan"
@@ -164,6 +165,40 @@ func (it *Item) mayCreate() bool {
 	return it.Action == plan.Create || it.Action == plan.Replace || doubtedCreate
 }
 
+// recheckOf returns the one node that looks at an item's object again, after its own step.
+func (o *orderer) recheckOf(it *Item) int {
+	if recheck, known := o.rechecks[it]; known {
+		return recheck
+	}
+	recheck := o.node(Recheck, it)
+	o.rechecks[it] = recheck
+	own := o.byKey[it.Key]
+	if own != nil {
+		o.before(own.done, recheck, graph.Hard)
+	}
+	return recheck
+}
+
+// recheckAfterReplacements looks at an object again once the old object of something that
+// it depends on is deleted, where that comes after its own step.
+func (o *orderer) recheckAfterReplacements() {
+	for _, n := range o.all {
+		if !n.item.keepsItsObject() {
+			continue
+		}
+		for _, edge := range n.item.Object.Edges {
+			needed := o.remover(edge)
+			if needed == nil || !needed.pruned() || !needed.item.Removal.Deletes() {
+				continue
+			}
+			stillNeeded := func(need resource.Need) bool { return need.Key == needed.item.Key && !need.Inferred }
+			if slices.ContainsFunc(n.item.Want.Needs, stillNeeded) {
+				o.before(needed.remove, o.recheckOf(n.item), graph.Hard)
+			}
+		}
+	}
+}
+
 // recheckAfterDeletes looks at each survivor again once the deletes of its kind are over.
 func (o *orderer) recheckAfterDeletes() {
 	deleted := map[Kind]int{}
@@ -171,12 +206,7 @@ func (o *orderer) recheckAfterDeletes() {
 		if _, known := deleted[it.Kind()]; !known {
 			deleted[it.Kind()] = o.barrier("the end of deleting every %s", it.Type)
 		}
-		recheck := o.node(Recheck, it)
-		o.before(deleted[it.Kind()], recheck, graph.Hard)
-		own := o.byKey[it.Key]
-		if own != nil {
-			o.before(own.done, recheck, graph.Hard)
-		}
+		o.before(deleted[it.Kind()], o.recheckOf(it), graph.Hard)
 	}
 	for _, n := range o.all {
 		if !n.item.Removal.Deletes() {

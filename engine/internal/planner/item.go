@@ -49,6 +49,12 @@ type Item struct {
 	Referenced bool
 	// Excluded leaves the resource as it is, and Forced replaces it.
 	Excluded, Forced bool
+	// Follows has an edge to the old object of each resource whose replacement makes this
+	// one's due.
+	Follows []resource.Edge
+	// ShakenBy names a resource that it needs, and that the run has made anew since it
+	// was planned.
+	ShakenBy resource.Key
 	// Hidden says that the step is carried out, and is nothing that a plan need show.
 	Hidden bool
 	// Suppressed says that a rule, such as "never update", keeps the resource from
@@ -198,7 +204,9 @@ func (it *Item) MayChangeTarget() bool {
 
 // MayReplan reports whether the run can find the item's values to be other than the
 // plan assumed.
-func (it *Item) MayReplan() bool { return len(it.Want.Refers) > 0 || it.Deferred }
+func (it *Item) MayReplan() bool {
+	return len(it.Want.Refers) > 0 || it.Deferred || it.ShakenBy != ""
+}
 
 // AddNote adds to what the plan says beside the step.
 func (it *Item) AddNote(note string) {

@@ -60,15 +60,18 @@ type orderer struct {
 	// removes each object.
 	byKey map[resource.Key]*itemNodes
 	byOID map[resource.OID]*itemNodes
+	// rechecks holds the Recheck node of each item that has one.
+	rechecks map[*Item]int
 }
 
 // Order builds the schedule of items, or reports a cycle with its path.
 func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, error) {
 	o := &orderer{
-		options: options,
-		state:   state,
-		byKey:   make(map[resource.Key]*itemNodes, len(items)),
-		byOID:   make(map[resource.OID]*itemNodes, len(items)),
+		options:  options,
+		state:    state,
+		byKey:    make(map[resource.Key]*itemNodes, len(items)),
+		byOID:    make(map[resource.OID]*itemNodes, len(items)),
+		rechecks: map[*Item]int{},
 	}
 	for _, it := range items {
 		o.addItem(it)
@@ -82,6 +85,7 @@ func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, e
 	o.pruneAfterCreates()
 	o.removeTwinsFirst()
 	o.recheckAfterDeletes()
+	o.recheckAfterReplacements()
 	o.byRanks() // Of the edges that give way in a cycle, the last to be added go first.
 
 	g, cycle := graph.New(len(o.nodes), o.edges)

@@ -7,7 +7,8 @@ import (
 )
 
 // Waves groups items so that each comes in a later wave than those whose plans it
-// needs: what it refers to and, if it is only read, all that it depends on.
+// needs: what it refers to or is replaced with and, if it is only read, all that it
+// depends on.
 func Waves(items []*Item) [][]*Item {
 	resources := make([]*link.Resource, len(items))
 	for i, it := range items {
@@ -21,7 +22,8 @@ func Waves(items []*Item) [][]*Item {
 	for _, from := range g.Sorted {
 		for _, edge := range g.Out[from] {
 			dependent := resources[edge.To]
-			if dependent.Rules.ReadOnly || slices.Contains(dependent.Refers, resources[from].Key) {
+			key := resources[from].Key
+			if dependent.Rules.ReadOnly || slices.Contains(dependent.Refers, key) || slices.Contains(dependent.Rules.ReplaceWith, key) {
 				depth[edge.To] = max(depth[edge.To], depth[from]+1)
 			}
 		}

@@ -38,9 +38,14 @@ func (r *Reporter) Waiting(key resource.Key, reason string) {
 
 // Warn keeps a warning for the next call of TakeWarnings.
 func (r *Reporter) Warn(key resource.Key, message string) {
+	r.WarnOf(spec.Problem{Resource: string(key), Message: message})
+}
+
+// WarnOf is [Reporter.Warn] for warnings that have a place in the input.
+func (r *Reporter) WarnOf(warnings ...spec.Problem) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.warnings = append(r.warnings, spec.Problem{Resource: string(key), Message: message})
+	r.warnings = append(r.warnings, warnings...)
 }
 
 // TakeWarnings returns the warnings since it was last called, sorted and once each.

@@ -48,7 +48,7 @@ func (s *Surveyor) trusts(it *planner.Item) bool {
 		return true
 	}
 	recorded := it.Object.OID != 0 && !it.Want.Rules.ReadOnly && !it.IsHook()
-	return s.options.NoRefresh && recorded && len(it.Settings) == 0
+	return s.options.NoRefresh && recorded && len(it.Settings) == 0 && it.ShakenBy == ""
 }
 
 // noteAnswer writes the answer to an item's query into the item.

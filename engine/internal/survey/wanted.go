@@ -37,6 +37,9 @@ func (s *Surveyor) Wanted(ctx context.Context, items []*planner.Item, matcher *p
 		if len(problems) > 0 {
 			return problems
 		}
+		if err := s.noteLeaders(ctx, wave, byKey); err != nil {
+			return err
+		}
 		if err := s.observeWave(ctx, wave, seeds); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@
 //	scenario.go, input.go     what a scenario can say
 //	generate.go, edit.go      how one is drawn; a new feature of the engine joins here
 //	sources.go                how it is split into sources, and what each may expect
+//	leaders.go                what is replaced, or lost, along with something else
 //	world.go, outside.go      the things that exist, and what other people do to them
 //	target.go                 how a call can go wrong
 //	cluster.go, provider.go,  the world as three runtimes

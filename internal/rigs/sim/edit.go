@@ -76,6 +76,7 @@ func (d *draft) edit(neighbour *draft) {
 	}
 	offer(d.orders, d.connect, d.connect, d.disconnect, d.reverse, d.changeShape, d.remove)
 	offer(d.renames, d.rename, d.rename, d.rename, d.swapNames)
+	offer(d.leaders, d.follow, d.follow, d.changeShape)
 	offer(d.guards, d.toggleGuard)
 	offer(d.workloads, d.regenerateConfig)
 	offer(d.secondServer, d.move)
@@ -106,6 +107,9 @@ func (d *draft) add() {
 	if d.orders {
 		d.connect()
 		d.connect()
+	}
+	if d.leaders {
+		d.follow()
 	}
 }
 
@@ -173,7 +177,7 @@ func (d *draft) rename() {
 	r.Formerly = slices.DeleteFunc(slices.Clone(r.Formerly), func(former string) bool { return former == id })
 	for i := range d.input {
 		other := &d.input[i]
-		for _, from := range []*string{&other.NameFrom, &other.ValueFrom, &other.ShapeFrom} {
+		for _, from := range []*string{&other.NameFrom, &other.ValueFrom, &other.ShapeFrom, &other.ReplaceWith} {
 			if *from == old && chance(d.rng, 80) {
 				*from = id
 			}
@@ -243,10 +247,21 @@ func (d *draft) connect() {
 	}
 }
 
+// follow has a resource replaced with an earlier one, or lost with it.
+func (d *draft) follow() {
+	i := d.rng.IntN(len(d.input))
+	r, earlier := &d.input[i], d.input[d.rng.IntN(i+1)]
+	if r.Kind == Cloud && earlier.Kind == Database && chance(d.rng, 70) {
+		r.Inside = earlier.ID
+	} else {
+		r.ReplaceWith = earlier.ID
+	}
+}
+
 func (d *draft) disconnect() {
 	r := d.any()
 	r.After = nil
-	for _, link := range []*string{&r.NameFrom, &r.ValueFrom, &r.ShapeFrom, &r.Parent, &r.Mounts} {
+	for _, link := range []*string{&r.NameFrom, &r.ValueFrom, &r.ShapeFrom, &r.Parent, &r.Mounts, &r.ReplaceWith} {
 		*link = ""
 	}
 }

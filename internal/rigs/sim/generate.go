@@ -13,6 +13,7 @@ type mix struct {
 	hooks, guards, badValues, renames, orders bool
 	rollbacks, imports, targets, outsiders    bool
 	crashes, faults, lies, workloads          bool
+	leaders                                   bool
 }
 
 func drawMix(rng *rand.Rand) mix {
@@ -21,6 +22,10 @@ func drawMix(rng *rand.Rand) mix {
 		hooks: chance(rng, 35), guards: chance(rng, 35), badValues: chance(rng, 50), renames: chance(rng, 55), orders: chance(rng, 55),
 		rollbacks: chance(rng, 45), imports: chance(rng, 30), targets: chance(rng, 30), outsiders: chance(rng, 40),
 		crashes: chance(rng, 55), faults: chance(rng, 35), lies: chance(rng, 20), workloads: chance(rng, 20),
+	}
+	m.leaders = chance(rng, 25)
+	if m.leaders && chance(rng, 40) {
+		m.kinds = append(m.kinds, Database, Cloud)
 	}
 	for range 1 + rng.IntN(4) {
 		m.kinds = append(m.kinds, pick(rng, Named, Named, Named, Volume, Generated, Cloud, Cloud, Database, Database, File, Command, Data))

@@ -103,6 +103,10 @@ type Resource struct {
 	After        []string `yaml:"after,omitempty"`
 	AfterGroupOf string   `yaml:"afterGroupOf,omitempty"`
 	Parent       string   `yaml:"parent,omitempty"`
+	ReplaceWith  string   `yaml:"replaceWith,omitempty"`
+	// Inside is a database that a Cloud thing depends on, and is lost with when that is
+	// replaced, as a schema is.
+	Inside string `yaml:"inside,omitempty"`
 
 	Protect     bool `yaml:"protect,omitempty"`
 	Retain      bool `yaml:"retain,omitempty"`
@@ -132,7 +136,9 @@ func (r Resource) isHook() bool { return len(r.Hook) > 0 }
 func (r Resource) references() []string { return nonEmpty(r.NameFrom, r.ValueFrom, r.ShapeFrom) }
 
 // waitsFor lists the resources that must be ready before r is written.
-func (r Resource) waitsFor() []string { return append(r.references(), r.After...) }
+func (r Resource) waitsFor() []string {
+	return slices.Concat(r.references(), r.After, nonEmpty(r.ReplaceWith, r.Inside))
+}
 
 func nonEmpty(texts ...string) []string {
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
@@ -203,10 +209,16 @@ func (in Input) valid() Input {
 				*id = ""
 			}
 		}
-		for _, id := range []*string{&r.AfterGroupOf, &r.Parent} {
+		for _, id := range []*string{&r.AfterGroupOf, &r.Parent, &r.ReplaceWith, &r.Inside} {
 			if unusable(*id) {
 				*id = ""
 			}
+		}
+		if leader, _ := out.find(r.ReplaceWith); leader.Kind == Data || r.Kind == Data {
+			r.ReplaceWith = ""
+		}
+		if outer, _ := out.find(r.Inside); outer.Kind != Database || r.Kind != Cloud {
+			r.Inside = ""
 		}
 		r.After = slices.DeleteFunc(slices.Clone(r.After), unusable)
 		out = append(out, r.fitted())
@@ -266,7 +278,7 @@ func (r Resource) spec(password any) spec.Resource {
 	if r.Kind.onServer() {
 		loaded.Config = settingsFor(r.Server, password)
 	}
-	for _, id := range r.After {
+	for _, id := range slices.Concat(r.After, nonEmpty(r.Inside)) {
 		loaded.DependsOn = append(loaded.DependsOn, spec.Dependency{ID: id})
 	}
 	return loaded
@@ -279,6 +291,9 @@ func (r Resource) rules() resource.Rules {
 	}
 	if r.Declared {
 		rules.DeclaredID = r.Name
+	}
+	if r.ReplaceWith != "" {
+		rules.ReplaceWith = []resource.Key{resource.Key(r.ReplaceWith)}
 	}
 	if r.AfterGroupOf != "" {
 		rules.Order = []resource.OrderRule{

@@ -28,6 +28,7 @@ const (
 // The checks on how a command ends.
 const (
 	notInPlace     Check = "exit 0, and the input is not in place"
+	notReplaced    Check = "exit 0, and something has outlived what it is replaced with"
 	leaked         Check = "exit 0, and something is left behind"
 	notUndone      Check = "the automatic rollback left the bad release"
 	unfinished     Check = "the same command does not finish"
@@ -147,6 +148,7 @@ func (j *judge) created(r request, t *thing) {
 		return
 	}
 	j.checkMadeOnce(r, t)
+	l.noteNewLeader(r.id(), t)
 	// A file is simply written again after a crash, so one whose create was not seen
 	// to end may be left behind.
 	mayBeLetGo := c.mayBeRetained && (p.wish.RollbackOnFailure || t.broken)

@@ -170,6 +170,9 @@ func (j *judge) checkMadeOnce(r request, t *thing) {
 		return
 	}
 	what := fmt.Sprint(r.Key, " ", t.fields, " ", p.begun[r.Stamp].Hook)
+	for _, leader := range r.Rules.ReplaceWith {
+		what += fmt.Sprint(" with ", j.world.find(func(t *thing) bool { return t.key == string(leader) }))
+	}
 	if p.undoing {
 		what += " in the rollback"
 	}

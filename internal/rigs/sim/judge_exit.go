@@ -33,7 +33,9 @@ func (j *judge) succeeded(p *process) map[string]*claim {
 	if !w.partial() && !w.NoWait && !w.NoRefresh {
 		j.checkNothingIsLeft(p, standing)
 	}
-	return l.confirm(w, standing)
+	confirmed := l.confirm(w, standing)
+	j.checkFollowers(p, confirmed)
+	return confirmed
 }
 
 // checkInPlace checks that the world holds each resource that the command covers.

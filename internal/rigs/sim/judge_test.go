@@ -34,6 +34,8 @@ var (
 	db     = Resource{ID: "db", Kind: Cloud}
 	orders = Resource{ID: "orders", Kind: Database, Name: "orders"}
 	job    = Resource{ID: "job", Kind: Command, Repeatable: true}
+
+	follower = Resource{ID: "follower", Kind: Cloud, ReplaceWith: "db"}
 )
 
 func (r Resource) with(change func(*Resource)) Resource {
@@ -219,6 +221,11 @@ func (noShelf) Latest(context.Context) (*snapshot.State, error) { return nil, ni
 func (noShelf) Save(context.Context, *snapshot.State) error { return nil }
 
 var sabotages = []sabotage{
+	{
+		"a follower that outlives its leader", notReplaced,
+		[]Step{apply(db, follower), apply(db, follower).with(func(s *Step) { s.Replace = "db" })},
+		wrongResource(func(r *Resource) { r.ReplaceWith = "" }),
+	},
 	{
 		"a log that answers before it has synced", unjournaledWrite, []Step{apply(web)},
 		wrongConfig(func(_ *process, c *engine.Config) { c.Log = &hastyLog{Log: c.Log} }),

@@ -37,6 +37,8 @@ type claim struct {
 	// uses is what the thing's content names. serving is what its running copy
 	// does, which is the older content while a rollout is not through.
 	uses, serving []*claim
+	// following is set from an exit 0 with the rule to replace the thing with another.
+	following following
 }
 
 func (c *claim) has(id string) bool { return slices.Contains(c.ids, id) }
@@ -136,6 +138,7 @@ func (l *ledger) typed(w *wish, journalID string) {
 		l.lettingGo = false
 	}
 	l.noteSources(w)
+	l.loosenFollowers(w)
 	if w.converges() {
 		l.remember(w)
 	}

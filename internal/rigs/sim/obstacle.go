@@ -130,7 +130,7 @@ func passing(p *process) bool {
 		}
 	}
 	// A value that is known only during a run can reveal a step that the plan did not show.
-	hasReferences := slices.ContainsFunc(p.wish.input, func(r Resource) bool { return len(r.references()) > 0 })
+	hasReferences := slices.ContainsFunc(p.wish.input, func(r Resource) bool { return len(r.references()) > 0 || r.ReplaceWith != "" })
 	revealed := hasReferences && strings.Contains(p.err.Error(), "apply again to")
 	return news || revealed || p.overtaken()
 }

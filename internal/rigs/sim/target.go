@@ -226,5 +226,8 @@ func (w *world) delete(r request, t *thing) (runtimes.Live, error) {
 	if !t.kind.inCluster() {
 		w.remove(t)
 	}
+	if t.kind == Database {
+		w.loseContents(r)
+	}
 	return runtimes.Live{}, nil
 }

@@ -101,6 +101,12 @@ func (l *ledger) keepers(w *wish) map[string]*claim {
 		if c == nil || !c.sound() || !c.thing.fields.agree(want, r.Kind.fixedFields()) {
 			continue
 		}
+		if r.ReplaceWith != "" && !c.following.staysWith(r, known[r.ReplaceWith]) {
+			continue
+		}
+		if outer := kept[r.Inside]; r.Inside != "" && outer == nil {
+			continue
+		}
 		byID := l.continuedBy(w, r) == c
 		if !covered && !byID {
 			continue
@@ -167,7 +173,7 @@ func (w *wish) replacesAnother(l *ledger, r Resource) bool {
 	return w.Replace != "" || slices.ContainsFunc(w.input, func(other Resource) bool {
 		return other.ID != r.ID && slices.ContainsFunc(l.claims, func(c *claim) bool {
 			fits := c.sound() && c.thing.fields["shape"] == other.Shape && c.thing.name == other.Name
-			return c.has(other.ID) && !fits
+			return c.has(other.ID) && (!fits || other.ReplaceWith != "")
 		})
 	})
 }

@@ -94,6 +94,13 @@ func parseOptionalBool(value string) (*bool, error) {
 
 func parseID(value string) (resource.Key, error) { return resource.Key(value), nil }
 
+func parseIDs(value string) (ids []resource.Key, _ error) {
+	for _, id := range list(value) {
+		ids = append(ids, resource.Key(id))
+	}
+	return ids, nil
+}
+
 var ownRules = []ownRule{
 	flag("protect", func(r *resource.Rules) *bool { return &r.Protect }),
 	flag("retain", func(r *resource.Rules) *bool { return &r.Retain }),
@@ -124,6 +131,12 @@ var ownRules = []ownRule{
 	paths("create-only-fields", func(r *resource.Rules) *[]string { return &r.CreateOnlyFields }),
 	paths("force-fields", func(r *resource.Rules) *[]string { return &r.ForceFields }),
 	{"formerly", into(parseList, func(s *subject) *[]string { return &s.Formerly }), func(s *subject) any { return listed(s.Formerly) }},
+	{"replace-with", into(parseIDs, func(s *subject) *[]resource.Key { return &s.Rules.ReplaceWith }), func(s *subject) any {
+		if len(s.Rules.ReplaceWith) == 0 {
+			return nil
+		}
+		return s.Rules.ReplaceWith
+	}},
 	{"depends-on", func(s *subject, value, _ string) error {
 		for _, id := range list(value) {
 			s.DependsOn = append(slices.Clip(s.DependsOn), spec.Dependency{ID: id})

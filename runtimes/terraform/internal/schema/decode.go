@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -105,14 +106,19 @@ func (d *decoder) nested(f *Field, v any, path resource.Path) cty.Value {
 	return f.sequenceOf(elements)
 }
 
-// complete gives a null to each attribute that an object in v leaves out. Older
-// providers declare some blocks as lists of objects, whose type cannot say that an
-// attribute is optional.
+// complete gives v the shape that the type t asks for. A map or a list that stands for
+// a string becomes JSON. Older providers declare some blocks as lists of objects, so
+// these are read as blocks are: one may be written without its list, and an attribute
+// that is left out is null, although the type cannot say that it is optional.
 func (d *decoder) complete(v any, t cty.Type, path resource.Path) any {
 	list, isList := v.([]any)
 	given, isMap := v.(map[string]any)
 	out := map[string]any{}
 	switch {
+	case (isList || isMap) && t == cty.String:
+		return d.encodeJSON(v, path)
+	case isMap && listsMaps(t):
+		return d.complete([]any{v}, t, path)
 	case isList && (t.IsListType() || t.IsSetType()):
 		list = slices.Clone(list)
 		for i, element := range list {
@@ -132,6 +138,28 @@ func (d *decoder) complete(v any, t cty.Type, path resource.Path) any {
 		return v
 	}
 	return out
+}
+
+// listsMaps reports whether t is a list or a set whose elements are written as maps.
+func listsMaps(t cty.Type) bool {
+	if !t.IsListType() && !t.IsSetType() {
+		return false
+	}
+	return t.ElementType().IsObjectType() || t.ElementType().IsMapType()
+}
+
+// encodeJSON returns the same text as Terraform's jsonencode, so that an object which
+// that tool made shows no change.
+func (d *decoder) encodeJSON(v any, path resource.Path) any {
+	if resource.Contains[resource.Unknown](v) {
+		return resource.Unknown{}
+	}
+	text, err := json.Marshal(v)
+	if err != nil {
+		d.fail(path, "it cannot be encoded as JSON, which has only finite numbers")
+		return resource.Unknown{}
+	}
+	return string(text)
 }
 
 func (d *decoder) refuseStrays(given map[string]any, object cty.Type, path resource.Path) {

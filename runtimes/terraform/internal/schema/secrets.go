@@ -3,6 +3,7 @@ package schema
 import (
 	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -45,10 +46,38 @@ func (b *Block) Outputs(state cty.Value, inputs, earlier resource.Body) resource
 // reshapes reports whether the parts of an argument may stand elsewhere in the
 // state, so that a secret among them cannot be found by its place.
 func (f *Field) reshapes(argument any) bool {
-	if _, bare := argument.(map[string]any); bare && f.Nesting == List {
-		return true
+	return holdsSet(f.Type) || movesSecret(argument, f.Type)
+}
+
+// movesSecret reports whether decoding v as a t encodes a secret into JSON text, or
+// puts a list around it or takes one away.
+func movesSecret(v any, t cty.Type) bool {
+	if !resource.Contains[resource.Secret](v) || t == cty.DynamicPseudoType {
+		return false
 	}
-	return holdsSet(f.Type)
+	switch given := v.(type) {
+	case []any:
+		return !t.IsListType() || slices.ContainsFunc(given, func(element any) bool { return movesSecret(element, t.ElementType()) })
+	case map[string]any:
+		for name, element := range given {
+			inner, keptInPlace := typeOfKey(t, name)
+			if !keptInPlace || movesSecret(element, inner) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// typeOfKey returns the type of what a value of type t has under a key, if it has keys.
+func typeOfKey(t cty.Type, key string) (cty.Type, bool) {
+	switch {
+	case t.IsMapType():
+		return t.ElementType(), true
+	case t.IsObjectType() && t.HasAttribute(key):
+		return t.AttributeType(key), true
+	}
+	return cty.NilType, false
 }
 
 func holdsSet(t cty.Type) bool {
