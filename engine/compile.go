@@ -6,7 +6,9 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 
+	"github.com/reckon/reckon/engine/internal/gateway"
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/internal/parallel"
@@ -16,6 +18,9 @@ import (
 
 // compile has each runtime prepare its share of the input, and links the whole.
 func (s *session) compile(ctx context.Context, loaded []spec.Resource) ([]*link.Resource, error) {
+	if err := s.checkVariables(ctx, loaded); err != nil {
+		return nil, err
+	}
 	drafts, err := s.prepare(ctx, loaded)
 	if err != nil {
 		return nil, err
@@ -32,6 +37,29 @@ func (s *session) compile(ctx context.Context, loaded []spec.Resource) ([]*link.
 		}
 	}
 	return resources, problems.Err()
+}
+
+// checkVariables reports the environment variables that the input reads and that are not
+// set. Planning would find them too, but only after it had started every provider.
+func (s *session) checkVariables(ctx context.Context, loaded []spec.Resource) error {
+	usesProviders := slices.ContainsFunc(loaded, func(r spec.Resource) bool { return r.Runtime == spec.Terraform })
+	readsAll := !s.options.Offline && len(s.options.Targets)+len(s.options.Exclude) == 0
+	if !usesProviders || !readsAll {
+		return nil
+	}
+	var problems spec.Problems
+	for _, r := range loaded {
+		_, inEnvironment := resource.Lookup(r.Config, resource.Path{"store", "env"})
+		ref, _ := resource.Reveal(r.Inputs["ref"]).(string)
+		if r.Runtime != spec.Lookup || !inEnvironment || strings.Contains(ref, "${reckon:") {
+			continue
+		}
+		wanted := runtimes.Instance{Key: resource.Key(r.ID), Type: r.Type, Inputs: r.Inputs, Config: r.Config, Rules: r.Rules}
+		if err := s.gateway.Observe(ctx, gateway.NewQuery(r.Runtime, wanted, runtimes.Wanted)); err != nil {
+			problems.Addf(r.Pos, "", "%v", err)
+		}
+	}
+	return problems.Err()
 }
 
 func (s *session) setDigests(r *link.Resource) error {

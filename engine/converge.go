@@ -80,6 +80,9 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	selection = selection.Within(s.options.Sources, state, g.resources)
 	if g.rollout != nil {
 		g.partial = g.partial || g.rollout.LeavesUnfinished()
+		if s.options.StampTags != nil {
+			g.rollout.StampTags = *s.options.StampTags
+		}
 		g.rollout.Force(s.options.Replace, s.stack.state.Position().Seq)
 	}
 	if selection.Partial() || s.options.NoRefresh {

@@ -18,7 +18,8 @@
 //   - An object is deleted only if it is not protected and nothing that stays
 //     needs it, unless it is replaced in place.
 //   - Closing [Options.Stop] starts nothing new and lets calls finish. Cancelling
-//     the context stops at once, which is no worse than a crash.
+//     the context stops at once, which is no worse than a crash. Only a provider is
+//     given a few seconds first, to stop and to say what it has made.
 //
 // A Stack is not safe for concurrent use.
 package engine

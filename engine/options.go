@@ -40,6 +40,10 @@ type Options struct {
 	// Move accepts another cluster, namespace or release name than the stack's own, and
 	// provider settings under which its objects are not found.
 	Move bool
+	// StampTags says whether a provider's new objects get the tag reckon-stamp, by which a
+	// lost create is found. The stack remembers it. By default it is as it was, and on for
+	// a new stack.
+	StampTags *bool
 	// RunHooks starts a new rollout although the input is the same.
 	RunHooks bool
 	// ApplyUnchanged writes objects that need no change; WaitUnchanged waits for them.
@@ -146,6 +150,7 @@ func (o Options) settings() map[string]string {
 	set("target-dependents", "true", o.TargetDependents)
 	set("adopt", "true", o.Adopt)
 	set("move", "true", o.Move)
+	set("stamp-tags", strconv.FormatBool(o.StampTags != nil && *o.StampTags), o.StampTags != nil)
 	set("run-hooks", "true", o.RunHooks)
 	set("apply-ignored", "true", o.ApplyUnchanged)
 	set("wait-ignored", "true", o.WaitUnchanged)

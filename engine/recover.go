@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/bodies"
@@ -63,10 +64,14 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 	for i, op := range pending {
 		observed := ofOps[i].Answer
 		stillInDoubt := op.InDoubt && observed.Presence == runtimes.CannotTell
-		if stillInDoubt {
+		nothingNew := s.options.Offline || strings.HasSuffix(op.Error, observed.Detail)
+		if stillInDoubt && nothingNew {
 			continue
 		}
 		cause := cmp.Or(op.Error, fmt.Sprintf("run %d ended during its %s", op.Run, op.Step.Verb))
+		if op.InDoubt {
+			cause, _, _ = strings.Cut(cause, "; ") // The rest is the finding that this one replaces.
+		}
 		note(planner.Recover(state, op, observed, cause), op.Step.Verb, op.Step.Key, observed)
 	}
 	now := time.Now()

@@ -46,30 +46,66 @@ func Doubts(state *snapshot.State) []Doubt {
 	return doubts
 }
 
+// Resolution is the answer for the step in doubt whose key matches Pattern.
+type Resolution struct {
+	Pattern string
+	Answer
+}
+
 // Resolve answers for the step in doubt whose key matches pattern.
 func (s *Stack) Resolve(ctx context.Context, pattern string, answer Answer, options Options) (Result, error) {
-	if err := answer.check(); err != nil {
-		return Result{}, err
+	return s.ResolveAll(ctx, []Resolution{{pattern, answer}}, options)
+}
+
+// ResolveAll records several answers in one run. If one is refused, none is recorded.
+func (s *Stack) ResolveAll(ctx context.Context, resolutions []Resolution, options Options) (Result, error) {
+	if len(resolutions) == 0 {
+		return Result{}, errors.New("no answer is given")
 	}
-	p, err := s.plan(options, func(sess *session) (*Plan, error) {
-		p := &Plan{goal: goal{command: journal.ResolveRun}}
-		surveyor, err := sess.recover(ctx, p)
-		if err != nil {
-			return nil, err
+	for _, resolution := range resolutions {
+		if err := resolution.check(); err != nil {
+			return Result{}, err
 		}
-		doubt, err := choose(Doubts(surveyor.State()), pattern)
-		if err != nil {
-			return nil, err
-		}
-		f, err := sess.answer(ctx, surveyor, doubt, answer)
-		p.findings = append(p.findings, f)
-		return p, err
-	})
+	}
+	p, err := s.plan(options, func(sess *session) (*Plan, error) { return sess.planResolve(ctx, resolutions) })
 	if err != nil {
 		return Result{}, err
 	}
 	p.recordWarnings()
 	return p.run(ctx)
+}
+
+func (s *session) planResolve(ctx context.Context, resolutions []Resolution) (*Plan, error) {
+	p := &Plan{goal: goal{command: journal.ResolveRun}}
+	surveyor, err := s.recover(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	doubts := Doubts(surveyor.State())
+	type object struct{ resourceType, id string }
+	answered := map[resource.Key]bool{}
+	taken := map[object]resource.Key{}
+	for _, resolution := range resolutions {
+		doubt, err := choose(doubts, resolution.Pattern)
+		if err != nil {
+			return nil, err
+		}
+		named := object{doubt.Type, resolution.ID}
+		switch {
+		case answered[doubt.Key]:
+			return nil, fmt.Errorf("%s is answered twice; give it one answer", doubt.Key)
+		case resolution.ID != "" && taken[named] != "":
+			return nil, fmt.Errorf("%s and %s cannot both have made the object %q; check the ids", taken[named], doubt.Key, resolution.ID)
+		}
+		answered[doubt.Key] = true
+		taken[named] = doubt.Key
+		f, err := s.answer(ctx, surveyor, doubt, resolution.Answer)
+		if err != nil {
+			return nil, err
+		}
+		p.findings = append(p.findings, f)
+	}
+	return p, nil
 }
 
 func choose(doubts []Doubt, pattern string) (Doubt, error) {

@@ -161,6 +161,7 @@ func (p *Plan) recordOnly(r *recorder.Recorder) journal.RunFinished {
 // finish journals the end of a run, and saves a checkpoint.
 func (s *session) finish(ctx context.Context, r *recorder.Recorder, end journal.RunFinished) (Result, error) {
 	stack := s.stack
+	r.Salvage(ctx)
 	r.Warn(s.reporter.TakeWarnings())
 	end.Actor = stack.state.LastRun().Actor
 	end.Failures = end.Failures[:min(len(end.Failures), journal.MostFailures)]

@@ -88,6 +88,7 @@ func (sh shape) onto(o Options) Options {
 	o.ApplyUnchanged = sh.ApplyUnchanged
 	o.Sources = sh.Sources
 	o.NoRefresh = false
+	o.StampTags = nil // The saved rollout has it.
 	if sh.Strict {
 		o.Guard = StrictGuard
 	}

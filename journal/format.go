@@ -22,6 +22,10 @@ func FormatOf(p Payload) int {
 		}
 	case Begin:
 		format = formatOfRules(p.Object.Rules)
+		// An older build would not follow the trail, and would remove the tag that it led to.
+		if p.Step.Verb == Create && !p.Object.Private.IsZero() {
+			format = 3
+		}
 	}
 	for _, effect := range Effects(p) {
 		if effect.Object != nil {

@@ -72,6 +72,9 @@ type Rollout struct {
 	Config map[string]string `msgpack:"config,omitempty"`
 	// Bindings are choices that the stack remembers, such as its namespace.
 	Bindings map[string]string `msgpack:"bindings,omitempty"`
+	// StampTags lets providers' objects be tagged, so that a lost create can be found. Each
+	// rollout takes it over from the one before.
+	StampTags bool `msgpack:"stampTags,omitempty"`
 	// Restores is the run whose input a rollback goes back to.
 	Restores int `msgpack:"restores,omitempty"`
 	// Undoes is the fingerprint of the input whose failure set off an unattended rollback.

@@ -24,8 +24,11 @@ type Draft struct {
 	Inputs, Config resource.Body
 	Rules          resource.Rules
 	// Needs are the dependencies that the runtime infers, on other drafts.
-	Needs   []resource.Need
-	Problem error
+	Needs []resource.Need
+	// CheckPath, if it is set, refuses a path at which the resource's outputs can never
+	// have a value. Its error goes on from the word "which".
+	CheckPath func(resource.Path) error
+	Problem   error
 }
 
 // Identifier is a runtime whose objects have names that no two can share.
@@ -35,7 +38,9 @@ type Identifier interface {
 	Identify(wanted Instance) string
 }
 
-// Recaller is an [Identifier] whose objects can have several names, as a file has with
+// Recaller is a runtime that needs to know which objects are the stack's.
+//
+// If it is an [Identifier], its objects can have several names, as a file has with
 // links to it. Its Identify may look at the target, unless [Env.Offline] is set, and
 // gives a recorded object's Identity for any name that leads to that object. The
 // Identity in the result of the next write then takes the recorded one's place.
@@ -69,6 +74,16 @@ type CreateChecker interface {
 	CheckCreate(ctx context.Context, c Change) (note string, err error)
 }
 
+// CreateTracer is a runtime that learns what a create made only when the call returns, and
+// that can find it after a crash from what it noted beforehand.
+type CreateTracer interface {
+	// Trace is called just before a create is journaled, and writes nothing. The trail that
+	// it returns, which may be nil, is journaled with the create. It comes back as the
+	// Private of the change that is applied, and of any Begun probe. A stack that has had a
+	// trail needs format 3.
+	Trace(ctx context.Context, c Change) (trail resource.Body)
+}
+
 // Waiter is a runtime whose calls return before their work is done. A wait ends
 // with ctx, and its error then says what it was waiting for.
 type Waiter interface {
@@ -86,6 +101,14 @@ type Finisher interface {
 	Unfinished(o Instance) bool
 	// Finish sends what was held back. It is safe to repeat.
 	Finish(ctx context.Context, o Instance) (Live, error)
+}
+
+// Entangler is a runtime in which writing one object can change the outputs of another that
+// it depends on, as a new route does those of its table. The engine reads such objects
+// again at the end of a run, so that the stack's own work is not taken for drift.
+type Entangler interface {
+	// Entangled reports, without I/O, whether o's dependents can change its outputs.
+	Entangled(o Instance) bool
 }
 
 // DeleteChecker is a runtime in which deleting one object can take others along.

@@ -81,6 +81,9 @@ type Instance struct {
 type Probe struct {
 	Instance
 	Why Why
+	// LateID is, for a Begun probe, an id that the input has declared for the resource since.
+	// Nobody has checked that it was free before the create.
+	LateID string
 }
 
 // Why says what the journal knows of a probed resource.
@@ -94,8 +97,9 @@ const (
 	Recorded
 	// Refreshed is like Recorded, and the answer must have Outputs.
 	Refreshed
-	// Begun is a create whose outcome was not seen. Nothing was in its place
-	// before it. The runtime first makes sure that no process is still at it.
+	// Begun is a create whose outcome was not seen. Its Private is the trail that a
+	// [CreateTracer] left, if any. Nothing was in its place before it.
+	// The runtime first makes sure that no process is still at it.
 	Begun
 	// Touched is an object whose update or delete had no known outcome. It is
 	// answered like Refreshed, once no process is still at it.
@@ -128,11 +132,16 @@ type Live struct {
 	Version string
 	// Outputs and Private replace the recorded ones unless they are nil.
 	Outputs, Private resource.Body
+	// Shape goes with Outputs, and says how they are compared with others.
+	Shape resource.Shape
 	// Status is Ready, Unready if a [Waiter] must wait, or Tainted. Empty means
 	// Ready from a write or a wait, and "as recorded" from Observe.
 	Status resource.Status
 	// Late says that a create request for it, once sent, can land at any time.
 	Late bool
+	// Salvaged says that a write went on after its context had ended, and that this is
+	// what it made. The engine journals that even as the run is being cancelled.
+	Salvaged bool
 	// Elsewhere says that an object is Absent or Foreign only because it was recorded in
 	// another Location, where it may well still exist. See [Env.Move].
 	Elsewhere bool
@@ -157,6 +166,8 @@ type Change struct {
 	// Thorough asks for the target itself to check a create. It is CheckCreate that is
 	// asked, if the runtime is a [CreateChecker], and otherwise Plan.
 	Thorough bool
+	// MayTag lets a [CreateTracer] put the stamp among the object's own tags.
+	MayTag bool
 }
 
 // Action is what a change takes.
@@ -178,6 +189,9 @@ type Verdict struct {
 	// Before and After are compared to show the change. If After is nil, the old
 	// and new inputs are.
 	Before, After resource.Body
+	Shape         resource.Shape
+	// Adds holds, for a create, the fields that the target adds to those of the input.
+	Adds resource.Body
 	// Outputs are what references to the resource will see, with what is not known
 	// yet marked unknown. If it is nil, only the inputs are taken as known.
 	Outputs resource.Body

@@ -3,10 +3,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/reckon/reckon/journal"
@@ -22,7 +19,8 @@ type Origin struct {
 	Seq   uint64        `json:"seq,omitempty"`
 	Time  time.Time     `json:"time,omitzero"`
 	Actor journal.Actor `json:"actor,omitzero"`
-	// Drift is set if a refresh has since found another value in the target.
+	// Drift is set if a refresh has since found another value in the target. An element that
+	// has joined a set there is listed too, with no value and no run.
 	Drift *resource.FieldChange `json:"drift,omitempty"`
 }
 
@@ -49,12 +47,12 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 		return nil, err
 	}
 	// It goes back through the object's changes until every field is accounted for.
-	unexplained := fieldsOf(body)
+	unexplained := valuesByName(body, o.Shape)
 	found := map[string]Origin{}
 	seq := s.changed[o.OID]
 	for len(unexplained) > 0 && seq >= max(h.first, 1) {
 		var versions []version
-		versions, seq, err = h.versions(ctx, o.OID, seq)
+		versions, seq, err = h.versions(ctx, o.OID, o.Shape, seq)
 		if err != nil {
 			return nil, err
 		}
@@ -72,14 +70,19 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 	if err != nil {
 		return nil, err
 	}
+	drifted, joined := placeDrift(drifted, body, o.Shape)
 	origins := []Origin{}
-	walkFields(shown, nil, func(path resource.Path, value any) {
-		origin := found[path.String()]
-		origin.Path = path.String()
-		origin.Value = resource.Reveal(value)
+	shownFields := fieldsIn(shown, o.Shape)
+	for i, f := range fieldsIn(body, o.Shape) {
+		origin := found[f.name]
+		origin.Path = f.path.String()
+		origin.Value = resource.Reveal(shownFields[i].value)
 		origin.Drift = changeAt(drifted, origin.Path)
 		origins = append(origins, origin)
-	})
+	}
+	for _, change := range joined {
+		origins = append(origins, Origin{Path: change.Path, Drift: &change})
+	}
 	return origins, nil
 }
 
@@ -97,21 +100,9 @@ func (h *History) driftedFields(ctx context.Context, s *State, o resource.Object
 	return nil, err
 }
 
-// changeAt returns the change to a field or to something that holds it, or nil.
-func changeAt(changes []resource.FieldChange, path string) *resource.FieldChange {
-	for _, change := range changes {
-		rest, inside := strings.CutPrefix(path, change.Path)
-		atBoundary := rest == "" || rest[0] == '.' || rest[0] == '['
-		if inside && atBoundary {
-			return &change
-		}
-	}
-	return nil
-}
-
 // versions replays the stretch that ends with the change at seq. It returns the
 // changes to the object in it, and the entry of the change before those, if any.
-func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (versions []version, earlier uint64, err error) {
+func (h *History) versions(ctx context.Context, oid resource.OID, shape resource.Shape, seq uint64) (versions []version, earlier uint64, err error) {
 	s, err := h.before(ctx, seq-1)
 	if err != nil {
 		return nil, 0, err
@@ -119,7 +110,7 @@ func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (v
 	fields := func() (map[string]any, error) {
 		o, _ := s.Object(oid)
 		body, err := s.Body(o.Inputs, nil)
-		return fieldsOf(body), err
+		return valuesByName(body, shape), err
 	}
 	before, err := fields()
 	if err != nil {
@@ -157,46 +148,4 @@ func (h *History) versions(ctx context.Context, oid resource.OID, seq uint64) (v
 		}
 	}
 	return versions, earlier, err
-}
-
-func fieldsOf(body resource.Body) map[string]any {
-	fields := map[string]any{}
-	walkFields(body, nil, func(path resource.Path, value any) { fields[path.String()] = value })
-	return fields
-}
-
-// walkFields visits each leaf and each empty map or list, in path order.
-func walkFields(v any, path resource.Path, visit func(resource.Path, any)) {
-	m, _ := v.(map[string]any)
-	for _, k := range slices.Sorted(maps.Keys(m)) {
-		walkFields(m[k], append(path, k), visit)
-	}
-	list, _ := v.([]any)
-	for i, segment := range segments(list) {
-		walkFields(list[i], append(path, segment), visit)
-	}
-	if len(m)+len(list) == 0 && len(path) > 0 {
-		visit(path, v)
-	}
-}
-
-// segments names a list's elements by their names if each has its own, so that a
-// field keeps its path when a neighbour comes or goes.
-func segments(list []any) []string {
-	names := make([]string, len(list))
-	indexes := make([]string, len(list))
-	distinct := map[string]bool{}
-	for i, element := range list {
-		m, _ := element.(map[string]any)
-		name, _ := m["name"].(string)
-		if name != "" {
-			names[i] = "name=" + name
-			distinct[name] = true
-		}
-		indexes[i] = strconv.Itoa(i)
-	}
-	if len(distinct) == len(list) {
-		return names
-	}
-	return indexes
 }

@@ -86,7 +86,7 @@ func changeOf(key resource.Key, before, after *State, options DiffOptions) (c Ch
 			return nil, err
 		}
 		b, err := after.revealed(is, options.Reveal)
-		return resource.Diff(a, b), err
+		return old.Shape.Join(o.Shape).Diff(a, b), err
 	}
 	c.Diff, err = compare(old.Inputs, o.Inputs)
 	if err == nil && existed && exists && old.Config != o.Config {

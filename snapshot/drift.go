@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"slices"
 	"time"
 
@@ -148,7 +149,7 @@ func standsIn(s *State, seen journal.Outputs, seq uint64) bool {
 func (d Drift) with(e journal.Entry, seen journal.Outputs) Drift {
 	next := Drift{Key: seen.Step.Key, Run: e.Run, Seq: e.Seq, Time: e.Time, Gone: seen.Status == "", Diff: d.Diff}
 	for _, change := range seen.Diff {
-		i := slices.IndexFunc(next.Diff, func(earlier resource.FieldChange) bool { return earlier.Path == change.Path })
+		i := slices.IndexFunc(next.Diff, func(earlier resource.FieldChange) bool { return continues(change, earlier) })
 		if i >= 0 {
 			change.Before = next.Diff[i].Before
 			next.Diff = slices.Delete(next.Diff, i, i+1)
@@ -159,4 +160,20 @@ func (d Drift) with(e journal.Entry, seen journal.Outputs) Drift {
 		}
 	}
 	return next
+}
+
+// elementPath matches the path of a list's element, and gives that of the list.
+var elementPath = regexp.MustCompile(`^(.+)\[\d+\]$`)
+
+// continues reports whether a later change is to what an earlier one changed. An element
+// that comes or goes may be a set's, so it is known by its content and not by its index.
+func continues(later, earlier resource.FieldChange) bool {
+	element := elementPath.FindStringSubmatch(later.Path)
+	comesOrGoes := later.Before == nil || later.After == nil
+	if element == nil || !comesOrGoes {
+		return later.Path == earlier.Path
+	}
+	sameList := elementPath.MatchString(earlier.Path) && elementPath.FindStringSubmatch(earlier.Path)[1] == element[1]
+	takesBack := bytes.Equal(later.Before, earlier.After) && (later.Before != nil || bytes.Equal(later.After, earlier.Before))
+	return sameList && takesBack
 }

@@ -54,6 +54,9 @@ type app struct {
 	lockTimeout   time.Duration
 	debug         bool
 
+	// providerLimit is zero unless the environment sets it.
+	providerLimit int
+
 	// policy holds the flags of the commands that check a plan against packs.
 	policy policyFlags
 }
@@ -88,7 +91,7 @@ func (a *app) start(cmd *cobra.Command) error {
 	}
 	a.readEnvironment()
 	a.display = display.New(a.stdout, a.displayMode())
-	return errors.Join(checkFormat(cmd, a.output), a.readProject(cmd))
+	return errors.Join(checkFormat(cmd, a.output), a.readProviderLimit(), a.readProject(cmd))
 }
 
 func (a *app) displayMode() display.Mode {

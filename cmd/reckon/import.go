@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/importlist"
 	"github.com/reckon/reckon/engine/workspace"
 	"github.com/reckon/reckon/events/display"
+	"github.com/reckon/reckon/internal/provenance"
 )
 
 func newImportCommand(a *app) *cobra.Command {
@@ -37,7 +38,8 @@ list is YAML, whose fields are named after the flags:
 
 --from-tfstate takes every resource of a Terraform or OpenTofu state. Versions
 come from .terraform.lock.hcl, unless --provider lists addresses with commas
-between them. Each --setting then starts with its provider, as in vault.address.
+between them. Each --setting then starts with its provider, as in vault.address or
+aws.endpoints.s3.
 
 With -o json, the Spec is the field "spec" of a dry run.`,
 		Example: `  reckon import -s shop deploy/web service/web > web.yaml
@@ -71,7 +73,7 @@ With -o json, the Spec is the field "spec" of a dry run.`,
 	flags.StringVar(&like.As, "as", "", "the resource's `id` in the Spec; a Kubernetes object needs none")
 	flags.StringVar(&like.Type, "type", "", "the provider's resource `type`, or File")
 	flags.StringVar(&like.Provider, "provider", "", "the provider, as `[host/]namespace/name/version`")
-	flags.StringArrayVar(&settings, "setting", nil, "a setting of the provider, as `name=value`; it is kept as a secret (repeatable)")
+	flags.StringArrayVar(&settings, "setting", nil, "a setting of the provider, as `name=value`, with dots in a nested name; it is stored sealed (repeatable)")
 	for _, name := range []string{"as", "type", "provider", "setting"} {
 		cmd.MarkFlagsMutuallyExclusive("list", name)
 	}
@@ -159,7 +161,9 @@ func importsOf(like importlist.Entry, settings, ids []string, list string) (impo
 		if !ok {
 			return nil, errors.New("each --setting must be written as name=value")
 		}
-		like.Settings[name] = value
+		if err := provenance.SetSetting(like.Settings, name, value); err != nil {
+			return nil, err
+		}
 	}
 	for _, id := range ids {
 		like.ID = id

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -69,6 +70,12 @@ func (f *runFlags) addInputRules(cmd *cobra.Command, a *app) {
 	f.addConverging(cmd, a)
 	f.addLooking(cmd)
 	f.addGuard(cmd)
+	cmd.Flags().BoolFunc("stamp-tags", "tag providers' new objects, so that a lost create is found; the stack remembers it, and it is on for a new one",
+		func(text string) error {
+			on, err := strconv.ParseBool(text)
+			f.options.StampTags = &on
+			return err
+		})
 	cmd.Flags().BoolVar(&f.options.RunHooks, "run-hooks", false, "run the hooks although the input is the same")
 }
 

@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -16,10 +18,24 @@ import (
 
 func (a *app) terraformOptions() terraform.Options {
 	return terraform.Options{
-		Mirror:   os.Getenv("RECKON_PROVIDER_MIRROR"),
-		CacheDir: os.Getenv("RECKON_PROVIDER_CACHE"),
-		LockFile: workspace.ProviderLockFile(a.project),
+		Mirror:       os.Getenv("RECKON_PROVIDER_MIRROR"),
+		CacheDir:     os.Getenv("RECKON_PROVIDER_CACHE"),
+		LockFile:     workspace.ProviderLockFile(a.project),
+		ProcessLimit: a.providerLimit,
 	}
+}
+
+// readProviderLimit reads how many providers may run at once.
+func (a *app) readProviderLimit() (err error) {
+	limit := os.Getenv("RECKON_PROVIDER_LIMIT")
+	if limit == "" {
+		return nil
+	}
+	a.providerLimit, err = strconv.Atoi(limit)
+	if err != nil || a.providerLimit < 1 {
+		return fmt.Errorf("RECKON_PROVIDER_LIMIT is %q; set it to the number of providers that may run at once, 1 or more", limit)
+	}
+	return nil
 }
 
 func newProvidersCommand(a *app) *cobra.Command {
@@ -30,8 +46,8 @@ func newProvidersCommand(a *app) *cobra.Command {
 		Long: `Install fetches the providers that are named, as [host/]namespace/name/version,
 or else those that the input uses. A run does the same when it needs one.
 
-They come from their registries, or from the folder or URL in
-RECKON_PROVIDER_MIRROR, and are kept in your cache folder or in
+They come from OpenTofu's registry, from the host that the address names, or from
+the folder or URL in RECKON_PROVIDER_MIRROR. They are kept in your cache folder or in
 RECKON_PROVIDER_CACHE. Their hashes are pinned in reckon.lock, beside the project
 file or in the working folder; commit that file.`,
 		Example: `  reckon providers install -f spec.yaml

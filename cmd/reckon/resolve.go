@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -18,21 +19,29 @@ import (
 func newResolveCommand(a *app) *cobra.Command {
 	var answer engine.Answer
 	cmd := &cobra.Command{
-		Use:   "resolve KEY (--done | --absent | --id ID)",
+		Use:   "resolve KEY... (--done | --absent | --id ID) | KEY=ANSWER...",
 		Short: "Say what became of a step in doubt",
 		Long: `A step is in doubt when a run died during a call whose outcome cannot be looked
 up, such as a command or a provider's create. Find out yourself, answer with
-resolve, and apply again. Status lists the steps and the commands to type.`,
+resolve, and apply again. Status lists the steps and the commands to type.
+
+To give different answers at once, write each as KEY=done, KEY=absent or KEY=ID.
+If one is refused, none is recorded.`,
 		Example: `  reckon resolve -s shop migrate --done
   reckon resolve -s shop migrate --absent
-  reckon resolve -s shop bucket --id shop-assets-7f3a`,
-		Args:              cobra.ExactArgs(1),
+  reckon resolve -s shop bucket --id shop-assets-7f3a
+  reckon resolve -s shop migrate=done vpc=vpc-0a1b2c3d subnet=absent`,
+		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeDoubts,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
+			resolutions, err := resolutionsOf(args, answer)
+			if err != nil {
+				return err
+			}
 			return a.withStack(ctx, workspace.Access{Write: true}, func(stack *workspace.Stack) error {
 				return a.run(stack, func() (engine.Result, error) {
-					return stack.Resolve(ctx, args[0], answer, engine.Options{})
+					return stack.ResolveAll(ctx, resolutions, engine.Options{})
 				})
 			})
 		},
@@ -42,6 +51,30 @@ resolve, and apply again. Status lists the steps and the commands to type.`,
 	cmd.Flags().StringVar(&answer.ID, "id", "", "it made the object with this `id`, which the stack takes in")
 	cmd.Flags().BoolVar(&answer.Force, "force", false, "with --id, take the object even if the next apply would replace or rename it")
 	return cmd
+}
+
+// resolutionsOf returns the answers on a command line. If the flags give one, it is for
+// every argument. Otherwise each argument brings its own.
+func resolutionsOf(args []string, flagged engine.Answer) ([]engine.Resolution, error) {
+	if flagged.ID != "" && len(args) > 1 {
+		return nil, errors.New("--id names the object of one step; for several, write each as KEY=ID")
+	}
+	byFlags := flagged.Done || flagged.Absent || flagged.ID != ""
+	resolutions := make([]engine.Resolution, len(args))
+	for i, arg := range args {
+		r := engine.Resolution{Pattern: arg, Answer: flagged}
+		if !byFlags {
+			var word string
+			r.Pattern, word, _ = strings.Cut(arg, "=")
+			r.Done = word == "done"
+			r.Absent = word == "absent"
+			if !r.Done && !r.Absent {
+				r.ID = word
+			}
+		}
+		resolutions[i] = r
+	}
+	return resolutions, nil
 }
 
 // stateArgument returns what a command that is offered to be pasted must be given

@@ -91,12 +91,17 @@ func (a *app) carryOut(ctx context.Context, stack *workspace.Stack, p *engine.Pl
 	return nil
 }
 
+// reminderInterval is how often piped output says what a run is still waiting for.
+const reminderInterval = 10 * time.Second
+
 // run makes a run, during which a first interrupt only stops new calls. If it
 // leaves steps in doubt, it says how to answer.
 func (a *app) run(stack *workspace.Stack, makeRun func() (engine.Result, error)) error {
 	endProtection := a.interrupts.protect()
 	defer endProtection()
+	stopReminding := a.display.Remind(reminderInterval)
 	result, err := makeRun()
+	stopReminding()
 	a.outcome = outcome{string(result.Result), view.CountsText(result.Counts)}
 	recordedNothing := err == nil && result.Run == 0
 	if recordedNothing && a.json() {

@@ -54,6 +54,8 @@ type Step struct {
 
 	// Diff is empty for a create, whose content is Inputs.
 	Diff []resource.FieldChange `json:"diff,omitempty"`
+	// Adds holds the fields that a provider adds to what is created, such as its default tags.
+	Adds resource.Body `json:"adds,omitempty"`
 	// Drifted lists the paths in Diff whose live values were set outside reckon.
 	Drifted []string `json:"drifted,omitempty"`
 	// Repeats says that the step's hook has run before, and SinceLastRun how it differs now.

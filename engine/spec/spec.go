@@ -75,7 +75,9 @@ type Input struct {
 // Resource is one thing that should exist.
 type Resource struct {
 	// ID is how the rest of the input names it.
-	ID      string
+	ID string
+	// Scope, if it is set, has each id that the resource names looked for as "SCOPE/ID" first.
+	Scope   string
 	Runtime string
 	Type    string
 	// Inputs is what the object should be. Config says how to reach its target,

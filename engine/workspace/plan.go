@@ -124,6 +124,7 @@ func (s *Stack) complete(options engine.Options) engine.Options {
 	}
 	settings := project.For(s.Name())
 	options.Guard = cmp.Or(options.Guard, engine.Guard(settings.Guard))
+	options.StampTags = cmp.Or(options.StampTags, settings.StampTags)
 	if options.Setting == nil {
 		options.Setting = func(key string) (any, error) { return settings.Get(key, s.workspace.options.settingsKey) }
 	}

@@ -55,9 +55,14 @@ func (s *Stack) checkLatest(p *engine.Plan) error {
 
 // Resolve answers for the step in doubt whose key matches pattern.
 func (s *Stack) Resolve(ctx context.Context, pattern string, answer engine.Answer, options engine.Options) (engine.Result, error) {
+	return s.ResolveAll(ctx, []engine.Resolution{{Pattern: pattern, Answer: answer}}, options)
+}
+
+// ResolveAll records several answers in one run. If one is refused, none is recorded.
+func (s *Stack) ResolveAll(ctx context.Context, resolutions []engine.Resolution, options engine.Options) (engine.Result, error) {
 	options = s.complete(options)
 	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
-		return s.engine.Resolve(ctx, pattern, answer, options)
+		return s.engine.ResolveAll(ctx, resolutions, options)
 	})
 }
 

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/spec"
+	"github.com/reckon/reckon/internal/provenance"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/terraform"
 )
@@ -23,8 +25,8 @@ type TerraformStateOptions struct {
 	// stands for the state's provider of the same name. The versions of the others
 	// come from the .terraform.lock.hcl beside the state, or in the working folder.
 	Providers []string
-	// Settings are those of the providers, each named as in "vault.address". They are
-	// kept as secrets.
+	// Settings are those of the providers, each named as in "vault.address" or
+	// "aws.endpoints.s3". They are stored sealed.
 	Settings map[string]string
 }
 
@@ -84,17 +86,21 @@ func providerConfigs(objects []terraform.StateObject, locked map[string]string, 
 		name := object.Provider[strings.LastIndex(object.Provider, "/")+1:]
 		address, isGiven := addressNamed(name, options.Providers)
 		if !isGiven {
-			address = object.Provider + "/" + locked[object.Provider]
+			// Without its host, the provider comes from the registry whose terms allow that.
+			address = strings.TrimPrefix(object.Provider, "registry.terraform.io/") + "/" + locked[object.Provider]
 			if locked[object.Provider] == "" {
 				faults = append(faults, &ProviderVersionError{Provider: object.Provider})
 			}
 		}
 		settings := resource.Body{}
-		for fullName, value := range options.Settings {
+		for _, fullName := range slices.Sorted(maps.Keys(options.Settings)) {
 			if setting, belongs := strings.CutPrefix(fullName, name+"."); belongs {
-				settings[setting] = resource.NewSecret(value)
+				faults = append(faults, provenance.SetSetting(settings, setting, options.Settings[fullName]))
 				delete(unused, fullName)
 			}
+		}
+		for setting, value := range settings {
+			settings[setting] = resource.NewSecret(value)
 		}
 		configs[object.Provider] = resource.Body{"provider": address, "settings": settings, "env": resource.Body{}}
 	}

@@ -79,6 +79,38 @@ func (d *Display) Show(e events.Event) {
 	}
 }
 
+// Remind has a display of plain lines name the slow steps at each interval, until stop is
+// called. It suits a run that is known to be alive.
+func (d *Display) Remind(interval time.Duration) (stop func()) {
+	if d.mode != Lines {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	var reminding sync.WaitGroup
+	reminding.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stopped:
+				return
+			case now := <-ticker.C:
+				d.remind(now, interval/2)
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		reminding.Wait()
+	}
+}
+
+func (d *Display) remind(now time.Time, longerThan time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, _ = io.WriteString(d.w, d.progress.Reminder(d.style, now, longerThan))
+}
+
 // Flush writes what is held back and takes the moving block off the screen, so
 // that the caller can write or exit. The next event brings the block back.
 func (d *Display) Flush() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -110,4 +111,47 @@ func Settings(config resource.Body) resource.Body {
 		}
 	}
 	return settings
+}
+
+// FromSecret reports whether the value at a path came from a secret, as far as origins tell.
+func FromSecret(origins []Origin, path resource.Path) bool {
+	return slices.ContainsFunc(origins, func(o Origin) bool {
+		return o.Secret && len(o.Path) <= len(path) && slices.Equal(o.Path, path[:len(o.Path)])
+	})
+}
+
+// IsProviderConfig reports whether a body is the Config of a provider's resource. No
+// resource's own fields look like one, since no provider may have an argument "provider".
+func IsProviderConfig(body resource.Body) bool {
+	if _, named := body["provider"].(string); !named {
+		return false
+	}
+	for name := range body {
+		if name != "provider" && name != field && SettingFields()[name] == "" {
+			return false
+		}
+	}
+	return true
+}
+
+// SetSetting puts a value among a provider's settings, under a name such as "endpoints.s3".
+// A part of the name that has dots of its own is written as in tags["a.b"].
+func SetSetting(settings resource.Body, name, value string) error {
+	path, err := resource.ParsePath(name)
+	if err != nil {
+		return err
+	}
+	last := len(path) - 1
+	for i, key := range path[:last] {
+		if settings[key] == nil {
+			settings[key] = resource.Body{}
+		}
+		inner, isMap := settings[key].(resource.Body)
+		if !isMap {
+			return fmt.Errorf("the setting %s is given both a value and settings of its own; remove one of them", path[:i+1])
+		}
+		settings = inner
+	}
+	settings[path[last]] = value
+	return nil
 }

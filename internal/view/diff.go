@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/internal/jsontext"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -80,6 +81,10 @@ func changeLines(c resource.FieldChange) (head line, rest []line) {
 	head = line{signOf(c), c.Path + ":"}
 	before := valueLines(c.Before)
 	after := valueLines(c.After)
+	if byContent := documentLines(c); byContent != nil {
+		head.text += " (JSON)"
+		return head, byContent
+	}
 	inline := isInline(c.Before) && isInline(c.After)
 	if inline && len(c.Before)+len(c.After) <= maxLineLength {
 		head.text += " " + strings.Join(slices.Concat(before, after), " → ")
@@ -90,6 +95,23 @@ func changeLines(c resource.FieldChange) (head line, rest []line) {
 		return head, textDiff(oldText, newText)
 	}
 	return head, append(signed('-', "  ", before), signed('+', "  ", after)...)
+}
+
+// shortDocuments is the length up to which two JSON texts can be told apart side by side.
+const shortDocuments = 60
+
+// documentLines compares two JSON texts by their content. It returns nil for any other
+// change, and for texts that are short or are laid out in lines already.
+func documentLines(c resource.FieldChange) []line {
+	laidOut := !isInline(c.Before) && !isInline(c.After)
+	if laidOut || len(c.Before)+len(c.After) <= shortDocuments {
+		return nil
+	}
+	before, after, ok := jsontext.Documents(c)
+	if !ok {
+		return nil
+	}
+	return textDiff(jsontext.Indent(before), jsontext.Indent(after))
 }
 
 func signOf(c resource.FieldChange) byte {

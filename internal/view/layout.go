@@ -125,7 +125,7 @@ func sectionsOf(rows []Row, shared sharedChanges, detail Detail) []section {
 	// A hook that runs at two moments is shown once.
 	hooks := map[resource.Key][]line{}
 	for _, r := range rows {
-		s := section{action: r.Action, title: string(r.Key), lines: detailLines(shared.without(r.Step), detail)}
+		s := section{action: r.Action, title: titleOf(r.Step), lines: detailLines(shared.without(r.Step), detail)}
 		if r.Action == plan.Run {
 			if slices.Equal(hooks[r.Key], s.lines) {
 				s.lines = nil

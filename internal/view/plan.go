@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -215,11 +216,27 @@ func detailLines(step plan.Step, detail Detail) []line {
 	case step.Action == plan.Delete && detail == Full:
 		return bodyLines('-', step.Old)
 	case makes && detail == Full:
-		return bodyLines('+', step.Inputs)
+		return append(bodyLines('+', step.Inputs), addedLines(step)...)
 	case makes && detail == Brief:
-		return firstLines(bodyLines('+', step.Inputs), briefLines, "--details")
+		return append(firstLines(bodyLines('+', step.Inputs), briefLines, "--details"), firstLines(addedLines(step), briefLines, "--details")...)
 	}
 	return nil
+}
+
+// addedLines shows what a provider adds to a new object.
+func addedLines(step plan.Step) []line {
+	if len(step.Adds) == 0 {
+		return nil
+	}
+	return append([]line{{' ', "# added by the provider"}}, bodyLines('+', step.Adds)...)
+}
+
+// titleOf names a step above its content. A new resource's title has its type too.
+func titleOf(step plan.Step) string {
+	if step.Action == plan.Create && step.Runtime == spec.Terraform {
+		return fmt.Sprintf("%s (%s)", step.Key, step.Type)
+	}
+	return string(step.Key)
 }
 
 // Details returns the content of each row that has some to show, under its name.
@@ -228,7 +245,7 @@ func (s Style) Details(rows []Row, detail Detail) string {
 	for _, r := range rows {
 		lines := detailLines(r.Step, detail)
 		if len(lines) > 0 {
-			b.WriteString(s.section(section{action: r.Action, title: string(r.Key), lines: lines}) + "\n")
+			b.WriteString(s.section(section{action: r.Action, title: titleOf(r.Step), lines: lines}) + "\n")
 		}
 	}
 	return b.String()

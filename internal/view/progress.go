@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -92,12 +93,34 @@ func (p *Progress) Follow(e events.Event) (news bool) {
 	return true
 }
 
+func (p *Progress) oldestFirst() []activity {
+	return slices.SortedFunc(maps.Values(p.active), func(a, b activity) int {
+		return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.key, b.key))
+	})
+}
+
+// Reminder returns a line for each step that has been in flight for some time or longer.
+// It is for output that cannot move, and would otherwise look stuck.
+func (p *Progress) Reminder(s Style, now time.Time, longerThan time.Duration) string {
+	slow := slices.DeleteFunc(p.oldestFirst(), func(a activity) bool { return now.Sub(a.since) < longerThan })
+	var b strings.Builder
+	for _, a := range slow[:min(len(slow), maxBlock)] {
+		text := fmt.Sprintf("  still %s %s, after %s", a.label, Clean(string(a.key)), now.Sub(a.since).Round(time.Second))
+		if a.reason != "" {
+			text += ": " + a.reason
+		}
+		b.WriteString(s.paint(faint, text) + "\n")
+	}
+	if len(slow) > maxBlock {
+		b.WriteString(s.paint(faint, fmt.Sprintf("  and %d more", len(slow)-maxBlock)) + "\n")
+	}
+	return b.String()
+}
+
 // Block returns the lines that show the steps in flight, oldest first. None of
 // them wraps, so that they can be counted and erased.
 func (p *Progress) Block(s Style, now time.Time) (lines []string) {
-	active := slices.SortedFunc(maps.Values(p.active), func(a, b activity) int {
-		return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.key, b.key))
-	})
+	active := p.oldestFirst()
 	shown := min(len(active), maxBlock, max(s.Height-3, 0))
 	turn := string(spinner[now.UnixMilli()/FrameTime.Milliseconds()%int64(len(spinner))])
 	for _, a := range active[:shown] {

@@ -38,11 +38,7 @@ func (c FieldChange) Within(path string) bool {
 // Diff lists how after differs from before, in path order. Lists whose elements
 // all have names are compared name by name. A value of more than 1 MiB is
 // shortened to at most 16 KiB, from just before its first difference.
-func Diff(before, after Body) []FieldChange {
-	var d differ
-	d.values(nil, before, after)
-	return d.changes
-}
+func Diff(before, after Body) []FieldChange { return Shape{}.Diff(before, after) }
 
 // Equal reports whether two values are the same, secret or not.
 func Equal(a, b any) bool {
@@ -75,7 +71,10 @@ func Equal(a, b any) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-type differ struct{ changes []FieldChange }
+type differ struct {
+	shape   Shape
+	changes []FieldChange
+}
 
 // missing stands for the side of a change on which the field does not exist.
 type missing struct{}
@@ -88,8 +87,11 @@ func (d *differ) values(p Path, before, after any) {
 	switch {
 	case wasMap && isMap:
 		d.maps(p, oldMap, newMap)
+	case wasList && isList && max(len(oldList), len(newList)) > 1 && d.shape.IsSet(p):
+		d.sets(p, oldList, newList)
 	case wasList && isList:
 		d.lists(p, oldList, newList)
+	case d.shape.Loose && isBlank(before) && isBlank(after):
 	case !Equal(before, after):
 		d.changes = append(d.changes, change(p, before, after))
 	}

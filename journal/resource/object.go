@@ -63,6 +63,8 @@ type Object struct {
 	Outputs Digest `msgpack:"outputs,omitempty"`
 	// Private is the runtime's own, and is never shown.
 	Private Digest `msgpack:"private,omitempty"`
+	// Shape says how its inputs and outputs are compared with others.
+	Shape Shape `msgpack:"shape,omitempty"`
 
 	Edges  []Edge `msgpack:"edges,omitempty"`
 	Rules  Rules  `msgpack:"rules,omitempty"`
@@ -78,7 +80,7 @@ func (o Object) Bodies() []Digest { return []Digest{o.Config, o.Inputs, o.Output
 func (o Object) Equal(other Object) bool {
 	return o.OID == other.OID && o.Key == other.Key && o.Runtime == other.Runtime && o.Type == other.Type &&
 		o.ID == other.ID && o.Identity == other.Identity && o.Location == other.Location && o.Version == other.Version &&
-		o.Unverified == other.Unverified && o.Status == other.Status && o.Trigger == other.Trigger &&
+		o.Unverified == other.Unverified && o.Status == other.Status && o.Trigger == other.Trigger && o.Shape.Equal(other.Shape) &&
 		slices.Equal(o.Pinned, other.Pinned) && slices.Equal(o.Bodies(), other.Bodies()) && slices.Equal(o.Edges, other.Edges) && o.Rules.Equal(other.Rules)
 }
 

@@ -196,7 +196,7 @@ func everyFieldCounts[T resource.Object | resource.Declaration](t *testing.T, eq
 		case reflect.Slice:
 			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		case reflect.Struct:
-			v.Set(reflect.ValueOf(resource.Rules{Protect: true}))
+			v.Field(1).SetBool(true) // This is Protect in rules, and Loose in a shape.
 		default:
 			v.SetUint(1)
 		}

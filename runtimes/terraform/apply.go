@@ -22,14 +22,15 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (_ runtimes.Live
 	if err != nil {
 		return runtimes.Live{}, refused(err)
 	}
-	m, ok := r.plans.take(c.New.Key)
-	if !ok || !m.covers(k, c) {
-		m.plan, err = k.planChange(ctx, c)
-		if err != nil {
-			return runtimes.Live{}, refused(err)
-		}
+	defer k.release()
+	plan, err := k.planFor(ctx, c)
+	r.plans.take(c.New.Key)
+	if err == nil && c.Old == nil && readTrail(c.New.Private).Way == byTag {
+		plan, err = k.process.Plan(ctx, k.Type, plugin.State{Value: k.Null()}, k.withStamp(plan.Config, tagValue(c.New.Stamp)))
 	}
-	plan := m.plan
+	if err != nil {
+		return runtimes.Live{}, refused(err)
+	}
 	switch {
 	case !plan.Config.IsWhollyKnown():
 		return runtimes.Live{}, refused(errors.New("an argument is not known yet"))
@@ -38,7 +39,7 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (_ runtimes.Live
 	case plan.Idle():
 		return k.live(plan.Planned, c.New.Inputs, c.Old.Outputs)
 	}
-	return r.write(ctx, c.New.Key, func(ctx context.Context) (runtimes.Live, error) { return k.apply(ctx, c, m.plan) })
+	return k.write(ctx, c.New.Key, func(ctx context.Context) (runtimes.Live, error) { return k.apply(ctx, c, plan) })
 }
 
 func (k kind) apply(ctx context.Context, c runtimes.Change, plan plugin.Plan) (runtimes.Live, error) {
@@ -52,6 +53,9 @@ func (k kind) apply(ctx context.Context, c runtimes.Change, plan plugin.Plan) (r
 	var earlier resource.Body
 	if c.Old != nil {
 		earlier = c.Old.Outputs
+	} else if !state.Value.IsNull() {
+		k.disown(k.nameOf(state))
+		k.claim(state, c.New.Stamp)
 	}
 	live, err := k.live(state, c.New.Inputs, earlier)
 	switch {
@@ -71,6 +75,7 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error)
 	if err != nil {
 		return refused(err)
 	}
+	defer k.release()
 	prior, err := k.recorded(ctx, old)
 	if err != nil {
 		return refused(err)
@@ -82,7 +87,7 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error)
 			return refused(err)
 		}
 	}
-	_, err = r.write(ctx, old.Key, func(ctx context.Context) (runtimes.Live, error) {
+	_, err = k.write(ctx, old.Key, func(ctx context.Context) (runtimes.Live, error) {
 		left, err := k.process.Apply(ctx, k.Type, plan)
 		if answered(err) { // some providers fail on an object that is already gone
 			if now, unread := k.process.Read(ctx, k.Type, prior); unread == nil && now.Value.IsNull() {
@@ -93,5 +98,8 @@ func (r *runtime) Delete(ctx context.Context, old runtimes.Instance) (err error)
 		}
 		return runtimes.Live{}, err
 	})
+	if err == nil {
+		k.disown(old.ID)
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package terraform
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -18,9 +19,10 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (_ runtimes.I
 	if err != nil {
 		return runtimes.Imported{}, err
 	}
+	defer k.release()
 	var state plugin.State
 	if o.Outputs == nil {
-		state, err = k.find(ctx, o.ID)
+		state, err = k.findID(ctx, o.ID)
 	} else {
 		state, err = k.recorded(ctx, o)
 		if err == nil {
@@ -42,11 +44,14 @@ func (r *runtime) Import(ctx context.Context, o runtimes.Instance) (_ runtimes.I
 		live.Status = resource.Tainted
 	}
 	// The trials' warnings are about arguments that the user never wrote.
-	arguments, err := k.argumentsFor(plugin.WithWarnings(ctx, func(plugin.Diagnostic) {}), state)
+	found, err := k.argumentsFor(plugin.WithWarnings(ctx, func(plugin.Diagnostic) {}), state, rec.Parts)
+	if lost := found.lost(); len(lost) > 0 {
+		r.env.Warn(o.Key, "the provider refuses what it has for "+strings.Join(lost, ", ")+", which is left out; add it by hand if you had set it")
+	}
 	if errors.Is(err, errStillDiffers) || answered(err) {
 		r.env.Warn(o.Key, r.secrets.Redact("its arguments need editing before a plan is empty: "+err.Error()))
 	} else if err != nil {
 		return runtimes.Imported{}, err
 	}
-	return runtimes.Imported{Live: live, Inputs: resource.Conceal(k.MarkSensitive(arguments), live.Outputs)}, nil
+	return runtimes.Imported{Live: live, Inputs: resource.Conceal(k.MarkSensitive(found.arguments), live.Outputs)}, nil
 }

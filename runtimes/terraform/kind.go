@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
+	"github.com/reckon/reckon/runtimes/terraform/internal/install"
 	"github.com/reckon/reckon/runtimes/terraform/internal/plugin"
 	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
 )
@@ -16,15 +17,14 @@ import (
 // kind is a resource type, with the running provider that serves it.
 type kind struct {
 	plugin.Type
-	provider *provider
-	process  *plugin.Process
+	lease
 }
 
 // stateOnly lists the providers whose resources make nothing outside the state.
 var stateOnly = []string{"hashicorp/random", "hashicorp/tls", "hashicorp/null", "hashicorp/time"}
 
 // publicHosts are the registries on which those names mean those providers.
-var publicHosts = []string{"registry.terraform.io", "registry.opentofu.org"}
+var publicHosts = []string{install.TerraformRegistry, install.OpenTofuRegistry}
 
 func (p *provider) stateOnly() bool {
 	return slices.ContainsFunc(stateOnly, p.isPublic)
@@ -35,23 +35,27 @@ func (p *provider) isPublic(name string) bool {
 	return slices.Contains(publicHosts, p.address.Host) && p.address.Namespace+"/"+p.address.Name == name
 }
 
-// kindOf returns the kind of o, with its provider configured.
+// kindOf returns the kind of o, with its provider configured. The caller releases it.
 func (r *runtime) kindOf(ctx context.Context, o runtimes.Instance) (kind, error) {
 	r.secrets.Learn([]any{o.Inputs, o.Outputs})
 	p, err := r.provider(o.Config)
 	if err != nil {
 		return kind{}, err
 	}
-	process, err := p.running(ctx, true)
+	running, err := p.running(ctx, true)
 	if err != nil {
 		return kind{}, err
 	}
-	return p.kind(process, o.Type, o.Rules.ReadOnly)
+	k, err := running.kind(o.Type, o.Rules.ReadOnly)
+	if err != nil {
+		running.release()
+	}
+	return k, err
 }
 
-func (p *provider) kind(process *plugin.Process, name string, data bool) (kind, error) {
-	types := process.Schema.Resources
-	others := process.Schema.DataSources
+func (l lease) kind(name string, data bool) (kind, error) {
+	types := l.process.Schema.Resources
+	others := l.process.Schema.DataSources
 	noun := "resource type"
 	otherNoun := "data source"
 	if data {
@@ -63,13 +67,13 @@ func (p *provider) kind(process *plugin.Process, name string, data bool) (kind, 
 		return kind{}, err
 	}
 	if block != nil {
-		return kind{Type: plugin.Type{Name: name, Data: data, Block: block}, provider: p, process: process}, nil
+		return kind{Type: plugin.Type{Name: name, Data: data, Block: block}, lease: l}, nil
 	}
 	hint := schema.Suggest(name, types.Names())
 	if others.Has(name) {
 		hint = "; it has a " + otherNoun + " of that name"
 	}
-	return kind{}, fmt.Errorf("the provider %s has no %s %q%s", p.address, noun, name, hint)
+	return kind{}, fmt.Errorf("the provider %s has no %s %q%s", l.provider.address, noun, name, hint)
 }
 
 // configuration decodes arguments and has the provider check them, unless it has

@@ -67,8 +67,12 @@ func (r *runtime) Aliases(ctx context.Context, o runtimes.Instance) (_ []string,
 	ctx, done := r.about(ctx, o.Key)
 	defer done(&err)
 	k, err := r.kindOf(ctx, o)
-	if err != nil || k.provider.stateOnly() {
+	if err != nil {
 		return nil, err
+	}
+	defer k.release()
+	if k.provider.stateOnly() {
+		return nil, nil
 	}
 	outputs := resource.RevealBody(o.Outputs)
 	if filename, ok := outputs["filename"].(string); ok && k.provider.isPublic("hashicorp/local") {

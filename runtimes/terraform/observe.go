@@ -43,7 +43,7 @@ func (r *runtime) observe(ctx context.Context, probe runtimes.Probe) (_ runtimes
 	case probe.Rules.ReadOnly:
 		return r.readData(ctx, probe.Instance)
 	case probe.Why == runtimes.Begun:
-		return r.findBegun(ctx, probe.Instance)
+		return r.findBegun(ctx, probe)
 	case probe.Why == runtimes.Wanted && probe.Rules.DeclaredID == "":
 		return runtimes.Live{Presence: runtimes.Absent}, nil
 	}
@@ -51,10 +51,11 @@ func (r *runtime) observe(ctx context.Context, probe runtimes.Probe) (_ runtimes
 	if err != nil {
 		return runtimes.Live{}, err
 	}
+	defer k.release()
 	if probe.Why != runtimes.Wanted {
 		return k.refreshed(ctx, probe.Instance)
 	}
-	state, err := k.find(ctx, probe.Rules.DeclaredID)
+	state, err := k.findID(ctx, probe.Rules.DeclaredID)
 	if err != nil {
 		return runtimes.Live{}, err
 	}
@@ -74,6 +75,7 @@ func (r *runtime) readData(ctx context.Context, o runtimes.Instance) (runtimes.L
 	if err != nil {
 		return runtimes.Live{}, err
 	}
+	defer k.release()
 	config, err := k.configuration(ctx, o.Inputs)
 	if err != nil {
 		return runtimes.Live{}, err
@@ -85,48 +87,8 @@ func (r *runtime) readData(ctx context.Context, o runtimes.Instance) (runtimes.L
 	return k.live(plugin.State{Value: state}, o.Inputs, nil)
 }
 
-// findBegun settles a create whose outcome was not seen, as the package comment says.
-func (r *runtime) findBegun(ctx context.Context, o runtimes.Instance) (runtimes.Live, error) {
+// Entangled implements [runtimes.Entangler].
+func (r *runtime) Entangled(o runtimes.Instance) bool {
 	p, err := r.provider(o.Config)
-	switch {
-	case err != nil:
-		return runtimes.Live{}, err
-	case p.stateOnly(), o.Rules.DeclaredID == "" && o.Rules.Repeatable:
-		return runtimes.Live{Presence: runtimes.Absent}, nil
-	case o.Rules.DeclaredID == "":
-		return cannotTell("the provider may have made it, and cannot find it without its id"), nil
-	}
-	k, err := r.kindOf(ctx, o)
-	if err != nil {
-		return runtimes.Live{}, err
-	}
-	state, err := k.find(ctx, o.Rules.DeclaredID)
-	if answered(err) {
-		return cannotTell(r.secrets.Redact(err.Error())), nil
-	} else if err != nil {
-		return runtimes.Live{}, err
-	}
-	if o.Rules.Retain && !state.Value.IsNull() {
-		// This may be the object that the create was to replace, which was left standing.
-		if plan, err := k.plan(ctx, state, o); err != nil || plan.Forces != nil {
-			return cannotTell("the object with its declared id is not the one that was being made"), nil
-		}
-	}
-	return k.live(state, o.Inputs, nil)
-}
-
-func cannotTell(why string) runtimes.Live {
-	return runtimes.Live{Presence: runtimes.CannotTell, Detail: why}
-}
-
-// find returns the state of the object with this id, which is null if there is none.
-func (k kind) find(ctx context.Context, id string) (plugin.State, error) {
-	state, err := k.process.Import(ctx, k.Type, id)
-	if err == nil && !state.Value.IsNull() {
-		state, err = k.process.Read(ctx, k.Type, state)
-	}
-	if err != nil {
-		return state, fmt.Errorf("look for the %s with the id %q: %w", k.Name, id, err)
-	}
-	return state, nil
+	return err == nil && !p.stateOnly() && !o.Rules.ReadOnly
 }

@@ -37,6 +37,7 @@ func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (_ runtimes.Verdi
 	if err != nil {
 		return runtimes.Verdict{}, err
 	}
+	defer k.release()
 	plan, err := k.planChange(ctx, c)
 	if err != nil {
 		return runtimes.Verdict{}, err
@@ -51,15 +52,17 @@ func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (_ runtimes.Verdi
 
 func (k kind) verdict(c runtimes.Change, plan plugin.Plan) runtimes.Verdict {
 	if c.Old == nil {
-		return runtimes.Verdict{Action: runtimes.Write, Outputs: k.Outputs(plan.Planned.Value, c.New.Inputs, nil)}
+		outputs := k.outputs(plan.Planned.Value, c.New.Inputs, nil)
+		return runtimes.Verdict{Action: runtimes.Write, Outputs: outputs, Adds: schema.Added(outputs, c.New.Inputs)}
 	}
-	v := runtimes.Verdict{Action: runtimes.None, Outputs: k.Outputs(plan.Planned.Value, c.New.Inputs, c.Old.Outputs)}
+	v := runtimes.Verdict{Action: runtimes.None, Outputs: k.outputs(plan.Planned.Value, c.New.Inputs, c.Old.Outputs)}
 	if plan.Idle() {
 		return v
 	}
 	v.Action = runtimes.Write
-	v.Before = k.Outputs(plan.Prior, c.Old.Inputs, c.Old.Outputs)
+	v.Before = k.outputs(plan.Prior, c.Old.Inputs, c.Old.Outputs)
 	v.After = v.Outputs
+	v.Shape = schema.ShapeOf(plan.Prior, plan.Planned.Value)
 	for _, path := range plan.Forces {
 		v.Action = runtimes.Replace
 		v.Forces = append(v.Forces, path.String())
@@ -67,6 +70,14 @@ func (k kind) verdict(c runtimes.Change, plan plugin.Plan) runtimes.Verdict {
 	slices.Sort(v.Forces)
 	v.Forces = slices.Compact(v.Forces)
 	return v
+}
+
+// planFor returns the plan that was made for a change, or else a new one.
+func (k kind) planFor(ctx context.Context, c runtimes.Change) (plugin.Plan, error) {
+	if m, ok := k.provider.runtime.plans.get(c.New.Key); ok && m.covers(k, c) {
+		return m.plan, nil
+	}
+	return k.planChange(ctx, c)
 }
 
 func (k kind) planChange(ctx context.Context, c runtimes.Change) (plan plugin.Plan, err error) {
@@ -104,5 +115,5 @@ func (k kind) plan(ctx context.Context, prior plugin.State, wanted runtimes.Inst
 			return plugin.Plan{}, err
 		}
 	}
-	return k.process.Plan(ctx, k.Type, prior, config)
+	return k.process.Plan(ctx, k.Type, prior, k.withStamp(config, k.stampOn(prior.Value)))
 }

@@ -31,6 +31,7 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 		}
 	}
 	var providers errgroup.Group
+	providers.SetLimit(parallelLooks)
 	for p, drafts := range byProvider {
 		providers.Go(func() error {
 			r.prepareAll(ctx, p, drafts)
@@ -47,10 +48,10 @@ func (r *runtime) Prepare(ctx context.Context, drafts []*runtimes.Draft) error {
 // pin adds the input's providers to the lock file. A checkout that cannot be
 // written to can still be deployed from.
 func (r *runtime) pin() {
-	for a, in := range r.packages.all() {
+	for _, in := range r.packages.all() {
 		p := in.done.Load()
 		if p != nil {
-			if err := r.installer.Pin(a, *p); err != nil {
+			if err := r.installer.Pin(*p); err != nil {
 				r.env.Warn("", err.Error())
 			}
 		}
@@ -61,24 +62,22 @@ func (r *runtime) pin() {
 // the provider itself is reported once, with the first of them.
 func (r *runtime) prepareAll(ctx context.Context, p *provider, drafts []*runtimes.Draft) {
 	first := drafts[0]
-	process, err := p.running(ctx, false)
+	running, err := p.running(ctx, false)
 	if err != nil {
 		first.Problem = err
 		return
 	}
+	defer running.release()
 	var calls errgroup.Group
 	calls.SetLimit(parallelLooks)
 	for _, d := range drafts {
 		calls.Go(func() error {
-			d.Problem = r.prepare(ctx, p, process, d)
+			d.Problem = r.prepare(ctx, running, d)
 			return nil
 		})
 	}
 	_ = calls.Wait()
-	first.Problem = errors.Join(r.checkSettings(ctx, p, process, first.Key), first.Problem)
-	if resource.Contains[resource.Unknown](withUnknowns(first.Config)) {
-		p.stop() // the configuration is another one once its references are resolved
-	}
+	first.Problem = errors.Join(r.checkSettings(ctx, p, running.process, first.Key), first.Problem)
 }
 
 func (r *runtime) checkSettings(ctx context.Context, p *provider, process *plugin.Process, key resource.Key) (err error) {
@@ -91,10 +90,10 @@ func (r *runtime) checkSettings(ctx context.Context, p *provider, process *plugi
 	return nil
 }
 
-func (r *runtime) prepare(ctx context.Context, p *provider, process *plugin.Process, d *runtimes.Draft) (err error) {
+func (r *runtime) prepare(ctx context.Context, running lease, d *runtimes.Draft) (err error) {
 	ctx, done := r.about(ctx, d.Key)
 	defer done(&err)
-	k, err := p.kind(process, d.Type, d.Rules.ReadOnly)
+	k, err := running.kind(d.Type, d.Rules.ReadOnly)
 	if err != nil {
 		return err
 	}
@@ -103,6 +102,7 @@ func (r *runtime) prepare(ctx context.Context, p *provider, process *plugin.Proc
 		d.Inputs = resource.Body{}
 	}
 	r.secrets.Learn(d.Inputs)
+	d.CheckPath = k.CheckPath
 	_, err = k.configuration(ctx, withUnknowns(d.Inputs))
 	return errors.Join(err, k.checkRules(d.Rules), checkRulesApply(r.env, d))
 }

@@ -45,6 +45,7 @@ func TestAKilledRunLeavesNoProviderAndNoSocket(t *testing.T) {
 	if live := b.look(b.box(resource.Body{"name": "a"}), runtimes.Begun); live.Presence != runtimes.CannotTell {
 		t.Errorf("the presence is %d", live.Presence)
 	}
+	b.close() // The look has started a provider of its own.
 	for _, dir := range []string{sockets, leases} {
 		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 			t.Errorf("%s holds %v (%v)", dir, left, err)

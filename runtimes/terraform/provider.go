@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,26 +12,24 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/reckon/reckon/internal/credential"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes/terraform/internal/install"
 	"github.com/reckon/reckon/runtimes/terraform/internal/plugin"
 )
 
-// provider is one provider configuration, and the process that serves it.
+// provider is one provider configuration.
 type provider struct {
 	runtime       *runtime
 	address       install.Address
 	settings, env resource.Body
+	// launch is the digest of address and env, which are fixed when a process starts.
+	launch [32]byte
 	// valid holds the digests of the arguments that the provider has accepted.
 	valid table[[32]byte, struct{}]
-
-	mu         sync.Mutex
-	process    *plugin.Process
-	configured bool
 	// refusal is the provider's own answer to its settings. It is kept, so that
 	// wrong credentials are tried once and not once for each resource.
-	refusal error
-	closed  bool
+	refusal atomic.Pointer[error]
 }
 
 // installation installs one provider once, for all its configurations.
@@ -43,7 +42,7 @@ type installation struct {
 
 // provider returns the provider for a resource's Config.
 func (r *runtime) provider(config resource.Body) (*provider, error) {
-	r.secrets.Learn(config)
+	r.secrets.Learn(credential.Unmask(config))
 	config = resource.RevealBody(config)
 	text, _ := config["provider"].(string)
 	if text == "" {
@@ -66,10 +65,12 @@ func (r *runtime) provider(config resource.Body) (*provider, error) {
 		}
 		maps.Copy(into, given)
 	}
-	key, err := resource.Sum(resource.Body{"address": address.String(), "settings": p.settings, "env": p.env}, nil)
-	if err != nil {
+	launch, errLaunch := resource.Sum(resource.Body{"address": address.String(), "hostless": address.Hostless, "env": p.env}, nil)
+	key, errKey := resource.Sum(resource.Body{"launch": launch.String(), "settings": p.settings}, nil)
+	if err := cmp.Or(errLaunch, errKey); err != nil {
 		return nil, fmt.Errorf("the provider's settings: %w", err)
 	}
+	p.launch = launch
 	p, _ = r.providers.keep(key, p)
 	return p, nil
 }
@@ -89,48 +90,44 @@ func (r *runtime) install(ctx context.Context, a install.Address) (*installation
 	return in, nil
 }
 
-// running returns the provider's process, starting one if there is none or if the
-// last one died. A process that is not configured reaches no target.
-func (p *provider) running(ctx context.Context, configured bool) (*plugin.Process, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		return nil, errors.New("the run is over")
-	}
-	if p.process == nil || p.process.Gone() {
-		if err := p.start(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if !configured || p.configured {
-		return p.process, nil
-	}
-	if p.refusal != nil {
-		return nil, p.refusal
-	}
-	settings, err := p.process.Schema.Settings.Decode(p.settings)
-	if err == nil {
-		err = p.process.ValidateSettings(ctx, settings)
-	}
-	if err == nil {
-		err = p.process.Configure(ctx, settings)
-	}
-	p.configured = err == nil
-	if err != nil {
-		err = fmt.Errorf("configure the provider %s: %w", p.address.Name, err)
-		if answered(err) {
-			p.refusal = err
-		}
-		return nil, err
-	}
-	return p.process, nil
+// lease is the use of a provider's process, which runs until the lease is released.
+type lease struct {
+	provider *provider
+	process  *plugin.Process
+	worker   *worker
 }
 
-func (p *provider) start(ctx context.Context) error {
-	r := p.runtime
-	if p.process != nil {
-		p.process.Close()
+func (l lease) release() { l.provider.runtime.pool.release(l.worker) }
+
+// running returns a process for the provider, and starts one if there is none or if the
+// last one died. A process that is not configured reaches no target.
+func (p *provider) running(ctx context.Context, configured bool) (lease, error) {
+	if refusal := p.refusal.Load(); configured && refusal != nil {
+		return lease{}, *refusal
 	}
+	w, err := p.runtime.pool.acquire(ctx, p, configured)
+	if err != nil {
+		return lease{}, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.process == nil || w.process.Gone() {
+		err = p.start(ctx, w)
+	}
+	if err == nil && configured && !w.configured {
+		err = p.configure(ctx, w.process)
+		w.configured = err == nil
+	}
+	if err != nil {
+		p.runtime.pool.release(w)
+		return lease{}, err
+	}
+	return lease{provider: p, process: w.process, worker: w}, nil
+}
+
+func (p *provider) start(ctx context.Context, w *worker) error {
+	r := p.runtime
+	w.endLocked()
 	if err := r.quiet(); err != nil {
 		return err
 	}
@@ -148,9 +145,31 @@ func (p *provider) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the provider %s: %w", p.address, err)
 	}
-	p.process = process
-	p.configured = false
+	w.process = process
+	w.configured = false
 	return nil
+}
+
+func (p *provider) configure(ctx context.Context, process *plugin.Process) error {
+	// Another call may have been refused while this one waited for the process.
+	if refusal := p.refusal.Load(); refusal != nil {
+		return *refusal
+	}
+	settings, err := process.Schema.Settings.Decode(p.settings)
+	if err == nil {
+		err = process.ValidateSettings(ctx, settings)
+	}
+	if err == nil {
+		err = process.Configure(ctx, settings)
+	}
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("configure the provider %s: %w", p.address.Name, err)
+	if answered(err) {
+		p.refusal.Store(&err)
+	}
+	return err
 }
 
 // environment is ours without reckon's own variables, among which is the stack's
@@ -172,20 +191,4 @@ func (p *provider) environment() []string {
 		}
 	}
 	return env
-}
-
-// stop ends the process. A later call starts another.
-func (p *provider) stop() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.process != nil {
-		p.process.Close()
-	}
-}
-
-func (p *provider) close() {
-	p.mu.Lock()
-	p.closed = true
-	p.mu.Unlock()
-	p.stop()
 }

@@ -26,13 +26,15 @@ type record struct {
 	SchemaVersion int64  `json:"schemaVersion"`
 	Private       []byte `json:"private,omitempty"`
 	// State is the state in the provider's JSON form. It is left out when the
-	// outputs say the same, which they do unless the state carries its own types.
+	// outputs say the same, which they do unless the state carries its own types or a stamp.
 	State json.RawMessage `json:"state,omitempty"`
 	// Identity is the provider's own name for the object, for the types that have one.
 	IdentityVersion int64           `json:"identityVersion,omitempty"`
 	Identity        json.RawMessage `json:"identity,omitempty"`
 	// Tainted is another tool's mark, on its way to Import. It is never stored.
 	Tainted bool `json:"tainted,omitempty"`
+	// Parts goes the same way. It holds the texts of each object that is attached to this one.
+	Parts [][]string `json:"parts,omitempty"`
 }
 
 func (rec record) body() (resource.Body, error) {
@@ -109,7 +111,7 @@ func (k kind) live(state plugin.State, inputs, earlier resource.Body) (runtimes.
 	if state.Value.IsNull() {
 		return runtimes.Live{Presence: runtimes.Absent}, nil
 	}
-	live := runtimes.Live{Presence: runtimes.Present, Outputs: k.Outputs(state.Value, inputs, earlier)}
+	live := runtimes.Live{Presence: runtimes.Present, Outputs: k.outputs(state.Value, inputs, earlier), Shape: schema.ShapeOf(state.Value)}
 	k.provider.runtime.secrets.Learn(live.Outputs)
 	live.ID, _ = live.Outputs["id"].(string) // an id that is secret stays in the outputs
 	if k.Data {
@@ -117,7 +119,7 @@ func (k kind) live(state plugin.State, inputs, earlier resource.Body) (runtimes.
 	}
 	rec := record{Provider: k.provider.address.String(), SchemaVersion: k.Version, Private: state.Private}
 	var err error
-	if k.Block.Type.HasDynamicTypes() {
+	if k.Block.Type.HasDynamicTypes() || k.stampOn(state.Value) != "" {
 		rec.State, err = ctyjson.Marshal(state.Value, k.Block.Type)
 		if err != nil {
 			return live, err
@@ -144,8 +146,12 @@ func (k kind) refreshed(ctx context.Context, o runtimes.Instance) (runtimes.Live
 	if err != nil {
 		return runtimes.Live{}, err
 	}
+	if state.Value.IsNull() {
+		k.disown(o.ID)
+	}
 	live, err := k.live(state, o.Inputs, o.Outputs)
-	if live.Presence == runtimes.Present && o.Inputs != nil && resource.Equal(schema.Body(state.Value), o.Outputs) {
+	live.Volatile = k.Retired(o.Inputs)
+	if live.Presence == runtimes.Present && o.Inputs != nil && resource.Equal(schema.Body(k.withoutStamp(state.Value)), o.Outputs) {
 		live.Outputs = o.Outputs // with the same marks, so that nothing shows as drift
 	}
 	return live, err

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"path/filepath"
@@ -23,6 +24,8 @@ type Options struct {
 	// LockFile pins each provider's hashes. Every use is checked against it, and
 	// [Install] and a run that holds its stack's lock add to it.
 	LockFile string
+	// ProcessLimit is how many providers may run at once. By default it is [DefaultProcessLimit].
+	ProcessLimit int
 }
 
 func (o Options) installer() install.Installer {
@@ -48,15 +51,15 @@ func Install(ctx context.Context, opts Options, provider string) (Installed, err
 	}
 	p, err := opts.installer().Ensure(ctx, a)
 	if err == nil {
-		err = opts.installer().Pin(a, p)
+		err = opts.installer().Pin(p)
 	}
-	return Installed{Provider: a.Source(), Version: a.Version, Hash: p.Hash, Path: p.Binary}, err
+	return Installed{Provider: p.Address.Source(), Version: a.Version, Hash: p.Hash, Path: p.Binary}, err
 }
 
 // New returns the factory of the runtime.
 func New(opts Options) runtimes.Factory {
 	return func(env runtimes.Env) (runtimes.Runtime, error) {
-		r := &runtime{env: env, installer: opts.installer()}
+		r := &runtime{env: env, installer: opts.installer(), pool: newPool(cmp.Or(max(opts.ProcessLimit, 0), DefaultProcessLimit))}
 		r.log = &providerLog{to: env.Log, secrets: &r.secrets, on: env.Log.Enabled(context.Background(), slog.LevelDebug)}
 		r.quiet = sync.OnceValue(r.awaitLeftovers)
 		return r, nil
@@ -73,6 +76,7 @@ const (
 type runtime struct {
 	env       runtimes.Env
 	installer install.Installer
+	pool      *pool
 	log       *providerLog
 	// secrets knows a secret from the moment that it passes through, which is
 	// before the engine does.
@@ -85,11 +89,15 @@ type runtime struct {
 	providers table[[32]byte, *provider]
 	plans     table[resource.Key, remembered]
 	writes    table[resource.Key, *write]
+	own       table[objectName, resource.OID]
 	warned    table[string, struct{}]
 }
 
 var (
 	_ runtimes.Preparer     = (*runtime)(nil)
+	_ runtimes.CreateTracer = (*runtime)(nil)
+	_ runtimes.Entangler    = (*runtime)(nil)
+	_ runtimes.Recaller     = (*runtime)(nil)
 	_ runtimes.Importer     = (*runtime)(nil)
 	_ runtimes.Describer    = (*runtime)(nil)
 	_ runtimes.DataKeeper   = (*runtime)(nil)
@@ -118,10 +126,10 @@ func (r *runtime) awaitLeftovers() error {
 // Describe gives the version and hash of each provider that was used.
 func (r *runtime) Describe(context.Context) runtimes.Description {
 	versions := map[string]string{}
-	for a, in := range r.packages.all() {
+	for _, in := range r.packages.all() {
 		p := in.done.Load()
 		if p != nil {
-			versions[a.String()] = p.Hash
+			versions[p.Address.String()] = p.Hash
 		}
 	}
 	return runtimes.Description{Versions: versions}
@@ -129,11 +137,7 @@ func (r *runtime) Describe(context.Context) runtimes.Description {
 
 // Close ends every provider.
 func (r *runtime) Close() error {
-	var wg sync.WaitGroup
-	for _, p := range r.providers.all() {
-		wg.Go(p.close)
-	}
-	wg.Wait()
+	r.pool.close()
 	r.log.flush()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -116,7 +117,41 @@ func ReadState(data []byte) (objects []StateObject, leftOut []string, err error)
 		slices.Sort(addresses)
 		objects[i].DependsOn = slices.DeleteFunc(slices.Compact(addresses), func(a string) bool { return a == o.Address })
 	}
-	return objects, leftOut, errors.Join(faults...)
+	if len(faults) > 0 {
+		return objects, leftOut, errors.Join(faults...)
+	}
+	return objects, leftOut, noteParts(objects)
+}
+
+// noteParts tells each object of those that are attached to it: its dependents that have
+// its id as an attribute.
+func noteParts(objects []StateObject) error {
+	ids := map[string]any{}
+	for _, o := range objects {
+		ids[o.Address] = o.Outputs["id"]
+	}
+	parts := map[string][][]string{}
+	for _, o := range objects {
+		for _, address := range o.DependsOn {
+			id, _ := ids[address].(string)
+			holdsID := func(value any) bool { return id != "" && resource.Equal(value, id) }
+			if slices.ContainsFunc(slices.Collect(maps.Values(o.Outputs)), holdsID) {
+				parts[address] = append(parts[address], textsIn(o.Outputs))
+			}
+		}
+	}
+	for i, o := range objects {
+		rec, err := readRecord(o.Private)
+		if err != nil {
+			return err
+		}
+		rec.Parts = parts[o.Address]
+		objects[i].Private, err = rec.body()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r stateResource) address() string {

@@ -2,6 +2,8 @@ package terraform
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -15,25 +17,53 @@ type write struct {
 	err  error
 }
 
-// write makes a call that ctx stops waiting for, but does not cancel. A provider
-// may carry on with a cancelled call, and would then never say when it had
-// stopped, or what it had made.
-func (r *runtime) write(ctx context.Context, key resource.Key, call func(context.Context) (runtimes.Live, error)) (runtimes.Live, error) {
+// How long a provider that has been told to stop gets to answer: after a timeout, and
+// after a cancellation, when someone is waiting for the process to end.
+const (
+	stopGraceAfterTimeout = 20 * time.Second
+	stopGraceAfterCancel  = 3 * time.Second
+)
+
+// write makes a call that ctx does not cancel. A provider may carry on with a cancelled
+// call, and would then never say when it had stopped, or what it had made. When ctx ends,
+// the provider is told to stop instead, and has a moment to return what it made.
+func (k kind) write(ctx context.Context, key resource.Key, call func(context.Context) (runtimes.Live, error)) (runtimes.Live, error) {
 	if ctx.Err() != nil {
 		return runtimes.Live{}, refused(context.Cause(ctx))
 	}
+	r := k.provider.runtime
 	r.writes.take(key)
 	w := &write{done: make(chan struct{})}
-	release := r.log.hold()
+	releaseLog := r.log.hold()
+	r.pool.retain(k.worker)
 	go func() {
 		defer close(w.done)
-		defer release()
+		defer releaseLog()
+		defer k.release()
 		w.live, w.err = call(context.WithoutCancel(ctx))
+		if w.err != nil && ctx.Err() != nil {
+			// A call that was stopped half way may have done more than it knows of.
+			w.err = fmt.Errorf("%w, so the provider was stopped: %s", context.Cause(ctx), w.err.Error())
+		}
 	}()
 	select {
 	case <-w.done:
 		return w.live, w.err
 	case <-ctx.Done():
+	}
+
+	grace := stopGraceAfterCancel
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		grace = stopGraceAfterTimeout
+	}
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	_ = k.process.Stop(stopping) // If it cannot be told, its call may still end in time.
+	select {
+	case <-w.done:
+		w.live.Salvaged = w.live.Presence == runtimes.Present
+		return w.live, w.err
+	case <-stopping.Done():
 		r.writes.keep(key, w)
 		return runtimes.Live{}, context.Cause(ctx)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon/engine/internal/link"
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/internal/credential"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
@@ -60,21 +61,25 @@ func (c *Codec) Marshal(body resource.Body) ([]byte, error) {
 
 // Unmarshal reads what Marshal wrote.
 func (c *Codec) Unmarshal(data []byte) (resource.Body, error) {
-	body, err := resource.Decode(data, c.keys)
-	c.redactor.Learn(body)
+	body, err := c.Peek(data)
+	c.Learn(body)
 	return body, err
 }
 
+// Peek is like [Codec.Unmarshal], for a caller that learns the secrets which it uses.
+func (c *Codec) Peek(data []byte) (resource.Body, error) { return resource.Decode(data, c.keys) }
+
 // Digest returns the digest by which entries name a body.
 func (c *Codec) Digest(body resource.Body) (resource.Digest, error) {
-	c.redactor.Learn(body)
+	c.Learn(body)
 	return resource.Sum(body, c.keys)
 }
 
-// Learn has the secrets in the given bodies masked from now on.
+// Learn has the secrets in the given bodies masked from now on. A provider's host,
+// region and user name are sealed like its other settings, and are left readable.
 func (c *Codec) Learn(bodies ...resource.Body) {
 	for _, body := range bodies {
-		c.redactor.Learn(body)
+		c.redactor.Learn(credential.Unmask(body))
 	}
 }
 

@@ -40,23 +40,41 @@ func (c caller) begin(verb journal.Verb, o resource.Object, set bodies.Set) (sna
 	}
 	seq := c.run.Recorder.Add(entry, set)
 	op, _ := c.run.State.Op(seq)
-	return op, c.run.Recorder.AwaitSync(c.task.Task)
+	err := c.run.Recorder.AwaitSync(c.task.Task)
+	if err != nil {
+		// Should the Begin still be salvaged, it must not leave a doubt.
+		c.run.Recorder.Add(journal.Failure{Op: op.Seq, Step: op.Step, Error: "the run stopped before the call was made"}, nil)
+	}
+	return op, err
 }
 
 // write creates o, or updates old to it.
 func (c caller) write(verb journal.Verb, o resource.Object, old *runtimes.Instance) error {
 	it := c.item
-	op, err := c.begin(verb, o, bodies.Of(it))
+	change := runtimes.Change{Old: old, New: it.New, Seed: it.Seed}
+	set := bodies.Of(it)
+	var err error
+	if verb == journal.Create && c.run.Gateway.Traces(it.Runtime) {
+		change.New.Private = c.trace(change)
+		o.Private, err = c.run.Codec.Digest(change.New.Private)
+		if err != nil {
+			return err
+		}
+		set[o.Private] = change.New.Private
+	}
+	op, err := c.begin(verb, o, set)
 	if err != nil {
 		return err
 	}
-	change := runtimes.Change{Old: old, New: it.New, Seed: it.Seed}
 	change.New.Identity = o.Identity
 	change.New.Stamp = c.run.Codec.Stamp(op.Object.OID)
 	var outcome gateway.Outcome
 	c.task.Block(func() { outcome = c.run.Gateway.Apply(c.control.calls, c.control.waits, it.Runtime, change) })
 
 	observed := outcome.Observed
+	if observed.Salvaged {
+		c.run.Recorder.MarkForSalvage()
+	}
 	switch {
 	case outcome.Err == nil:
 		effects := planner.Written(op, observed)
@@ -72,6 +90,15 @@ func (c caller) write(verb journal.Verb, o resource.Object, old *runtimes.Instan
 		return c.fail(op, outcome, nil)
 	}
 	return c.recover(op, change.New, outcome.Err)
+}
+
+// trace returns what the runtime notes before a create, so that it can find the result.
+func (c caller) trace(change runtimes.Change) (trail resource.Body) {
+	rollout, _ := c.run.State.Rollout()
+	change.MayTag = rollout.StampTags
+	c.task.AcquireSlots()
+	c.task.Block(func() { trail = c.run.Gateway.Trace(c.control.waits, c.item.Runtime, change) })
+	return trail
 }
 
 // delete deletes an object and waits until it is gone. Its op is pending all that

@@ -95,6 +95,10 @@ func Execute(ctx context.Context, run *Run) journal.RunFinished {
 		x.walk(ctx, planner.CleanUpsAfter(run.State, x.failedHooks, run.Items))
 	}
 
+	if !interrupted && !timedOut && run.Recorder.Err() == nil {
+		rereadEntangled(ctx, run)
+	}
+
 	end := x.tally.sum(run.Items, stopReason)
 	if interrupted {
 		end.Result = journal.Cancelled

@@ -86,6 +86,9 @@ func (g *Gateway) Plan(ctx context.Context, name string, change runtimes.Change)
 	if verdict.Outputs != nil {
 		verdict.Outputs = resource.Conceal(verdict.Outputs, sourcesOf(change)...)
 	}
+	if verdict.Adds != nil {
+		verdict.Adds = resource.Conceal(verdict.Adds, sourcesOf(change)...)
+	}
 	g.codec.Learn(verdict.Outputs, verdict.Before, verdict.After)
 	verdict.Note = g.reporter.Redact(verdict.Note)
 	return verdict, err
@@ -97,6 +100,14 @@ func (g *Gateway) Rank(name string, wanted runtimes.Instance) (rank runtimes.Ran
 		g.ask(name, wanted.Key, func() { rank = ranker.Rank(wanted) })
 	}
 	return rank
+}
+
+// Entangled reports whether the dependents of an object can change its outputs.
+func (g *Gateway) Entangled(name string, o runtimes.Instance) (entangled bool) {
+	if entangler, ok := optional[runtimes.Entangler](g, name); ok {
+		g.ask(name, o.Key, func() { entangled = entangler.Entangled(o) })
+	}
+	return entangled
 }
 
 // ChecksCreates reports whether a runtime has anything to say in CheckCreate.

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/reckon/reckon/engine/internal/planner"
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
 
@@ -37,6 +38,20 @@ func (g *Gateway) Apply(ctx, retrying context.Context, name string, change runti
 		return Outcome{Uncertain: true, Err: errors.Join(err, unreadable)}
 	}
 	return Outcome{Observed: observed, Uncertain: uncertain, Err: err}
+}
+
+// Traces reports whether a runtime notes anything before a create.
+func (g *Gateway) Traces(name string) bool {
+	_, ok := optional[runtimes.CreateTracer](g, name)
+	return ok
+}
+
+// Trace returns what will let a runtime find the result of a create, or nil.
+func (g *Gateway) Trace(ctx context.Context, name string, change runtimes.Change) (trail resource.Body) {
+	if tracer, ok := optional[runtimes.CreateTracer](g, name); ok {
+		g.ask(name, change.New.Key, func() { trail = tracer.Trace(ctx, change) })
+	}
+	return trail
 }
 
 // Delete asks for an object to go.

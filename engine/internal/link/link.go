@@ -36,6 +36,8 @@ type linker struct {
 	// names holds the key for each id, key and other name of a resource.
 	names map[string]resource.Key
 	byKey map[resource.Key]*Resource
+	// drafts holds the draft that each of those was made from.
+	drafts map[resource.Key]*runtimes.Draft
 	// short finds a key by a short form of it. It is made when first needed.
 	short    keys.Index
 	problems spec.Problems
@@ -46,6 +48,7 @@ type linker struct {
 // Link joins each loaded resource to its prepared draft, which has the same index.
 func Link(loaded []spec.Resource, drafts []*runtimes.Draft) ([]*Resource, error) {
 	l := &linker{names: map[string]resource.Key{}, byKey: make(map[resource.Key]*Resource, len(loaded))}
+	l.drafts = make(map[resource.Key]*runtimes.Draft, len(loaded))
 	numberVariants(drafts)
 	resources := make([]*Resource, 0, len(loaded))
 	// origins holds the index in loaded of each of resources.
@@ -117,9 +120,13 @@ func (l *linker) declare(in spec.Resource, d *runtimes.Draft) *Resource {
 		Body:        d.Inputs, ConfigBody: d.Config, Pos: in.Pos,
 	}
 	for _, id := range in.Formerly {
+		if in.Scope != "" {
+			r.Formerly = append(r.Formerly, resource.Key(in.Scope+"/"+id))
+		}
 		r.Formerly = append(r.Formerly, resource.Key(id))
 	}
 	l.byKey[r.Key] = r
+	l.drafts[r.Key] = d
 	return r
 }
 
@@ -128,7 +135,7 @@ func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
 	complain := func(format string, args ...any) { l.problems.Addf(in.Pos, in.ID, format, args...) }
 	needs := l.inferredNeeds(d)
 	for _, dependency := range in.DependsOn {
-		key, err := l.lookup(dependency.ID)
+		key, err := l.lookup(l.within(in.Scope, dependency.ID))
 		if err != nil {
 			complain("depends on %v; declare it, or remove it from dependsOn", err)
 			continue
@@ -136,7 +143,7 @@ func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
 		needs = append(needs, resource.Need{Key: key, Present: dependency.Present})
 	}
 	if r.Rules.Parent != "" {
-		parent, err := l.lookup(string(r.Rules.Parent))
+		parent, err := l.lookup(l.within(in.Scope, string(r.Rules.Parent)))
 		if err != nil {
 			complain("has the parent %v; declare it, or remove the parent", err)
 		} else {
@@ -144,7 +151,7 @@ func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
 		}
 		r.Rules.Parent = parent
 	}
-	leaders, faults := l.replaceWith(r.Rules)
+	leaders, faults := l.replaceWith(r.Rules, in.Scope)
 	for _, fault := range faults {
 		complain("%v", fault)
 	}
@@ -153,7 +160,7 @@ func (l *linker) connect(r *Resource, in spec.Resource, d *runtimes.Draft) {
 	}
 	r.Rules.ReplaceWith = leaders
 	names := func(expression string) (resource.Part, error) {
-		part, err := l.part(expression)
+		part, err := l.part(expression, in.Scope)
 		if err == nil {
 			r.Refers = append(r.Refers, part.Key)
 			needs = append(needs, resource.Need{Key: part.Key})
@@ -195,6 +202,17 @@ func merge(needs []resource.Need) (merged []resource.Need) {
 		}
 	}
 	return merged
+}
+
+// within returns the full name of what a resource of the given scope calls by a name.
+func (l *linker) within(scope, name string) string {
+	if scope == "" {
+		return name
+	}
+	if _, ok := l.names[scope+"/"+name]; ok {
+		return scope + "/" + name
+	}
+	return name
 }
 
 // lookup returns the key that a name stands for. Its error goes on from words such as
@@ -241,12 +259,13 @@ func (l *linker) suggest(name string) string {
 
 // part splits an expression after the longest name that it starts with, so ids
 // may contain dots.
-func (l *linker) part(expression string) (resource.Part, error) {
+func (l *linker) part(expression, scope string) (resource.Part, error) {
 	for end := len(expression); end > 0; end = strings.LastIndexAny(expression[:end], ".[") {
-		if _, ok := l.names[expression[:end]]; !ok {
+		name := l.within(scope, expression[:end])
+		if _, ok := l.names[name]; !ok {
 			continue
 		}
-		key, err := l.lookup(expression[:end])
+		key, err := l.lookup(name)
 		if err != nil {
 			return resource.Part{}, fmt.Errorf("refers to %w; use its key", err)
 		}
@@ -257,10 +276,26 @@ func (l *linker) part(expression string) (resource.Part, error) {
 			return resource.Part{}, fmt.Errorf("${reckon:%s} names no field; write ${reckon:%[1]s.<path>}", expression)
 		}
 		path, err := resource.ParsePath(strings.TrimPrefix(expression[end:], "."))
-		return resource.Part{Key: key, Path: path}, err
+		if err != nil {
+			return resource.Part{}, err
+		}
+		return resource.Part{Key: key, Path: path}, l.checkPath(expression, key, path)
 	}
 	id, _, _ := strings.Cut(expression, ".")
 	return resource.Part{}, fmt.Errorf(`${reckon:%s} refers to no declared resource%s; declare it, or write "$${reckon:" for the literal text`, expression, l.suggest(id))
+}
+
+// checkPath refuses a reference to a field that its resource can never have.
+func (l *linker) checkPath(expression string, key resource.Key, path resource.Path) error {
+	source := l.drafts[key]
+	_, inInputs := resource.Lookup(source.Inputs, path)
+	if inInputs || source.CheckPath == nil {
+		return nil
+	}
+	if err := source.CheckPath(path); err != nil {
+		return fmt.Errorf("${reckon:%s} refers to a %s, which %w", expression, source.Type, err)
+	}
+	return nil
 }
 
 // reportCycle names the resources of a cycle, each before the one that it needs.

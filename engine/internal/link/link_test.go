@@ -109,12 +109,14 @@ func FuzzAReferenceReadsBackAsItIsWritten(f *testing.F) {
 		f.Add(seed)
 	}
 	l := &linker{names: map[string]resource.Key{"db": "db"}, byKey: map[resource.Key]*Resource{"db": {}}, suggested: maxSuggestions}
+	l.drafts = map[resource.Key]*runtimes.Draft{"db": {}}
+	names := func(expression string) (resource.Part, error) { return l.part(expression, "") }
 	f.Fuzz(func(t *testing.T, text string) {
-		parsed, err := Parse(resource.Body{"v": text}, l.part)
+		parsed, err := Parse(resource.Body{"v": text}, names)
 		if err != nil {
 			return
 		}
-		if again, err := Parse(Text(parsed), l.part); err != nil || !reflect.DeepEqual(again, parsed) {
+		if again, err := Parse(Text(parsed), names); err != nil || !reflect.DeepEqual(again, parsed) {
 			t.Fatalf("%q is %#v, and then %#v, %v", text, parsed, again, err)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 )
 
 // replaceWith turns the ids in a resource's rule of that name into keys.
-func (l *linker) replaceWith(rules resource.Rules) (keys []resource.Key, faults []error) {
+func (l *linker) replaceWith(rules resource.Rules, scope string) (keys []resource.Key, faults []error) {
 	if len(rules.ReplaceWith) == 0 {
 		return nil, nil
 	}
@@ -20,7 +20,7 @@ func (l *linker) replaceWith(rules resource.Rules) (keys []resource.Key, faults 
 		return nil, []error{errors.New("has both reckon/replace-with and reckon/skip-replace; remove one of the two")}
 	}
 	for _, id := range rules.ReplaceWith {
-		key, err := l.lookup(string(id))
+		key, err := l.lookup(l.within(scope, string(id)))
 		if err != nil {
 			faults = append(faults, fmt.Errorf("is to be replaced with %w; declare it, or remove it from reckon/replace-with", err))
 			continue

@@ -72,6 +72,7 @@ func Decide(it *Item, c Choices) {
 	it.Suppressed = false
 	it.Forces = nil
 	it.Diff = nil
+	it.Adds = nil
 	it.Inputs = it.New.Inputs
 	if it.Existing != nil {
 		it.Old = it.Existing.Inputs
@@ -216,7 +217,12 @@ func Diff(existing, wanted runtimes.Instance, verdict runtimes.Verdict) []resour
 		after = wanted.Inputs
 	}
 	sources := []resource.Body{existing.Inputs, existing.Outputs, wanted.Inputs}
-	changes := resource.Diff(resource.Conceal(before, sources...), resource.Conceal(after, sources...))
+	before = resource.Conceal(before, sources...)
+	after = resource.Conceal(after, sources...)
+	changes := verdict.Shape.Diff(before, after)
+	if len(changes) == 0 && verdict.Shape.Loose {
+		changes = resource.Diff(before, after) // A null that becomes empty is then the reason.
+	}
 	for i := range changes {
 		changes[i].Manager = verdict.Managers[changes[i].Path]
 	}

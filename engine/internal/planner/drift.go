@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/reckon/reckon/engine/plan"
@@ -11,11 +12,12 @@ import (
 // reckon. recorded holds the outputs that the journal has for the item's object.
 func Drifted(it *Item, recorded resource.Body) (paths []string) {
 	live := it.Existing.Outputs
-	moved := resource.Diff(recorded, live)
+	shape := it.Object.Shape.Join(it.UpdateVerdict.Shape)
+	moved := shape.Diff(recorded, live)
 	// A refresh records what it finds, and then only the inputs show what was there before.
 	if it.Object.Unverified {
-		edits := resource.Diff(it.Existing.Inputs, it.New.Inputs)
-		for _, c := range resource.Diff(it.Existing.Inputs, live) {
+		edits := shape.Diff(it.Existing.Inputs, it.New.Inputs)
+		for _, c := range shape.Diff(it.Existing.Inputs, live) {
 			wasStated := c.Before != nil
 			edited := slices.ContainsFunc(edits, func(edit resource.FieldChange) bool { return edit.Within(c.Path) || c.Within(edit.Path) })
 			if wasStated && !edited {
@@ -28,10 +30,20 @@ func Drifted(it *Item, recorded resource.Body) (paths []string) {
 	allDrift := sameInput && it.Object.Unverified && it.Action == plan.Update
 
 	for _, c := range it.Diff {
-		wasMoved := slices.ContainsFunc(moved, func(m resource.FieldChange) bool { return c.Within(m.Path) })
+		wasMoved := slices.ContainsFunc(moved, func(m resource.FieldChange) bool { return undoes(shape, c, m) })
 		if !c.Unknown && (wasMoved || allDrift) {
 			paths = append(paths, c.Path)
 		}
 	}
 	return paths
+}
+
+// undoes reports whether a planned change is to a field that has moved. The index of an
+// element of a set says nothing, so there it must take back just what was done.
+func undoes(shape resource.Shape, planned, moved resource.FieldChange) bool {
+	set, inSet := shape.SetOf(planned)
+	if !inSet || set.String() == moved.Path {
+		return planned.Within(moved.Path)
+	}
+	return moved.Within(set.String()) && bytes.Equal(planned.Before, moved.After) && bytes.Equal(planned.After, moved.Before)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/jsontext"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -21,6 +22,9 @@ const lateLimit = time.Hour
 
 // maxShownValue bounds each value in a journaled diff. The whole is in the bodies.
 const maxShownValue = 2048
+
+// maxOpenedChanges bounds the changes that stand for one long JSON text.
+const maxOpenedChanges = 50
 
 // Label returns what entries say of a step on o.
 func Label(verb journal.Verb, o resource.Object) journal.Step {
@@ -105,7 +109,8 @@ func Lose(o resource.Object) []journal.Effect {
 func Forgotten(state *snapshot.State, o resource.Object) []journal.Effect {
 	effects := []journal.Effect{journal.Drop(o.OID)}
 	for _, watched := range state.Watched() {
-		if NameOf(watched.Object) == NameOf(o) {
+		sameResource := o.Identity != "" || watched.Object.Key == o.Key
+		if NameOf(watched.Object) == NameOf(o) && sameResource {
 			effects = append(effects, journal.Unwatch(watched.Object.OID))
 		}
 	}
@@ -115,7 +120,8 @@ func Forgotten(state *snapshot.State, o resource.Object) []journal.Effect {
 // MayLand returns the effect that keeps runs looking for a create, one of whose
 // requests may still be on its way.
 func MayLand(op snapshot.Op, observed Observation) []journal.Effect {
-	if op.Step.Verb != journal.Create || !observed.Late || op.Object.Identity == "" {
+	findable := op.Object.Identity != "" || !op.Object.Private.IsZero()
+	if op.Step.Verb != journal.Create || !observed.Late || !findable {
 		return nil
 	}
 	return []journal.Effect{journal.Watch(op.Object, op.Time.Add(lateLimit))}
@@ -173,9 +179,33 @@ func JournaledDiff(it *Item) []resource.FieldChange {
 	return diff
 }
 
+// openLongDocuments returns a copy of a diff in which a change to a long JSON text is given
+// as the changes inside it. The start of the text might hold none of them.
+func openLongDocuments(diff []resource.FieldChange) (opened []resource.FieldChange) {
+	const root = "document"
+	for _, change := range diff {
+		var inside []resource.FieldChange
+		if max(len(change.Before), len(change.After)) > maxShownValue {
+			if before, after, ok := jsontext.Documents(change); ok {
+				inside = resource.Diff(resource.Body{root: before}, resource.Body{root: after})
+			}
+		}
+		if len(inside) == 0 || len(inside) > maxOpenedChanges {
+			opened = append(opened, change)
+			continue
+		}
+		for _, part := range inside {
+			part.Path = change.Path + strings.TrimPrefix(part.Path, root)
+			part.Manager = change.Manager
+			opened = append(opened, part)
+		}
+	}
+	return opened
+}
+
 // Shorten returns a diff whose long values are cut down for the journal.
 func Shorten(diff []resource.FieldChange) []resource.FieldChange {
-	diff = slices.Clone(diff)
+	diff = openLongDocuments(diff)
 	for i := range diff {
 		for _, value := range []*json.RawMessage{&diff[i].Before, &diff[i].After} {
 			if len(*value) <= maxShownValue {

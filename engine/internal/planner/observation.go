@@ -28,6 +28,7 @@ func (obs Observation) Onto(o resource.Object) resource.Object {
 	}
 	if obs.Outputs != nil {
 		o.Outputs = obs.OutputsDigest
+		o.Shape = obs.Shape
 	}
 	if obs.Private != nil {
 		o.Private = obs.PrivateDigest

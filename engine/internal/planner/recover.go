@@ -64,6 +64,10 @@ func Recover(state *snapshot.State, op snapshot.Op, observed Observation, cause 
 
 // Watchable reports whether a watched create would be news if it had landed.
 func Watchable(state *snapshot.State, w snapshot.Watched) bool {
+	if w.Object.Identity == "" {
+		_, recorded := state.Object(w.Object.OID)
+		return !recorded
+	}
 	_, held := state.Holder(w.Object.Runtime, w.Object.Identity)
 	return !held && !slices.ContainsFunc(state.Pending(), func(op snapshot.Op) bool {
 		return NameOf(op.Object) == NameOf(w.Object)
@@ -74,6 +78,8 @@ func Watchable(state *snapshot.State, w snapshot.Watched) bool {
 func RecoverWatched(state *snapshot.State, w snapshot.Watched, observed Observation, now time.Time) journal.Payload {
 	out := journal.Outputs{Step: Label("", w.Object)}
 	current, _ := state.Current(w.Object.Key)
+	// Only a name tells the engine that a create can no longer land. Without one, its runtime does.
+	ruledOut := w.Object.Identity == "" && observed.Presence == runtimes.Absent && !observed.Late
 	switch {
 	case observed.Ours() && Watchable(state, w):
 		o := Found(w.Object, observed)
@@ -84,7 +90,7 @@ func RecoverWatched(state *snapshot.State, w snapshot.Watched, observed Observat
 		if current.OID < o.OID {
 			out.Effects = Made(o)
 		}
-	case now.After(w.Until):
+	case now.After(w.Until) || ruledOut:
 		out.Status = current.Status
 		out.Message = "an earlier request to create it can no longer land"
 		out.Effects = []journal.Effect{journal.Unwatch(w.Object.OID)}

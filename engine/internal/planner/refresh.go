@@ -2,9 +2,9 @@ package planner
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/internal/jsontext"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -41,7 +41,7 @@ func Refresh(was resource.Object, outputs resource.Body, observed Observation) (
 	o := observed.Onto(was)
 	sameVersion := was.Version != "" && observed.Version == was.Version
 	if observed.Outputs != nil && !sameVersion {
-		step.Diff = drift(outputs, observed)
+		step.Diff = drift(was.Shape.Join(observed.Shape), outputs, observed)
 	}
 	if observed.Presence == runtimes.Terminating {
 		o.Status = resource.Tainted
@@ -62,9 +62,9 @@ func Refresh(was resource.Object, outputs resource.Body, observed Observation) (
 }
 
 // drift lists the outputs that have changed, other than those that do so by themselves.
-func drift(recorded resource.Body, observed Observation) []resource.FieldChange {
-	diff := slices.DeleteFunc(resource.Diff(recorded, observed.Outputs), func(change resource.FieldChange) bool {
-		return slices.ContainsFunc(observed.Volatile, func(volatile string) bool { return within(change.Path, volatile) })
+func drift(shape resource.Shape, recorded resource.Body, observed Observation) []resource.FieldChange {
+	diff := slices.DeleteFunc(shape.Diff(recorded, observed.Outputs), func(change resource.FieldChange) bool {
+		return slices.ContainsFunc(observed.Volatile, change.Within) || shape.Loose && onlyRespelt(change)
 	})
 	for i := range diff {
 		diff[i].Manager = observed.Managers[diff[i].Path]
@@ -72,7 +72,13 @@ func drift(recorded resource.Body, observed Observation) []resource.FieldChange 
 	return diff
 }
 
-// within reports whether a path is the given field, or lies inside it.
-func within(path, field string) bool {
-	return path == field || strings.HasPrefix(path, field+".") || strings.HasPrefix(path, field+"[")
+// onlyRespelt reports whether a change is one that a provider makes in reading a value
+// back: a null becomes false or 0, or JSON text is laid out anew.
+func onlyRespelt(change resource.FieldChange) bool {
+	unset := []string{"", "null", "false", "0"}
+	if slices.Contains(unset, string(change.Before)) && slices.Contains(unset, string(change.After)) {
+		return true
+	}
+	before, after, areDocuments := jsontext.Documents(change)
+	return areDocuments && resource.Equal(before, after)
 }

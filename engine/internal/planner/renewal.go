@@ -87,3 +87,28 @@ func Shake(it *Item, renewed resource.Key) {
 		it.Follows = append(it.Follows, resource.Edge{Key: renewed})
 	}
 }
+
+// BuiltUpon returns the items that the run has looked at or written, and on which one of its
+// changes in the same runtime depends.
+func BuiltUpon(items []*Item) (bases []*Item) {
+	type base struct {
+		runtime string
+		key     resource.Key
+	}
+	needed := map[base]bool{}
+	for _, it := range items {
+		if !it.Action.Changes() {
+			continue
+		}
+		for _, key := range it.Needs {
+			needed[base{it.Runtime, key}] = true
+		}
+	}
+	for _, it := range items {
+		seen := it.Observed.Outputs != nil || it.Action.Changes()
+		if it.Want != nil && it.Active() && !it.Deferred && seen && needed[base{it.Runtime, it.Key}] {
+			bases = append(bases, it)
+		}
+	}
+	return bases
+}

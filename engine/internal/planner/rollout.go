@@ -36,6 +36,7 @@ func NextRollout(state *snapshot.State, fingerprint string, same bool) Rollout {
 		return r
 	}
 	r.Rollout = journal.Rollout{Number: state.LastRun().Number + 1, Fingerprint: fingerprint, Bindings: before.Bindings}
+	r.StampTags = before.StampTags || before.Number == 0
 	return r
 }
 

@@ -11,6 +11,7 @@
 package recorder
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,6 +42,10 @@ type Recorder struct {
 	writer *journal.Writer
 	run    int
 	err    error
+	// cancelled is set once a sync has found its context ended. Entries are still added
+	// then, and salvage says that one of them is worth a last write.
+	cancelled error
+	salvage   bool
 
 	// unsynced holds the entries that are not known to be durable.
 	unsynced []journal.Entry
@@ -64,7 +69,7 @@ func Start(config Config, started journal.RunStarted, set bodies.Set) *Recorder 
 func (r *Recorder) Run() int { return r.run }
 
 // Err returns the first error in adding or syncing an entry.
-func (r *Recorder) Err() error { return r.err }
+func (r *Recorder) Err() error { return cmp.Or(r.err, r.cancelled) }
 
 // Add queues an entry, and returns its number. The entry brings along those bodies
 // of the set that it names and that the state lacks.

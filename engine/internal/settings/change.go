@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reckon/reckon/internal/credential"
 	"github.com/reckon/reckon/internal/provenance"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -17,12 +18,7 @@ type Config struct {
 // fromSecret reports whether a setting's value may have come from a secret: through a
 // reference, or from a secret setting of the project.
 func (c Config) fromSecret(path resource.Path) bool {
-	if referenceAt(c.Written, path) != nil {
-		return true
-	}
-	return slices.ContainsFunc(provenance.Load(c.Written), func(o provenance.Origin) bool {
-		return o.Secret && len(o.Path) <= len(path) && slices.Equal(o.Path, path[:len(o.Path)])
-	})
+	return referenceAt(c.Written, path) != nil || provenance.FromSecret(provenance.Load(c.Written), path)
 }
 
 // Change is a setting whose value differs between two Configs.
@@ -52,10 +48,10 @@ func (l Layout) Compare(before, after Config) []Change {
 			continue
 		}
 		fromSecret := before.fromSecret(path) || after.fromSecret(path)
-		visible := !fromSecret && mayShow(path, was) && mayShow(path, is)
+		visible := !fromSecret && credential.MayShow(path, was) && credential.MayShow(path, is)
 		changes = append(changes, Change{
 			Path:       path,
-			Credential: isCredential(path, fromSecret) || sameText(withoutCredentials(was), withoutCredentials(is)),
+			Credential: credential.Is(path, fromSecret) || sameText(credential.Strip(was), credential.Strip(is)),
 			Through:    sameReference(before.Written, after.Written, path),
 			Shown:      l.show(path, was, is, visible),
 			Masked:     l.show(path, was, is, false),
@@ -116,8 +112,8 @@ func Moves(changes []Change) bool {
 func (l Layout) Address(resolved resource.Body) string {
 	address := map[string]string{}
 	for name, s := range l.flatten(resolved) {
-		if isAddress(s.path) {
-			address[name] = fmt.Sprint(withoutCredentials(s.value))
+		if credential.IsAddress(s.path) {
+			address[name] = fmt.Sprint(credential.Strip(s.value))
 		}
 	}
 	return fmt.Sprintf("%q", address)
@@ -130,7 +126,7 @@ func (l Layout) Apart(a, b resource.Body) bool {
 	others := l.flatten(b)
 	for name, s := range l.flatten(a) {
 		other, inBoth := others[name]
-		telling := isAddress(s.path) && !hostName.MatchString(nameOf(s.path))
+		telling := credential.IsAddress(s.path) && !credential.IsHost(s.path)
 		if inBoth && telling && !sameText(s.value, other.value) {
 			return true
 		}

@@ -3,6 +3,7 @@ package settings
 import (
 	"maps"
 
+	"github.com/reckon/reckon/internal/credential"
 	"github.com/reckon/reckon/internal/provenance"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -17,25 +18,27 @@ func (l Layout) Pin(config Config) resource.Body {
 	pinned := resource.Body{}
 	for name, s := range l.flatten(config.Resolved) {
 		_, unknown := s.value.(resource.Unknown)
-		if referenceAt(config.Written, s.path) != nil && !unknown && !isCredential(s.path, true) {
+		if referenceAt(config.Written, s.path) != nil && !unknown && !credential.Is(s.path, true) {
 			pinned[name] = resource.NewSecret(s.value)
 		}
 	}
 	return pinned
 }
 
-// Unpin returns the resolved Config with its pinned values put back. A setting whose
-// reference is to be followed is left as it is resolved.
-func (l Layout) Unpin(config Config, pinned resource.Body, followed func(resource.Reference) bool) resource.Body {
-	resolved := config.Resolved
+// Unpin returns the resolved Config with its pinned values put back, and those values. A
+// setting whose reference is to be followed is left as it is resolved.
+func (l Layout) Unpin(config Config, pinned resource.Body, followed func(resource.Reference) bool) (resolved, restored resource.Body) {
+	resolved = config.Resolved
+	restored = resource.Body{}
 	for name, s := range l.flatten(config.Resolved) {
 		reference := referenceAt(config.Written, s.path)
 		value, isPinned := pinned[name]
 		if reference != nil && isPinned && !followed(*reference) {
 			resolved = with(resolved, s.path, value)
+			restored[name] = value
 		}
 	}
-	return resolved
+	return resolved, restored
 }
 
 // WithCredentials returns the recorded Config, resolved, with the credentials of a

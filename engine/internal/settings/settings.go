@@ -2,9 +2,8 @@
 // reaches its target. It does no I/O.
 //
 // A credential may change while the target stays the same. Any other setting may lead
-// to another target, where an object of the same name is someone else's. A provider's
-// schema cannot be trusted to tell the two apart (the AWS provider marks none of its
-// keys as sensitive), so they are told by name and by origin.
+// to another target, where an object of the same name is someone else's. Package
+// credential tells the two apart.
 package settings
 
 import (

@@ -116,6 +116,7 @@ func (s *Surveyor) decide(ctx context.Context, it *planner.Item) (err error) {
 	if it.Action == plan.Replace {
 		return planner.DecideOrder(it)
 	}
+	it.Adds = it.CreateVerdict.Adds
 	it.Note = cmp.Or(it.Note, it.CreateVerdict.Note)
 	return nil
 }

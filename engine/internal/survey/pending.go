@@ -33,7 +33,11 @@ func (s *Surveyor) Pending(ctx context.Context, ops []snapshot.Op, watched []sna
 	}
 	for _, w := range watched {
 		query := &gateway.Query{}
-		if planner.Watchable(s.state, w) {
+		switch {
+		case !planner.Watchable(s.state, w):
+		case w.Object.Identity == "":
+			query = s.lookForLateCreate(ctx, w)
+		default:
 			query, err = s.QueryRecorded(ctx, w.Object, runtimes.Begun)
 			if err != nil {
 				return nil, nil, err
@@ -45,12 +49,37 @@ func (s *Surveyor) Pending(ctx context.Context, ops []snapshot.Op, watched []sna
 	return ofOps, ofWatched, s.gateway.Observe(ctx, asked...)
 }
 
+// lookForLateCreate asks at once about an object with no name. The credentials that it was
+// begun with may have left the stack since, and that must not stop every later run.
+func (s *Surveyor) lookForLateCreate(ctx context.Context, w snapshot.Watched) *gateway.Query {
+	query, err := s.QueryRecorded(ctx, w.Object, runtimes.Begun)
+	if err == nil {
+		err = s.gateway.Observe(ctx, query)
+	}
+	if err != nil {
+		query.Answer.Presence = runtimes.CannotTell
+	}
+	return query
+}
+
 func (s *Surveyor) queryPending(ctx context.Context, op snapshot.Op) (*gateway.Query, error) {
 	intended, err := s.Recorded(ctx, op.Object)
 	if err != nil {
 		return nil, err
 	}
-	return s.QueryAfter(op, intended)
+	query, err := s.QueryAfter(op, intended)
+	query.Probe.LateID = s.lateID(op.Object)
+	return query, err
+}
+
+// lateID returns the id that the input declares for an object which was begun without one.
+func (s *Surveyor) lateID(o resource.Object) string {
+	for _, r := range s.input {
+		if r.Key == o.Key && r.Runtime == o.Runtime && r.Type == o.Type && o.Rules.DeclaredID == "" {
+			return r.Rules.DeclaredID
+		}
+	}
+	return ""
 }
 
 // QueryAfter returns the query that tells what became of op, which intended the given

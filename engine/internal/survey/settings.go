@@ -32,8 +32,10 @@ func (s *Surveyor) asRecorded(layout settings.Layout, o resource.Object, written
 	if err != nil || o.Pinned == nil {
 		return config, err
 	}
-	pinned, err := s.codec.Unmarshal(o.Pinned)
-	config.Resolved = layout.Unpin(config, pinned, func(reference resource.Reference) bool { return s.isManaged(o, reference) })
+	pinned, err := s.codec.Peek(o.Pinned)
+	var restored resource.Body
+	config.Resolved, restored = layout.Unpin(config, pinned, func(reference resource.Reference) bool { return s.isManaged(o, reference) })
+	s.codec.Learn(restored)
 	return config, err
 }
 

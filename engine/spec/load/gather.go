@@ -14,7 +14,6 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/engine/spec/internal/reference"
 	"github.com/reckon/reckon/engine/spec/internal/sops"
-	"github.com/reckon/reckon/engine/spec/internal/specfile"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -38,66 +37,12 @@ func (b *builder) gather(ctx context.Context, p *part) {
 		}
 		documents = append(documents, k.documents...)
 	}
-	for _, doc := range documents {
-		b.gatherDocument(p, doc)
-	}
+	b.gatherDocuments(documentGroup{part: p, source: p.Name}, documents)
 	for _, c := range p.charts {
 		if err := b.render(ctx, p, c); err != nil {
 			b.problems.Addf(c.pos, "", "%v", err)
 		}
 	}
-}
-
-func (b *builder) gatherDocument(p *part, doc parsed) {
-	filled, err := reference.Fill(doc.Value, b.plainSetting)
-	if err != nil {
-		b.problems.Addf(doc.Pos(), "", "%v", err)
-		return
-	}
-	n := doc.With(filled)
-	from := &origin{part: p, dir: doc.dir, store: b.store, inSpec: specfile.Is(n)}
-
-	var objects []*manifest.Object
-	if from.inSpec {
-		s := specfile.Read(n, doc.dir)
-		b.report(s.Problems, s.Warnings)
-		if s.Store != nil {
-			from.store = &reference.Store{Provider: resource.Conceal(s.Store, asideOf(doc.secrets)...), Dir: doc.dir}
-		}
-		objects = s.Objects
-		noteSettingOrigins(objects, doc.Value)
-	} else {
-		objects = manifest.Objects(n)
-	}
-	if doc.secrets != nil {
-		for _, o := range objects {
-			concealDecrypted(o, doc.secrets)
-		}
-	}
-	b.admit(objects, from, p.Name)
-}
-
-// concealDecrypted marks what o holds of the secrets in decrypted documents.
-func concealDecrypted(o *manifest.Object, decrypted []resource.Body) {
-	var sources []resource.Body
-	for _, doc := range decrypted {
-		sources = append(sources, manifest.Map(o.Node.In(doc)))
-	}
-	o.Conceal(sources...)
-	// These are gathered from several places. Those that name the target stay readable.
-	for key, value := range resource.Conceal(o.Config, asideOf(decrypted)...) {
-		if manifest.Map(value) != nil || key == "kubeconfigContent" {
-			o.Config = manifest.Set(o.Config, value, key)
-		}
-	}
-}
-
-// asideOf returns documents as sources whose secrets count by their text alone.
-func asideOf(documents []resource.Body) (sources []resource.Body) {
-	for _, doc := range documents {
-		sources = append(sources, resource.Body{"(another object)": doc})
-	}
-	return sources
 }
 
 func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
@@ -107,6 +52,10 @@ func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 	}
 	r := chart.Release{
 		Name: p.Release, Namespace: cmp.Or(p.Namespace, b.Namespace), Values: manifest.Map(values), Cluster: b.cluster, PostRenderer: p.postRenderer,
+	}
+	r.Release, _ = b.env.Release(c.source)
+	if c.NeedsNoCluster(ctx, r) {
+		r.Cluster = &chart.Cluster{}
 	}
 	r.Release, err = b.releaseOf(ctx, c, r)
 	if err != nil {
@@ -133,6 +82,16 @@ func (b *builder) render(ctx context.Context, p *part, c *openChart) error {
 		b.input.Unsteady = append(b.input.Unsteady, c.source)
 	}
 	b.report(out.Problems, out.Warnings)
+	var specs []parsed
+	for _, rendered := range out.Specs {
+		specs = append(specs, parsed{Node: rendered.Node, dir: absolute("."), secrets: rendered.Marked})
+	}
+	b.gatherDocuments(documentGroup{part: p, source: c.source, release: r.Name}, specs)
+	if len(specs) > 0 {
+		for _, o := range out.Objects {
+			o.Scope = r.Name
+		}
+	}
 	b.admit(out.Objects, &origin{part: p, dir: absolute("."), store: b.store}, c.source)
 	if !slices.Contains(b.env.Idle, c.source) {
 		b.input.Notes = strings.TrimSpace(b.input.Notes + "\n\n" + out.Notes)
@@ -151,7 +110,7 @@ func (b *builder) releaseOf(ctx context.Context, c *openChart, r chart.Release) 
 	if known {
 		return release, nil
 	}
-	revision, err := b.cluster.HelmRevision(ctx, r.Name, r.Namespace)
+	revision, err := r.Cluster.HelmRevision(ctx, r.Name, r.Namespace)
 	if err != nil || revision == 0 {
 		return release, err
 	}

@@ -112,3 +112,9 @@ func (s *source) Load(ctx context.Context, env spec.Env) (*spec.Input, error) {
 // WriteSpec returns resources as the text of a Spec. No secret value is in it:
 // each becomes a reference to an environment variable that a comment names.
 func WriteSpec(resources []spec.Resource) ([]byte, error) { return specfile.Write(resources) }
+
+// WriteSpecWithProviders is like [WriteSpec], and states each provider once, under
+// providers. Settings that give no access, such as a region, are written out.
+func WriteSpecWithProviders(resources []spec.Resource) ([]byte, error) {
+	return specfile.WriteWithProviders(resources)
+}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/reckon/reckon/engine/spec"
-	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/engine/spec/internal/reference"
 	"github.com/reckon/reckon/internal/provenance"
 	"github.com/reckon/reckon/journal/resource"
@@ -15,32 +13,19 @@ import (
 // This file notes where the values of a provider's settings came from, before they are
 // all sealed alike. The engine needs that to tell a credential, and to learn of a new one.
 
-// noteSettingOrigins notes which provider settings of a Spec's objects are made from
-// settings of the project. written is the Spec before those were filled in.
-func noteSettingOrigins(objects []*manifest.Object, written any) {
-	entries, _ := manifest.Get(written, "resources").([]any)
-	if len(entries) != len(objects) { // Some entry is faulty, and the load fails.
-		return
-	}
-	for i, o := range objects {
-		if o.Runtime != spec.Terraform {
-			continue
+// noteSettingOrigins notes which values of a provider's Config are made from settings of
+// the project. written holds them as they were before those were filled in.
+func noteSettingOrigins(config, written resource.Body) resource.Body {
+	var origins []provenance.Origin
+	eachValue(nil, written, func(path resource.Path, value any) {
+		text, _ := value.(string)
+		_, used := resource.Lookup(config, path)
+		parts := reference.SettingParts(text)
+		if used && parts != nil {
+			origins = append(origins, provenance.Origin{Path: path, Parts: parts})
 		}
-		settings := resource.Body{
-			"settings": manifest.Get(entries[i], "extensions", "providerMeta"),
-			"env":      manifest.Get(written, "context"),
-		}
-		var origins []provenance.Origin
-		eachValue(nil, settings, func(path resource.Path, value any) {
-			text, _ := value.(string)
-			_, used := resource.Lookup(o.Config, path)
-			parts := reference.SettingParts(text)
-			if used && parts != nil {
-				origins = append(origins, provenance.Origin{Path: path, Parts: parts})
-			}
-		})
-		o.Config = provenance.Store(o.Config, origins)
-	}
+	})
+	return provenance.Store(config, origins)
 }
 
 // noteSecretOrigins notes which values of a Config came from a secret.

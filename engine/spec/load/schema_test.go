@@ -21,6 +21,7 @@ func TestTheJSONSchemasAreCurrent(t *testing.T) {
 	for name, format := range map[string]any{"spec": specfile.File{}, "reckon": project.File{}} {
 		schema := (&jsonschema.Reflector{Anonymous: true, ExpandedStruct: true}).ReflectFromType(reflect.TypeOf(format))
 		if entry := schema.Definitions["Entry"]; entry != nil {
+			schema.PatternProperties = map[string]*jsonschema.Schema{"^" + specfile.AnchorPrefix: jsonschema.TrueSchema}
 			extensions := entry.Properties.Value("extensions").OneOf[0]
 			extensions.Properties = jsonschema.NewProperties()
 			for _, key := range append(annotation.OwnKeys(), specfile.KusionExtensions["Terraform"]...) {

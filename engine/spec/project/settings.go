@@ -26,6 +26,7 @@ type Settings struct {
 	Context    string            `json:"context,omitempty" jsonschema_description:"The default for --context."`
 	State      string            `json:"state,omitempty" jsonschema_description:"The default for --state: a folder, kube://NAMESPACE, s3://BUCKET/PREFIX or a NATS URL."`
 	Guard      string            `json:"guard,omitempty" jsonschema:"enum=standard,enum=strict" jsonschema_description:"The default for --guard."`
+	StampTags  *bool             `json:"stampTags,omitempty" jsonschema_description:"The default for --stamp-tags."`
 	Config     map[string]any    `json:"config,omitempty" jsonschema_description:"Values that any input reads as ${reckon:config.KEY}."`
 	Secrets    map[string]string `json:"secrets,omitempty" jsonschema_description:"More such values, encrypted by reckon config set --secret."`
 	Recipients []string          `json:"recipients,omitempty" jsonschema_description:"The age public keys that new secrets are encrypted for."`
@@ -69,6 +70,7 @@ func (s *Settings) override(by Settings) {
 	s.Namespace = cmp.Or(by.Namespace, s.Namespace)
 	s.Context = cmp.Or(by.Context, s.Context)
 	s.State = cmp.Or(by.State, s.State)
+	s.StampTags = cmp.Or(by.StampTags, s.StampTags)
 	s.Guard = cmp.Or(by.Guard, s.Guard)
 	for key, value := range by.Config {
 		s.Config[key] = value

@@ -114,6 +114,9 @@ func (s *Server) Reset(ctx context.Context) error {
 func (s *Server) Env() []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + s.URL,
+		// For some calls the SDK puts the account before the endpoint's host. As their
+		// proxy, moto gets those too, and no name is looked up.
+		"HTTP_PROXY=" + s.URL,
 		"AWS_REGION=" + Region,
 		"AWS_ACCESS_KEY_ID=" + AccessKey,
 		"AWS_SECRET_ACCESS_KEY=" + SecretKey,

@@ -40,7 +40,7 @@ func (r Release) functions(ctx context.Context, out *Output) template.FuncMap {
 		}
 	}
 
-	functions := template.FuncMap{}
+	functions := template.FuncMap{"cidrsubnet": cidrSubnet, "cidrhost": cidrHost}
 	for _, name := range append(slices.Clip(byChance), "now") {
 		function := reflect.ValueOf(plain[name])
 		functions[name] = reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {

@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/spec/internal/document"
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
+	"github.com/reckon/reckon/engine/spec/internal/specfile"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -45,6 +46,7 @@ type Release struct {
 // Output is a rendered chart.
 type Output struct {
 	Objects            []*manifest.Object
+	Specs              []Spec
 	Notes              string
 	Problems, Warnings spec.Problems
 	// Unsteady says that the templates drew on chance, on the clock, or on the
@@ -84,6 +86,12 @@ func (c *Chart) Render(ctx context.Context, r Release) (Output, error) {
 			other = Output{} // then everything differs
 		}
 		out.markDiffering(other)
+		out.markSpecs(other)
+	}
+	if len(r.Cluster.secrets) > 0 || resource.Contains[resource.Secret](r.Values) {
+		for i, s := range out.Specs {
+			out.Specs[i].Marked = append(s.Marked, redactor.Conceal(manifest.Map(s.Value)))
+		}
 	}
 	for _, o := range out.Objects {
 		mayHoldSecret := len(r.Cluster.secrets) > 0 || o.Twin != nil
@@ -166,7 +174,11 @@ func (out *Output) add(name, text string) (added []*manifest.Object) {
 	out.Problems = append(out.Problems, file.Problems...)
 	out.Warnings = append(out.Warnings, file.Warnings...)
 	for _, doc := range file.Documents {
-		added = append(added, manifest.Objects(doc)...)
+		if specfile.Is(doc) {
+			out.Specs = append(out.Specs, Spec{Node: doc})
+		} else {
+			added = append(added, manifest.Objects(doc)...)
+		}
 	}
 	out.Objects = append(out.Objects, added...)
 	return added

@@ -18,9 +18,10 @@ import (
 
 // File is the top level of a Spec.
 type File struct {
-	Resources   []Entry        `json:"resources" jsonschema_description:"What should exist."`
-	SecretStore *SecretStore   `json:"secretStore,omitempty" jsonschema:"nullable" jsonschema_description:"Where ref:// references are looked up."`
-	Context     map[string]any `json:"context,omitempty" jsonschema:"nullable" jsonschema_description:"KUBECONFIG_PATH or KUBECONFIG_CONTENT, and environment variables for providers."`
+	Providers   map[string]Provider `json:"providers,omitempty" jsonschema:"nullable" jsonschema_description:"Providers with their settings, which the resources of the same source choose by name."`
+	Resources   []Entry             `json:"resources,omitempty" jsonschema_description:"What should exist."`
+	SecretStore *SecretStore        `json:"secretStore,omitempty" jsonschema:"nullable" jsonschema_description:"Where ref:// references are looked up."`
+	Context     map[string]any      `json:"context,omitempty" jsonschema:"nullable" jsonschema_description:"KUBECONFIG_PATH or KUBECONFIG_CONTENT, and environment variables for providers."`
 }
 
 // Entry is one resource.
@@ -58,7 +59,8 @@ var KusionExtensions = map[string][]string{
 func Is(n document.Node) bool {
 	b := manifest.Map(n.Value)
 	_, hasResources := b["resources"]
-	return hasResources && b["kind"] == nil
+	_, hasProviders := b["providers"]
+	return (hasResources || hasProviders) && b["kind"] == nil
 }
 
 // Spec is what a Spec document declares.
@@ -67,15 +69,35 @@ type Spec struct {
 	// Store is the provider of its secret store, if it has one.
 	Store              resource.Body
 	Problems, Warnings spec.Problems
+	// Written holds the settings and the environment of each provider's resource, as they
+	// were before the project's settings were filled in.
+	Written map[*manifest.Object]resource.Body
 
 	dir     string
 	context resource.Body
+	written any
+	own     map[string]declaration
+	shared  Providers
 }
 
-// Read reads a Spec whose relative paths start from the absolute folder dir.
-func Read(n document.Node, dir string) *Spec {
+// AnchorPrefix starts the top-level keys that are ignored, and so can hold YAML anchors.
+const AnchorPrefix = "x-"
+
+// Read reads a Spec whose relative paths start from the absolute folder dir. written is
+// the document before the project's settings were filled in.
+func Read(n document.Node, written any, dir string, shared Providers) *Spec {
+	fields := maps.Clone(manifest.Map(n.Value))
+	maps.DeleteFunc(fields, func(key string, _ any) bool { return strings.HasPrefix(key, AnchorPrefix) })
 	var f File
-	s := &Spec{dir: dir, Problems: slices.Concat(n.Repeats(), n.Decode(&f))}
+	s := &Spec{
+		Problems: slices.Concat(n.Repeats(), n.With(fields).Decode(&f)),
+		Written:  map[*manifest.Object]resource.Body{},
+		dir:      dir,
+		written:  written,
+		own:      declarationsIn(n, written),
+		shared:   shared,
+	}
+	s.checkProviders()
 	s.context = f.Context
 	if f.SecretStore != nil {
 		s.Store = f.SecretStore.Provider
@@ -165,10 +187,6 @@ func (s *Spec) kubernetes(o *manifest.Object) {
 }
 
 func (s *Spec) terraform(o *manifest.Object) {
-	provider := s.extension(o, extProvider)
-	if provider == "" {
-		s.Problems.Addf(o.Pos, o.ID, `extensions.provider is missing; name the provider and its version, such as "hashicorp/random/3.7.2"`)
-	}
 	o.Type = s.extension(o, extResourceType)
 	if o.Type == "" {
 		parts := strings.Split(o.ID, ":")
@@ -192,7 +210,12 @@ func (s *Spec) terraform(o *manifest.Object) {
 			env[key] = value
 		}
 	}
-	o.Config = resource.Body{"provider": provider, "settings": settings, "env": env}
+	provider := s.providerOf(o)
+	o.Config = resource.Body{"provider": provider.address(), "settings": overlaid(provider.Settings, settings), "env": env}
+	s.Written[o] = resource.Body{
+		"settings": overlaid(provider.written, manifest.Map(o.Extensions.Get(extProviderMeta).In(s.written))),
+		"env":      manifest.Get(s.written, "context"),
+	}
 }
 
 // Resolve makes a path that was written in the folder dir absolute. A reference

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ import (
 	"github.com/reckon/reckon/engine/spec/internal/annotation"
 	"github.com/reckon/reckon/engine/spec/internal/manifest"
 	"github.com/reckon/reckon/engine/spec/internal/reference"
+	"github.com/reckon/reckon/internal/credential"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -24,12 +26,22 @@ import (
 type writer struct {
 	variables map[string]string
 	context   resource.Body
+	// providers is nil if each resource states its provider in full.
+	providers map[string]Provider
 }
 
 // Write returns resources as a Spec. Each secret value becomes a reference to an
 // environment variable, which a comment at the top names.
 func Write(resources []spec.Resource) ([]byte, error) {
-	w := writer{variables: map[string]string{}, context: resource.Body{}}
+	return writer{variables: map[string]string{}, context: resource.Body{}}.write(resources)
+}
+
+// WriteWithProviders is like [Write], and states each provider once, under providers.
+func WriteWithProviders(resources []spec.Resource) ([]byte, error) {
+	return writer{variables: map[string]string{}, context: resource.Body{}, providers: map[string]Provider{}}.write(resources)
+}
+
+func (w writer) write(resources []spec.Resource) ([]byte, error) {
 	entries := make([]yaml.MapSlice, len(resources))
 	for i, r := range resources {
 		var err error
@@ -40,6 +52,9 @@ func Write(resources []spec.Resource) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	file := yaml.MapSlice{{Key: "resources", Value: entries}}
+	if len(w.providers) > 0 {
+		file = slices.Insert(file, 0, yaml.MapItem{Key: "providers", Value: w.providersBlock()})
+	}
 	if len(w.context) > 0 {
 		file = append(file, yaml.MapItem{Key: "context", Value: w.context})
 	}
@@ -66,12 +81,8 @@ func (w writer) entry(r spec.Resource) (yaml.MapSlice, error) {
 	}
 	extensions := annotation.Extensions(r)
 	if r.Runtime == spec.Terraform {
-		extensions[extProvider] = r.Config["provider"]
 		extensions[extResourceType] = r.Type
-		settings := r.Config["settings"]
-		if len(manifest.Map(resource.Reveal(settings))) > 0 {
-			extensions[extProviderMeta] = settings
-		}
+		maps.Copy(extensions, w.providerExtensions(r))
 		for name, value := range manifest.Map(r.Config, "env") {
 			w.context[name] = w.withhold(value, "context", resource.Path{name}, false)
 		}
@@ -91,6 +102,42 @@ func (w writer) entry(r spec.Resource) (yaml.MapSlice, error) {
 		entry = append(entry, yaml.MapItem{Key: "extensions", Value: w.withhold(extensions, r.ID, nil, false)})
 	}
 	return entry, nil
+}
+
+// providerExtensions returns the extensions that give a resource its provider.
+func (w writer) providerExtensions(r spec.Resource) resource.Body {
+	settings := r.Config["settings"]
+	switch {
+	case w.providers != nil:
+		return resource.Body{extProvider: w.declare(r.Config)}
+	case len(manifest.Map(resource.Reveal(settings))) > 0:
+		return resource.Body{extProvider: r.Config["provider"], extProviderMeta: settings}
+	}
+	return resource.Body{extProvider: r.Config["provider"]}
+}
+
+// declare returns the name of a Config's provider, and declares that if it is new.
+func (w writer) declare(config resource.Body) string {
+	source, version := path.Split(manifest.Text(config, "provider"))
+	provider := Provider{Source: path.Clean(source), Version: version, Settings: manifest.Map(credential.Unmask(config), "settings")}
+	name := path.Base(source)
+	for n := 2; w.providers[name].Source != "" && !w.providers[name].same(provider); n++ {
+		name = fmt.Sprintf("%s-%d", path.Base(source), n)
+	}
+	w.providers[name] = provider
+	return name
+}
+
+func (w writer) providersBlock() (block yaml.MapSlice) {
+	for _, name := range slices.Sorted(maps.Keys(w.providers)) {
+		provider := w.providers[name]
+		fields := yaml.MapSlice{{Key: "source", Value: provider.Source}, {Key: "version", Value: provider.Version}}
+		if len(provider.Settings) > 0 {
+			fields = append(fields, yaml.MapItem{Key: "settings", Value: w.withhold(provider.Settings, name, nil, false)})
+		}
+		block = append(block, yaml.MapItem{Key: name, Value: fields})
+	}
+	return block
 }
 
 var (

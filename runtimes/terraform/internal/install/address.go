@@ -13,7 +13,24 @@ import (
 const platform = runtime.GOOS + "_" + runtime.GOARCH
 
 // Address names one version of a provider. Its parts are safe in a path or a URL.
-type Address struct{ Host, Namespace, Name, Version string }
+type Address struct {
+	Host, Namespace, Name, Version string
+	// Hostless says that no host was written. Host is then [TerraformRegistry], by which
+	// stacks know the provider, until an [Installer] has chosen where to get it.
+	Hostless bool
+}
+
+// The two public registries, on which a name means the same provider.
+const (
+	TerraformRegistry = "registry.terraform.io"
+	OpenTofuRegistry  = "registry.opentofu.org"
+)
+
+// at returns the address with another host.
+func (a Address) at(host string) Address {
+	a.Host = host
+	return a
+}
 
 // ParseAddress reads "[host/]namespace/name/version".
 func ParseAddress(text string) (Address, error) {
@@ -32,7 +49,7 @@ func ParseAddress(text string) (Address, error) {
 	if err != nil {
 		return Address{}, fmt.Errorf("the provider %q is not an address (%w); %s", text, err, form)
 	}
-	return Address{Host: source.Hostname.String(), Namespace: source.Namespace, Name: source.Type, Version: version}, nil
+	return Address{Host: source.Hostname.String(), Namespace: source.Namespace, Name: source.Type, Version: version, Hostless: n == 2}, nil
 }
 
 // Source is the address without its version.

@@ -33,7 +33,9 @@ type Installer struct {
 
 // Package is an installed provider.
 type Package struct {
-	Binary string
+	// Address has the host that the package is pinned under.
+	Address Address
+	Binary  string
 	// Hash is the "h1:" hash of its files.
 	Hash string
 
@@ -60,18 +62,20 @@ type offer struct {
 
 // Ensure returns the provider, installing it first if need be. It only reads the lock file.
 func (in Installer) Ensure(ctx context.Context, a Address) (Package, error) {
-	p, err := in.ensure(ctx, a)
+	var p Package
+	pinned, err := readLock(in.LockFile)
+	if err == nil {
+		a = in.chooseHost(ctx, a, pinned)
+		p, err = in.ensure(ctx, a, pinned)
+	}
 	if err != nil {
 		return Package{}, fmt.Errorf("install the provider %s: %w", a, err)
 	}
+	p.Address = a
 	return p, nil
 }
 
-func (in Installer) ensure(ctx context.Context, a Address) (Package, error) {
-	pinned, err := readLock(in.LockFile)
-	if err != nil {
-		return Package{}, err
-	}
+func (in Installer) ensure(ctx context.Context, a Address, pinned lock) (Package, error) {
 	dir, from, err := in.locate(ctx, a, pinned.Providers[a.String()])
 	if err != nil {
 		return Package{}, err
@@ -108,7 +112,7 @@ func (in Installer) locate(ctx context.Context, a Address, pinned pin) (dir stri
 	if data, err := os.ReadFile(dir + ".json"); err == nil && json.Unmarshal(data, &from) == nil && exists(dir) {
 		return dir, from, nil
 	}
-	o, err := in.find(ctx, a)
+	o, err := in.find(ctx, a, pinned)
 	if err != nil {
 		return "", origin{}, err
 	}
@@ -127,9 +131,13 @@ func (in Installer) cacheDir() (string, error) {
 	return filepath.Join(dir, "reckon", "providers"), nil
 }
 
-func (in Installer) find(ctx context.Context, a Address) (offer, error) {
-	web := web{cmp.Or(in.Client, http.DefaultClient)}
+func (in Installer) web() web { return web{cmp.Or(in.Client, http.DefaultClient)} }
+
+func (in Installer) find(ctx context.Context, a Address, pinned pin) (offer, error) {
+	web := in.web()
 	switch {
+	case in.Mirror == "" && a.Hostless && a.Host == TerraformRegistry:
+		return web.fromEitherRegistry(ctx, a, pinned)
 	case in.Mirror == "":
 		return web.fromRegistry(ctx, a)
 	case isURL(in.Mirror):

@@ -130,7 +130,7 @@ func (s *site) ensure() error {
 	if err != nil {
 		return err
 	}
-	return s.Pin(s.address, p)
+	return s.Pin(p)
 }
 
 func TestASignedPackageIsInstalledOnceAndPinned(t *testing.T) {
@@ -176,6 +176,15 @@ func TestAPackageThatFailsACheckNeverEntersTheCache(t *testing.T) {
 
 func TestAKeyThatHasSinceExpiredStillChecksItsReleases(t *testing.T) {
 	s := newSite(t, packet.Config{KeyLifetimeSecs: 60, Time: func() time.Time { return time.Unix(1_600_000_000, 0) }})
+	sums := s.files["/SUMS"]
+	s.files["/SUMS"] = append([]byte("\n"), sums...)
+	wantError(t, s.ensure(), "invalid signature")
+	s.files["/SUMS"] = sums
+	must(t, s.ensure())
+}
+
+func TestAnExpiredSignatureStillChecksItsRelease(t *testing.T) {
+	s := newSite(t, packet.Config{SigLifetimeSecs: 60, Time: func() time.Time { return time.Unix(1_600_000_000, 0) }})
 	sums := s.files["/SUMS"]
 	s.files["/SUMS"] = append([]byte("\n"), sums...)
 	wantError(t, s.ensure(), "invalid signature")

@@ -61,7 +61,8 @@ func readLock(path string) (lock, error) {
 var lockWrites sync.Mutex
 
 // Pin records a package, unless the lock file knows it on this platform.
-func (in Installer) Pin(a Address, installed Package) error {
+func (in Installer) Pin(installed Package) error {
+	a := installed.Address
 	path := in.LockFile
 	lockWrites.Lock()
 	defer lockWrites.Unlock()

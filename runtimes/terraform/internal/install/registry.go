@@ -80,10 +80,11 @@ func (r release) verify(sums, signature []byte) (hashes []string, err error) {
 		}
 		ring = append(ring, entities...)
 	}
-	// A release outlives its key. Expiry is reported only of a signature that is
-	// otherwise good, and the registry still vouches for the key.
+	// A release outlives its key and its signature. Expiry is reported only of a signature
+	// that is otherwise good, and the registry still vouches for the key.
 	_, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(sums), bytes.NewReader(signature), nil)
-	if err != nil && !errors.Is(err, pgperrors.ErrKeyExpired) {
+	expired := errors.Is(err, pgperrors.ErrKeyExpired) || errors.Is(err, pgperrors.ErrSignatureExpired)
+	if err != nil && !expired {
 		return nil, fmt.Errorf("its checksums are not signed by a key that the registry lists: %w", err)
 	}
 	listed := false

@@ -53,6 +53,13 @@ func (p *Process) Configure(ctx context.Context, settings cty.Value) error {
 	return err
 }
 
+// Stop asks the provider to end the calls that it is working on. Each then answers with
+// what it has done so far.
+func (p *Process) Stop(ctx context.Context) error {
+	_, err := p.invoke(ctx, "StopProvider", nil)
+	return err
+}
+
 // Validate has the provider check a configuration, in which values may be unknown.
 func (p *Process) Validate(ctx context.Context, t Type, config cty.Value) error {
 	method := "ValidateDataResourceConfig"
@@ -165,10 +172,18 @@ func (p *Process) Apply(ctx context.Context, t Type, plan Plan) (State, error) {
 	return state, err
 }
 
-// Import returns the bare state that an id stands for. Only a Read of that shows
+// Name is what an object is imported by: its id, or else its identity.
+type Name struct {
+	ID       string
+	Identity cty.Value
+}
+
+// Import returns the bare state that a name stands for. Only a Read of that shows
 // whether the object exists.
-func (p *Process) Import(ctx context.Context, t Type, id string) (State, error) {
-	reply, err := p.call(ctx, "ImportResourceState", fields{"type_name": t.Name, "id": id, "client_capabilities": capabilities})
+func (p *Process) Import(ctx context.Context, t Type, name Name) (State, error) {
+	reply, err := p.call(ctx, "ImportResourceState", fields{
+		"type_name": t.Name, "id": name.ID, "identity": State{Identity: name.Identity}.identity(t), "client_capabilities": capabilities,
+	})
 	if err != nil {
 		return State{}, err
 	}

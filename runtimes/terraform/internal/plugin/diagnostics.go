@@ -57,9 +57,11 @@ func (p *Process) call(ctx context.Context, method string, request fields) (mess
 }
 
 // failure returns the errors in an answer as [Diagnostics], and hands on its warnings.
-func (m message) failure(ctx context.Context) error {
+func (m message) failure(ctx context.Context) error { return m.failureIn(ctx, "diagnostics") }
+
+func (m message) failureIn(ctx context.Context, field string) error {
 	var failures Diagnostics
-	for said := range m.list("diagnostics") {
+	for said := range m.list(field) {
 		d := Diagnostic{Path: readPath(said.child("attribute")), Summary: said.get("summary").String(), Detail: said.get("detail").String()}
 		if said.get("severity").Enum() != severityWarning {
 			failures = append(failures, d)

@@ -36,6 +36,7 @@ var protocols = map[int]*protocol{
 		"ValidateResourceConfig":     "ValidateResourceTypeConfig",
 		"ValidateDataResourceConfig": "ValidateDataSourceConfig",
 		"ConfigureProvider":          "Configure",
+		"StopProvider":               "Stop",
 	}},
 }
 

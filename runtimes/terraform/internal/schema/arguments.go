@@ -19,11 +19,21 @@ func (b *Block) Arguments(state resource.Body, tidy bool) resource.Body {
 		case tidy && f.dispensable(v):
 		case f.Nested != nil:
 			out[name] = f.eachObject(v, func(object resource.Body) resource.Body { return f.Nested.Arguments(object, tidy) })
+		case tidy && listsMaps(f.Type) && f.Type.ElementType().IsObjectType():
+			out[name] = f.eachObject(v, withoutBlanks)
 		default:
 			out[name] = v
 		}
 	}
 	return out
+}
+
+// withoutBlanks returns an object without what an older provider has filled in for the
+// fields that were left out. It would refuse those as arguments.
+func withoutBlanks(object resource.Body) resource.Body {
+	object = maps.Clone(object)
+	maps.DeleteFunc(object, func(_ string, v any) bool { return v == nil || empty(v) })
+	return object
 }
 
 func empty(v any) bool {
