@@ -77,8 +77,8 @@ type CreateChecker interface {
 // CreateTracer is a runtime that learns what a create made only when the call returns, and
 // that can find it after a crash from what it noted beforehand.
 type CreateTracer interface {
-	// Trace is called just before a create is journaled, and writes nothing. The trail that
-	// it returns, which may be nil, is journaled with the create. It comes back as the
+	// Trace is called just before a Traceable create is journaled, and writes nothing. The
+	// trail that it returns, which may be nil, is journaled with the create. It comes back as the
 	// Private of the change that is applied, and of any Begun probe. A stack that has had a
 	// trail needs format 3.
 	Trace(ctx context.Context, c Change) (trail resource.Body)

@@ -201,6 +201,8 @@ type Verdict struct {
 	CreateFirst bool
 	// Identity is a name made up for a create, which is journaled before the call.
 	Identity string
+	// Traceable asks for a [CreateTracer]'s Trace to be called before the create.
+	Traceable bool
 	// Managers says who owns the live value of a changed field, by path.
 	Managers map[string]string
 	// Loses is the data that a Write destroys, if it destroys any.

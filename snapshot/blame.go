@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -20,7 +21,7 @@ type Origin struct {
 	Time  time.Time     `json:"time,omitzero"`
 	Actor journal.Actor `json:"actor,omitzero"`
 	// Drift is set if a refresh has since found another value in the target. An element that
-	// has joined a set there is listed too, with no value and no run.
+	// has joined a set there is listed too, with the run that saw it and no actor.
 	Drift *resource.FieldChange `json:"drift,omitempty"`
 }
 
@@ -66,11 +67,11 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 			}
 		}
 	}
-	drifted, err := h.driftedFields(ctx, s, o)
+	drift, err := h.driftOf(ctx, s, o)
 	if err != nil {
 		return nil, err
 	}
-	drifted, joined := placeDrift(drifted, body, o.Shape)
+	drifted, joined := placeDrift(drift.Diff, body, o.Shape)
 	origins := []Origin{}
 	shownFields := fieldsIn(shown, o.Shape)
 	for i, f := range fieldsIn(body, o.Shape) {
@@ -81,23 +82,25 @@ func (h *History) Blame(ctx context.Context, s *State, key resource.Key, reveal 
 		origins = append(origins, origin)
 	}
 	for _, change := range joined {
-		origins = append(origins, Origin{Path: change.Path, Drift: &change})
+		origin := Origin{Path: change.Path, Run: drift.Run, Seq: drift.Seq, Time: drift.Time, Drift: &change}
+		_ = json.Unmarshal(change.After, &origin.Value) // One that has left has no value.
+		origins = append(origins, origin)
 	}
 	return origins, nil
 }
 
-// driftedFields returns the fields of o that a refresh found changed.
-func (h *History) driftedFields(ctx context.Context, s *State, o resource.Object) ([]resource.FieldChange, error) {
+// driftOf returns what a refresh found changed in o.
+func (h *History) driftOf(ctx context.Context, s *State, o resource.Object) (Drift, error) {
 	if !o.Unverified {
-		return nil, nil
+		return Drift{}, nil
 	}
 	drifts, err := h.Drift(ctx, s)
 	for _, drift := range drifts {
 		if drift.Key == o.Key {
-			return drift.Diff, nil
+			return drift, nil
 		}
 	}
-	return nil, err
+	return Drift{}, err
 }
 
 // versions replays the stretch that ends with the change at seq. It returns the

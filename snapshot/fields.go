@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -66,9 +65,7 @@ func placeDrift(drift []resource.FieldChange, inputs resource.Body, shape resour
 		}
 		written, _ := resource.Lookup(inputs, set)
 		elements, _ := written.([]any)
-		var gone any
-		_ = json.Unmarshal(change.Before, &gone) // An element that joined has no such side.
-		i := slices.IndexFunc(elements, func(element any) bool { return gone != nil && describes(element, gone, set, shape) })
+		i := shape.IndexOf(set, elements, change.Before)
 		if i < 0 {
 			apart = append(apart, change)
 			continue
@@ -77,21 +74,6 @@ func placeDrift(drift []resource.FieldChange, inputs resource.Body, shape resour
 		placed = append(placed, change)
 	}
 	return placed, apart
-}
-
-// describes reports whether all that an element of the inputs states is true of one of the
-// outputs, which may have more fields.
-func describes(written, live any, set resource.Path, shape resource.Shape) bool {
-	stated, isMap := written.(map[string]any)
-	all, _ := live.(map[string]any)
-	if isMap {
-		relevant := map[string]any{}
-		for name := range stated {
-			relevant[name] = all[name]
-		}
-		live = relevant
-	}
-	return shape.Content(set, written) == shape.Content(set, live)
 }
 
 // changeAt returns the change to a field or to something that holds it, or nil.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reckon/reckon/events"
@@ -77,4 +78,21 @@ imported   web
 Run 2: apply of stack shop
 adopted    web
 `)
+}
+
+func TestPipedOutputSaysWhatItIsStillWaitingFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		d := New(&out, Live)
+		stop := d.Remind(10 * time.Second)
+		step := journal.Step{Verb: journal.Create, Key: "db"}
+		d.Show(events.Event{Time: time.Now(), Data: events.StepStarted{Step: step}})
+		time.Sleep(25 * time.Second)
+		d.Show(events.Event{Time: time.Now(), Data: events.StepFinished{Step: step}})
+		time.Sleep(time.Minute)
+		stop()
+		if strings.Count(out.String(), "still") != 2 || !strings.Contains(out.String(), "still creating db, after 20s") {
+			t.Errorf("it printed:\n%s", &out)
+		}
+	})
 }

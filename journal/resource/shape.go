@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,7 +66,7 @@ func (s Shape) Content(path Path, value any) string {
 		var fields []string
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			// Older providers fill what an element leaves out with false or 0.
-			unset := isBlank(value[key]) || Equal(value[key], false) || Equal(value[key], 0)
+			unset := isBlank(value[key]) || Equal(value[key], false) || Equal(value[key], 0) || Equal(value[key], json.Number("0"))
 			if !s.Loose || !unset {
 				fields = append(fields, strconv.Quote(key)+":"+s.Content(append(slices.Clip(path), key), value[key]))
 			}
@@ -147,4 +149,27 @@ func (s Shape) SetOf(change FieldChange) (Path, bool) {
 	}
 	set := path[:len(path)-1]
 	return set, bracketSegment.MatchString(path[len(set)]) && s.IsSet(set)
+}
+
+// IndexOf returns which element of a set, as an input wrote it, stands for one side of a
+// change, or -1. The target may have added fields to that.
+func (s Shape) IndexOf(set Path, written []any, side json.RawMessage) int {
+	var live any
+	decoder := json.NewDecoder(bytes.NewReader(side))
+	decoder.UseNumber()
+	if decoder.Decode(&live) != nil {
+		return -1
+	}
+	return slices.IndexFunc(written, func(element any) bool {
+		stated, isMap := element.(map[string]any)
+		if !isMap {
+			return s.Content(set, element) == s.Content(set, live)
+		}
+		all, _ := live.(map[string]any)
+		relevant := map[string]any{}
+		for name := range stated {
+			relevant[name] = all[name]
+		}
+		return s.Content(set, stated) == s.Content(set, relevant)
+	})
 }

@@ -93,6 +93,7 @@ func (k kind) searchByID(ctx context.Context, o runtimes.Instance, id string, ma
 			return question(o, "the object with its declared id is not the one that was being made"), nil
 		}
 	}
+	k.claim(state, o.Stamp)
 	return k.live(state, o.Inputs, nil)
 }
 

@@ -53,7 +53,7 @@ func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (_ runtimes.Verdi
 func (k kind) verdict(c runtimes.Change, plan plugin.Plan) runtimes.Verdict {
 	if c.Old == nil {
 		outputs := k.outputs(plan.Planned.Value, c.New.Inputs, nil)
-		return runtimes.Verdict{Action: runtimes.Write, Outputs: outputs, Adds: schema.Added(outputs, c.New.Inputs)}
+		return runtimes.Verdict{Action: runtimes.Write, Outputs: outputs, Adds: schema.Added(outputs, c.New.Inputs), Traceable: k.needsTrail(c.New)}
 	}
 	v := runtimes.Verdict{Action: runtimes.None, Outputs: k.outputs(plan.Planned.Value, c.New.Inputs, c.Old.Outputs)}
 	if plan.Idle() {

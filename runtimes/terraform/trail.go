@@ -46,6 +46,12 @@ func readTrail(private resource.Body) (t trail) {
 	return t
 }
 
+// needsTrail reports whether a trail could find the create, and nothing simpler does. A type
+// with no identity can be neither imported by one nor listed.
+func (k kind) needsTrail(o runtimes.Instance) bool {
+	return k.Identity != nil && !k.provider.stateOnly() && o.Rules.DeclaredID == ""
+}
+
 // Trace implements [runtimes.CreateTracer]. A look that fails only rules that way out, since
 // a user who may create an object need not be allowed to search for it.
 func (r *runtime) Trace(ctx context.Context, c runtimes.Change) resource.Body {
@@ -55,10 +61,6 @@ func (r *runtime) Trace(ctx context.Context, c runtimes.Change) resource.Body {
 		return nil
 	}
 	defer k.release()
-	needsNone := k.provider.stateOnly() || c.New.Rules.DeclaredID != ""
-	if needsNone || k.Identity == nil {
-		return nil
-	}
 	plan, err := k.planFor(ctx, c)
 	if err != nil {
 		return nil

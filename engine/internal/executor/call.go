@@ -54,7 +54,7 @@ func (c caller) write(verb journal.Verb, o resource.Object, old *runtimes.Instan
 	change := runtimes.Change{Old: old, New: it.New, Seed: it.Seed}
 	set := bodies.Of(it)
 	var err error
-	if verb == journal.Create && c.run.Gateway.Traces(it.Runtime) {
+	if verb == journal.Create && it.CreateVerdict.Traceable {
 		change.New.Private = c.trace(change)
 		o.Private, err = c.run.Codec.Digest(change.New.Private)
 		if err != nil {

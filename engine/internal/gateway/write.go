@@ -40,12 +40,6 @@ func (g *Gateway) Apply(ctx, retrying context.Context, name string, change runti
 	return Outcome{Observed: observed, Uncertain: uncertain, Err: err}
 }
 
-// Traces reports whether a runtime notes anything before a create.
-func (g *Gateway) Traces(name string) bool {
-	_, ok := optional[runtimes.CreateTracer](g, name)
-	return ok
-}
-
 // Trace returns what will let a runtime find the result of a create, or nil.
 func (g *Gateway) Trace(ctx context.Context, name string, change runtimes.Change) (trail resource.Body) {
 	if tracer, ok := optional[runtimes.CreateTracer](g, name); ok {

@@ -31,6 +31,7 @@ func Drifted(it *Item, recorded resource.Body) (paths []string) {
 
 	for _, c := range it.Diff {
 		wasMoved := slices.ContainsFunc(moved, func(m resource.FieldChange) bool { return undoes(shape, c, m) })
+		wasMoved = wasMoved || it.Object.Unverified && restoresSet(shape, c, it.Existing.Inputs)
 		if !c.Unknown && (wasMoved || allDrift) {
 			paths = append(paths, c.Path)
 		}
@@ -46,4 +47,19 @@ func undoes(shape resource.Shape, planned, moved resource.FieldChange) bool {
 		return planned.Within(moved.Path)
 	}
 	return moved.Within(set.String()) && bytes.Equal(planned.Before, moved.After) && bytes.Equal(planned.After, moved.Before)
+}
+
+// restoresSet reports whether a change removes an element that the earlier inputs never
+// had, or adds one that they did have.
+func restoresSet(shape resource.Shape, c resource.FieldChange, earlier resource.Body) bool {
+	set, inSet := shape.SetOf(c)
+	written, _ := resource.Lookup(earlier, set)
+	elements, isList := written.([]any)
+	switch {
+	case !inSet || !isList || c.Secret:
+		return false
+	case c.Before != nil:
+		return shape.IndexOf(set, elements, c.Before) < 0
+	}
+	return shape.IndexOf(set, elements, c.After) >= 0
 }

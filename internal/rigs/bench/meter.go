@@ -8,6 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/reckon/reckon/internal/rigs/testenv"
@@ -20,6 +23,8 @@ const meterHelper = "helper-meter"
 type usage struct {
 	Wall, CPU time.Duration
 	PeakBytes int64
+	// OwnPeakBytes leaves the children out. It is sampled, and only Linux tells it.
+	OwnPeakBytes int64
 }
 
 // measure runs a command through the meter. Linux starts a child's peak memory
@@ -41,13 +46,33 @@ func meter(ctx context.Context, command []string) error {
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	var ownPeak atomic.Int64
+	go sampleOwnPeak(cmd.Process.Pid, &ownPeak)
+	if err := cmd.Wait(); err != nil {
 		return err
 	}
 	state := cmd.ProcessState
 	return json.NewEncoder(os.Stdout).Encode(usage{
-		Wall: time.Since(start), CPU: state.UserTime() + state.SystemTime(), PeakBytes: peakBytes(state),
+		Wall: time.Since(start), CPU: state.UserTime() + state.SystemTime(), PeakBytes: peakBytes(state), OwnPeakBytes: ownPeak.Load(),
 	})
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// sampleOwnPeak keeps the peak memory of a process up to date until that has ended.
+func sampleOwnPeak(pid int, peak *atomic.Int64) {
+	for range time.Tick(25 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		match := highWaterMark.FindSubmatch(status)
+		if match == nil {
+			return
+		}
+		kilobytes, _ := strconv.ParseInt(string(match[1]), 10, 64) // They are all digits.
+		peak.Store(kilobytes * 1024)
+	}
 }
 
 // output runs a program at the site, untimed, and returns what it prints.

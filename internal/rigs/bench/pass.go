@@ -202,7 +202,10 @@ func (b *bench) runStep(ctx context.Context, at *site, st step) (total usage, er
 		if err != nil {
 			return total, err
 		}
-		total = usage{Wall: total.Wall + used.Wall, CPU: total.CPU + used.CPU, PeakBytes: max(total.PeakBytes, used.PeakBytes)}
+		total.Wall += used.Wall
+		total.CPU += used.CPU
+		total.PeakBytes = max(total.PeakBytes, used.PeakBytes)
+		total.OwnPeakBytes = max(total.OwnPeakBytes, used.OwnPeakBytes)
 	}
 	return total, st.check(ctx)
 }

@@ -54,6 +54,10 @@ func table(results []*result) string {
 	out.WriteString("| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |\n")
 	for _, benchCase := range base.cases {
 		for _, r := range results {
+			hasNoSuchCase := r.failure == nil && len(r.samples[benchCase]) == 0
+			if hasNoSuchCase {
+				continue
+			}
 			cells := r.cells(benchCase, base.samples[benchCase])
 			fmt.Fprintf(&out, "| %s | %s | %s |\n", benchCase, r.name, strings.Join(cells, " | "))
 		}
@@ -84,7 +88,17 @@ func (r *result) cells(benchCase string, base []usage) []string {
 		seconds(slices.MinFunc(samples, byWall).Wall) + "–" + seconds(slices.MaxFunc(samples, byWall).Wall),
 		ratio,
 		fmt.Sprintf("%.2f", median(samples, func(u usage) float64 { return u.CPU.Seconds() })),
-		strconv.FormatInt(median(samples, func(u usage) int64 { return u.PeakBytes })/1e6, 10),
+		peakMemory(samples),
 		requests,
 	}
+}
+
+// peakMemory gives the largest process, and beside it the tool's own where a child dwarfs it.
+func peakMemory(samples []usage) string {
+	largest := median(samples, func(u usage) int64 { return u.PeakBytes }) / 1e6
+	own := median(samples, func(u usage) int64 { return u.OwnPeakBytes }) / 1e6
+	if own > 0 && largest > own+100 {
+		return fmt.Sprintf("%d (%d its own)", largest, own)
+	}
+	return strconv.FormatInt(largest, 10)
 }

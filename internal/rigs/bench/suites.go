@@ -77,6 +77,7 @@ var suites = []struct {
 	{"scale", (*bench).scaleSuite},
 	{"app", (*bench).appSuite},
 	{"provider", (*bench).providerSuite},
+	{"aws", (*bench).awsSuite},
 	{"history", (*bench).historySuite},
 }
 

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/reckon/reckon/internal/rigs/testenv"
@@ -50,21 +51,23 @@ provider_installation {
 // Project is a folder in which "tofu init" has run.
 type Project struct {
 	Dir string
+	// Env is the whole environment of its commands.
+	Env []string
 
 	program string
-	env     []string
 }
 
 // Start is [Init] for a test, in a folder of its own.
-func Start(tb testing.TB, moto *testmoto.Server, resources string) *Project {
+func Start(tb testing.TB, cloud []string, resources string) *Project {
 	tb.Helper()
-	project, err := Init(tb.Context(), tb.TempDir(), moto, resources)
+	project, err := Init(tb.Context(), tb.TempDir(), cloud, resources)
 	testenv.Check(tb, err)
 	return project
 }
 
-// Init makes a project in dir. resources is HCL with no provider block, such as [AWS].
-func Init(ctx context.Context, dir string, moto *testmoto.Server, resources string) (*Project, error) {
+// Init makes a project in dir. cloud is the environment that leads to moto, and resources is
+// HCL with no provider block, such as [AWS].
+func Init(ctx context.Context, dir string, cloud []string, resources string) (*Project, error) {
 	program, err := testenv.Find("tofu")
 	if err != nil {
 		return nil, err
@@ -83,8 +86,8 @@ func Init(ctx context.Context, dir string, moto *testmoto.Server, resources stri
 			return nil, err
 		}
 	}
-	env := append(moto.Env(), "HOME="+dir, "TF_CLI_CONFIG_FILE="+filepath.Join(dir, "tofurc"), "TF_INPUT=0", "TF_CLI_ARGS=-no-color")
-	project := &Project{Dir: dir, program: program, env: env}
+	env := append(slices.Clip(cloud), "HOME="+dir, "TF_CLI_CONFIG_FILE="+filepath.Join(dir, "tofurc"), "TF_INPUT=0", "TF_CLI_ARGS=-no-color")
+	project := &Project{Dir: dir, program: program, Env: env}
 	output, err := project.Command(ctx, "init").CombinedOutput()
 	if err != nil {
 		return nil, fmt.Errorf("tofu init: %w\n%s", err, output)
@@ -96,7 +99,7 @@ func Init(ctx context.Context, dir string, moto *testmoto.Server, resources stri
 func (p *Project) Command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, p.program, args...)
 	command.Dir = p.Dir
-	command.Env = p.env
+	command.Env = p.Env
 	testenv.DieWithParent(command)
 	return command
 }

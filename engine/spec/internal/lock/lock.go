@@ -4,10 +4,14 @@
 // A pin belongs to a request: a chart, its repository and the range that was asked
 // for. So sources and stacks that ask for the same thing get the same version, and
 // editing a range makes a new request.
+//
+// The pins of providers are in the same file, and are kept as they are. A file that has any
+// is written as JSON, which is all that an older build can read them from.
 package lock
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,14 +49,23 @@ type Pin struct {
 }
 
 type content struct {
-	Version int64 `json:"version" yaml:"version"`
-	Charts  []Pin `json:"charts" yaml:"charts"`
+	Version      int64 `json:"version" yaml:"version"`
+	Charts       []Pin `json:"charts" yaml:"charts"`
+	ProviderPins `yaml:"-"`
+}
+
+// ProviderPins is the part of the file that belongs to the providers' installer.
+type ProviderPins struct {
+	Format    int64          `json:"format"`
+	Providers map[string]any `json:"providers"`
 }
 
 // File is a lock file. It need not exist yet.
 type File struct {
 	Path string
 	Pins []Pin
+
+	others ProviderPins
 }
 
 var digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
@@ -85,6 +98,7 @@ func Open(path string) (*File, error) {
 			}
 		}
 		f.Pins = append(f.Pins, c.Charts...)
+		f.others = c.ProviderPins
 	}
 	if problems != nil {
 		problems[0].Message += fmt.Sprintf("; mend %s, or remove it and run: reckon update", FileName)
@@ -109,12 +123,22 @@ func (f *File) Set(pin Pin) {
 	f.Pins = append(f.Pins, pin)
 }
 
+func (f *File) encode() ([]byte, error) {
+	c := content{Version: formatVersion, Charts: f.Pins, ProviderPins: f.others}
+	if c.Providers != nil {
+		text, err := json.MarshalIndent(c, "", "  ")
+		return append(text, '\n'), err
+	}
+	text, err := yaml.Marshal(c)
+	return append([]byte(heading), text...), err
+}
+
 // Save writes the file in one step, so that no reader sees half of it.
 func (f *File) Save() error {
 	slices.SortFunc(f.Pins, func(a, b Pin) int {
 		return cmp.Or(cmp.Compare(a.Chart, b.Chart), cmp.Compare(a.Repo, b.Repo), cmp.Compare(a.Range, b.Range))
 	})
-	text, err := yaml.Marshal(content{Version: formatVersion, Charts: f.Pins})
+	text, err := f.encode()
 	if err != nil {
 		return err
 	}
@@ -124,7 +148,7 @@ func (f *File) Save() error {
 		return err
 	}
 	defer os.Remove(temporary.Name())
-	_, err = temporary.WriteString(heading + string(text))
+	_, err = temporary.Write(text)
 	if err := errors.Join(err, temporary.Chmod(0o644), temporary.Close()); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,12 +8,18 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"sigs.k8s.io/yaml"
 )
 
 const lockFormat = 1
 
 // lock is the content of a lock file.
 type lock struct {
+	// Version and Charts are the pins of the project's charts, which are kept as they are.
+	Version json.RawMessage `json:"version,omitempty"`
+	Charts  json.RawMessage `json:"charts,omitempty"`
+
 	Format int `json:"format"`
 	// Providers is keyed by address and version.
 	Providers map[string]pin `json:"providers"`
@@ -46,7 +51,7 @@ func readLock(path string) (lock, error) {
 		return l, nil
 	}
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &l)
+		err = yaml.Unmarshal(data, &l) // A file that pins only charts is YAML.
 	}
 	switch {
 	case l.Format > lockFormat:
