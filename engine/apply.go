@@ -14,6 +14,8 @@ var (
 	ErrFailed    = errors.New("failed")
 	ErrInDoubt   = errors.New("has steps in doubt")
 	ErrCancelled = errors.New("was cancelled")
+	// ErrHandedOver is that of a run that was stopped under [Options.HandOver].
+	ErrHandedOver = errors.New("was left for another process to finish")
 )
 
 // ErrStale refuses a plan that no longer fits the stack or its targets.
@@ -36,10 +38,13 @@ type Result struct {
 	Rollback *Result `json:"rollback,omitempty"`
 }
 
-func (r Result) err() error {
+// Err returns the error of a run with this result, or nil.
+func (r Result) Err() error {
 	switch r.Result {
-	case journal.Succeeded:
+	case journal.Succeeded, journal.Detached:
 		return nil
+	case journal.Interrupted:
+		return fmt.Errorf("run %d %w", r.Run, ErrHandedOver)
 	case journal.InDoubt:
 		return fmt.Errorf("run %d %w", r.Run, ErrInDoubt)
 	case journal.Cancelled:
@@ -65,7 +70,7 @@ func (s *Stack) Apply(ctx context.Context, p *Plan) (Result, error) {
 		return Result{Command: p.Command, Result: journal.Succeeded}, nil
 	}
 	result, err := p.run(ctx)
-	if p.session.options.RollbackOnFailure {
+	if p.session.options.RollbackOnFailure && !p.detached {
 		return s.undoAfter(ctx, p, result, err)
 	}
 	return result, err

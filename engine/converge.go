@@ -95,6 +95,7 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	p.seeds = planner.NewSeeds(state, s.stack.id, hookEvents.Series)
 	resources, variants := planner.SplitVariants(state, g.resources, hookEvents)
 	p.items = g.items(resources, state, selection, hookEvents)
+	s.holdUnreachable(state, p.items, hookEvents)
 	matcher := planner.NewMatcher(state, p.items, s.matching(g, surveyor))
 	if err := surveyor.Wanted(ctx, p.items, matcher, p.seeds); err != nil {
 		return withOtherFaults(ctx, surveyor, p.items, err)
@@ -104,6 +105,10 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	}
 	p.items = variants.Join(state, p.items, hookEvents)
 	p.items = planner.Hooks(state, p.items, hookEvents)
+	left, err := s.confine(p, state)
+	if err != nil {
+		return err
+	}
 
 	ordering := planner.Ordering{NoWait: s.options.NoWait, Destroying: g.command == journal.DestroyRun}
 	if g.command != journal.TestRun {
@@ -129,6 +134,7 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 		return err
 	}
 	p.Steps = p.schedule.Steps()
+	s.noteLeftSteps(p, left)
 	conflicts := planner.Conflicts(p.items)
 	if len(conflicts) > 0 {
 		return &ConflictError{Problems: s.reporter.RedactProblems(conflicts), Command: g.command, Steps: p.Steps}
@@ -183,7 +189,7 @@ func (s *session) selection(command journal.RunKind, resources []*link.Resource)
 	}
 	last := s.stack.state.LastRun()
 	interrupted := last.Result == journal.Running || last.Result == journal.Cancelled
-	if interrupted && last.Command == command && command != journal.RefreshRun {
+	if interrupted && last.Command == command && command != journal.RefreshRun || s.resuming != nil {
 		targets.Missed = func(err error) {
 			s.reporter.Warn("", fmt.Sprintf("%v; run %d may have removed it", err, last.Number))
 		}

@@ -55,11 +55,17 @@ func (s *session) addRemovals(ctx context.Context, p *Plan, surveyor *survey.Sur
 		p.goal.undo.noteOwnership(state, p.items)
 	}
 
+	limits := s.limits()
+	if limits != nil {
+		limits.NoteRemovals(p.items)
+	}
+
 	guard := planner.NewGuard(state, planner.Consent{
 		Rollback:    p.goal.command == journal.RollbackRun,
-		Unreviewed:  p.goal.undo != nil,
+		Unreviewed:  p.goal.undo != nil || limits != nil,
+		Resumed:     limits != nil,
 		Strict:      s.options.Guard == StrictGuard,
-		AllowDelete: s.options.AllowDelete,
+		AllowDelete: s.options.AllowDelete || p.goal.command == journal.DestroyRun,
 	})
 	var problems spec.Problems
 	p.items, problems = guard.Rule(p.items)

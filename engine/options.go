@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/engine/policy"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/sign"
 )
 
 // What a zero option stands for.
@@ -85,6 +86,19 @@ type Options struct {
 	RetryFor time.Duration
 	// Stop, once closed, starts nothing new and lets the calls in flight finish.
 	Stop <-chan struct{}
+	// HandOver has a run that is stopped leave its work to whoever resumes it, instead of
+	// being cancelled.
+	HandOver bool
+
+	// Elsewhere says that this may be another machine than the one that applied the stack. A
+	// refresh then passes over the files and commands whose folder is not here.
+	Elsewhere bool
+	// Signers, if it is not nil, has a resume or a refresh act only on what one of them has
+	// signed. Otherwise it fails with an [UntrustedError].
+	Signers *sign.Signers
+	// Runtime holds the options that the program has given its runtimes, by name. A run
+	// journals them, so that whoever resumes it can give the same.
+	Runtime map[string][]string
 }
 
 // A run has defaultSlots for its calls. A call that a crash could leave in doubt takes
@@ -128,6 +142,7 @@ func (o Options) forExecutor(command journal.RunKind) executor.Options {
 		Timeout:         o.Timeout,
 		ResourceTimeout: o.resourceTimeout(),
 		Stop:            o.Stop,
+		HandOver:        o.HandOver,
 	}
 	if o.Parallel > 0 {
 		options.UnnamedSlots = 1

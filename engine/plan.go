@@ -21,6 +21,10 @@ type Plan struct {
 	Command journal.RunKind `json:"command"`
 	// Restores is the run that a rollback goes back to.
 	Restores int `json:"restores,omitempty"`
+	// Resumes is the run whose work the plan goes on with. Approved says that it stays within
+	// what was approved for that run, and so needs no review.
+	Resumes  int  `json:"resumes,omitempty"`
+	Approved bool `json:"approved,omitempty"`
 	// Charts lists the sources whose charts the plan adds, removes or moves to another version.
 	Charts []ChartChange `json:"charts,omitempty"`
 	// Steps are in an order in which they could be carried out.
@@ -47,6 +51,11 @@ type Plan struct {
 	seeds    planner.Seeds
 	// kept lists the deletes and replacements that are left for a later run.
 	kept []planner.Kept
+	// left lists all that a resume leaves undone.
+	left []journal.Hold
+	// detached says that the run is to end after its start, and failure why it is to fail at once.
+	detached bool
+	failure  error
 	// record journals the steps of a plan that makes no call, and so has no schedule.
 	record func(*recorder.Recorder)
 }
@@ -96,26 +105,30 @@ func (s *Stack) PlanDestroy(ctx context.Context, options Options) (*Plan, error)
 		if err := sess.checkSources(s.state); err != nil {
 			return nil, err
 		}
-		g := goal{command: journal.DestroyRun}
-		targeted := len(options.Targets) > 0 || len(options.Exclude) > 0
-		if targeted {
-			return sess.converge(ctx, g)
-		}
-		if len(options.Sources) > 0 {
-			return sess.planDestroySources(ctx)
-		}
-		before, _ := s.state.Rollout()
-		rollout := planner.NextRollout(s.state, destroyed, before.Fingerprint == destroyed)
-		g.rollout = &rollout
-		if !rollout.Converged {
-			hooks, err := sess.hooksOn(resource.Delete)
-			if err != nil {
-				return nil, err
-			}
-			g.resources = hooks
-		}
-		return sess.converge(ctx, g)
+		return sess.planDestroy(ctx)
 	})
+}
+
+func (s *session) planDestroy(ctx context.Context) (*Plan, error) {
+	g := goal{command: journal.DestroyRun}
+	targeted := len(s.options.Targets) > 0 || len(s.options.Exclude) > 0
+	if targeted {
+		return s.converge(ctx, g)
+	}
+	if len(s.options.Sources) > 0 {
+		return s.planDestroySources(ctx)
+	}
+	before, _ := s.stack.state.Rollout()
+	rollout := planner.NextRollout(s.stack.state, destroyed, before.Fingerprint == destroyed)
+	g.rollout = &rollout
+	if !rollout.Converged {
+		hooks, err := s.hooksOn(resource.Delete)
+		if err != nil {
+			return nil, err
+		}
+		g.resources = hooks
+	}
+	return s.converge(ctx, g)
 }
 
 // PlanTest works out how to run the test hooks of the stack's latest input.
@@ -147,6 +160,9 @@ func (s *session) hooksOn(occasion resource.Occasion) ([]*link.Resource, error) 
 
 // plan runs build in a new session, and completes what it returns.
 func (s *Stack) plan(options Options, build func(*session) (*Plan, error)) (*Plan, error) {
+	if err := s.checkSignKey(); err != nil {
+		return nil, err
+	}
 	sess, err := s.newSession(options)
 	if err != nil {
 		return nil, err

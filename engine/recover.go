@@ -88,6 +88,7 @@ func (s *session) recover(ctx context.Context, p *Plan) (*survey.Surveyor, error
 func (s *session) newSurveyor(state *snapshot.State, input []*link.Resource) *survey.Surveyor {
 	options := s.options.forSurvey()
 	options.TakenOver = s.stack.takenOver
+	options.MayBeElsewhere = s.resuming != nil || s.options.Elsewhere
 	surveyor := survey.New(state, s.gateway, s.codec, options)
 	surveyor.UseInput(input)
 	return surveyor

@@ -9,6 +9,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/gateway"
 	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 )
 
@@ -17,6 +18,11 @@ import (
 func (s *Stack) PlanRefresh(ctx context.Context, options Options) (*Plan, error) {
 	if options.Offline {
 		return nil, errors.New("a refresh cannot be planned offline")
+	}
+	if options.Signers != nil {
+		if err := s.checkLatestSignature(ctx, options.Signers); err != nil {
+			return nil, err
+		}
 	}
 	return s.plan(options, func(sess *session) (*Plan, error) { return sess.planRefresh(ctx) })
 }
@@ -45,6 +51,9 @@ func (s *Stack) RecordRefresh(ctx context.Context, p *Plan, locked Config) (Resu
 	s.config.Log = locked.Log
 	s.config.Checkpoints = locked.Checkpoints
 	s.config.Exclusive = locked.Exclusive
+	if err := s.checkSignKey(); err != nil {
+		return Result{}, err
+	}
 	return s.Apply(ctx, p)
 }
 
@@ -58,12 +67,16 @@ func (s *session) planRefresh(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects := planner.Refreshable(surveyor.State(), selection)
-	queries := make([]*gateway.Query, len(objects))
-	for i, o := range objects {
-		queries[i], err = surveyor.QueryRecorded(ctx, o, runtimes.Refreshed)
+	var objects []resource.Object
+	var queries []*gateway.Query
+	for _, o := range planner.Refreshable(surveyor.State(), selection) {
+		query, err := surveyor.QueryRecorded(ctx, o, runtimes.Refreshed)
 		if err != nil {
 			return nil, err
+		}
+		if surveyor.MissingFolder(query) == "" {
+			objects = append(objects, o)
+			queries = append(queries, query)
 		}
 	}
 	if err := s.gateway.Observe(ctx, queries...); err != nil {

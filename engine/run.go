@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/reckon/reckon/engine/internal/bodies"
@@ -13,6 +12,7 @@ import (
 	"github.com/reckon/reckon/engine/internal/survey"
 	"github.com/reckon/reckon/engine/plan"
 	"github.com/reckon/reckon/events"
+	"github.com/reckon/reckon/internal/refusal"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 )
@@ -28,7 +28,13 @@ func (p *Plan) run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	began := time.Now()
-	for _, f := range slices.Concat(values, p.findings) {
+	for _, f := range values {
+		r.Add(f.payload, f.bodies)
+	}
+	if p.detached {
+		return p.session.leaveOpen(ctx, r, p.Command, journal.Detached)
+	}
+	for _, f := range p.findings {
 		r.Add(f.payload, f.bodies)
 	}
 	for _, violation := range p.Violations {
@@ -39,10 +45,16 @@ func (p *Plan) run(ctx context.Context) (Result, error) {
 	case p.Forbidden():
 		end = journal.RunFinished{Result: journal.Failed, Error: "the plan breaks a mandatory policy, so nothing was changed"}
 		end.Failures = forbiddenSteps(p.Violations)
+	case p.failure != nil:
+		end = journal.RunFinished{Result: journal.Failed, Error: refusal.Explain(p.failure)}
 	case p.schedule != nil:
 		end = p.execute(ctx, r)
 	default:
 		end = p.recordOnly(r)
+	}
+	if end.Result == journal.Interrupted {
+		r.Add(journal.Note{Topic: journal.Handover, Message: "this process is stopping, and leaves the rest of the run to another"}, nil)
+		return p.session.leaveOpen(ctx, r, p.Command, journal.Interrupted)
 	}
 	end.Command = p.Command
 	end.Milliseconds = time.Since(began).Milliseconds()
@@ -73,6 +85,15 @@ func (p *Plan) start(ctx context.Context) (*recorder.Recorder, error) {
 		Actor:    sess.options.Actor,
 		Settings: sess.options.settings(),
 		Planned:  map[string]int{},
+		Resumes:  p.Resumes,
+	}
+	if converges(p.Command) && p.Resumes == 0 && !p.Forbidden() {
+		var err error
+		started.Approval, err = p.approval()
+		if err != nil {
+			return nil, err
+		}
+		started.Approval.Detached = p.detached
 	}
 	for action, n := range plan.Count(p.Steps) {
 		started.Planned[string(action)] = n
@@ -107,8 +128,13 @@ func (p *Plan) start(ctx context.Context) (*recorder.Recorder, error) {
 		State:   stack.state,
 		Codec:   sess.codec,
 		Log:     stack.config.Log,
+		Key:     stack.config.SignKey,
 		Publish: func(e journal.Entry) { stack.observe(events.FromEntry(stack.config.Name, e)) },
 	}, started, input)
+	if err := r.Err(); err != nil {
+		stack.broken = sess.reporter.RedactError(err)
+		return nil, fmt.Errorf("the run did not start, and nothing was changed: %w", stack.broken)
+	}
 	sess.run.Store(int64(r.Run()))
 	sess.gateway.RetryFor = sess.options.retryFor()
 	return r, nil
@@ -133,6 +159,7 @@ func (p *Plan) execute(ctx context.Context, r *recorder.Recorder) journal.RunFin
 		Surveyor: survey.New(state, sess.gateway, sess.codec, replanning),
 		Review:   p.review,
 	})
+	end = withLeftSteps(end, p.left)
 	wholeInput := p.goal.rollout != nil && !p.goal.partial
 	end.Converged = wholeInput && end.Result == journal.Succeeded
 	// Saving the checkpoint takes memory of its own, so the bodies are let go first.
@@ -156,6 +183,18 @@ func (p *Plan) recordOnly(r *recorder.Recorder) journal.RunFinished {
 		executor.Count(&end.Counts, step.Action)
 	}
 	return end
+}
+
+// leaveOpen makes a run durable without ending it, so that another process resumes it.
+func (s *session) leaveOpen(ctx context.Context, r *recorder.Recorder, command journal.RunKind, outcome journal.Result) (Result, error) {
+	result := Result{Run: r.Run(), Command: command, Result: journal.Interrupted}
+	if err := r.Sync(ctx); err != nil {
+		s.stack.broken = s.reporter.RedactError(err)
+		return result, fmt.Errorf("run %d stopped, and the same command will finish it: %w", r.Run(), s.stack.broken)
+	}
+	result.Result = outcome
+	result.Head = s.stack.state.Position()
+	return result, result.Err()
 }
 
 // finish journals the end of a run, and saves a checkpoint.
@@ -187,7 +226,7 @@ func (s *session) finish(ctx context.Context, r *recorder.Recorder, end journal.
 			s.send(events.Diagnostic{Severity: "warning", Message: "no checkpoint was saved, so the next start replays more: " + err.Error()})
 		}
 	}
-	return result, result.err()
+	return result, result.Err()
 }
 
 // recordWarnings has the run journal the warnings of a plan that nobody is shown.

@@ -24,6 +24,8 @@ type session struct {
 	gateway  *gateway.Gateway
 	// checkers are set when the whole plan is checked against policy.
 	checkers []Checker
+	// resuming is set if the plan goes on with an earlier run.
+	resuming *resumption
 	// run is the number of the run under way, or zero while planning.
 	run atomic.Int64
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/journal/seal"
+	"github.com/reckon/reckon/journal/sign"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -32,6 +33,8 @@ type Config struct {
 	Dir string
 	// Identity opens the stack's secrets. A new stack is sealed for it.
 	Identity *age.X25519Identity
+	// SignKey, if it is not nil, signs the start and the end of each run.
+	SignKey *sign.Key
 	// Runtimes holds a factory for each runtime that the input may name.
 	Runtimes map[string]runtimes.Factory
 	// Observe is given each event, one at a time and in order, a stored one only
@@ -52,6 +55,8 @@ type Stack struct {
 	ring *seal.Ring
 	// session holds the runtimes of the latest plan.
 	session *session
+	// replaysPast keeps checkpoints out of the reading of earlier states.
+	replaysPast bool
 	// broken is set once the state may be ahead of the journal.
 	broken error
 

@@ -33,7 +33,8 @@ func (s *Stack) undoAfter(ctx context.Context, p *Plan, result Result, failure e
 		return result, p.withLeftovers(fmt.Errorf("an earlier apply of this input %w, and run %d has now finished rolling it back to run %d",
 			ErrFailed, result.Run, p.Restores))
 	}
-	if p.Command != journal.ApplyRun || result.Result != journal.Failed || p.Forbidden() {
+	onlyLeftSteps := len(p.left) > 0 && result.Counts.Failed == 0
+	if p.Command != journal.ApplyRun || result.Result != journal.Failed || p.Forbidden() || onlyLeftSteps {
 		return result, failure
 	}
 	span, err := s.undoSpan(ctx)
@@ -307,7 +308,11 @@ func (o Options) forUndo() Options {
 }
 
 func (s *Stack) stateAfter(ctx context.Context, run int) (*snapshot.State, error) {
-	history, err := snapshot.OpenHistory(ctx, s.config.Log, s.config.Checkpoints)
+	checkpoints := s.config.Checkpoints
+	if s.replaysPast {
+		checkpoints = nil
+	}
+	history, err := snapshot.OpenHistory(ctx, s.config.Log, checkpoints)
 	if err != nil {
 		return nil, err
 	}

@@ -11,14 +11,17 @@ import (
 func FromEntry(stack string, e journal.Entry) Event {
 	return Event{
 		Stack: stack, Journal: e.Journal, Run: e.Run, Seq: e.Seq,
-		Hash: e.Hash, Prev: e.Prev, Time: e.Time.UTC(), Data: dataOf(e.Payload),
+		Hash: e.Hash, Prev: e.Prev, Time: e.Time.UTC(), Data: dataOf(e),
 	}
 }
 
-func dataOf(payload journal.Payload) Data {
-	switch p := payload.(type) {
+func dataOf(e journal.Entry) Data {
+	switch p := e.Payload.(type) {
 	case journal.RunStarted:
-		return RunStarted{Command: p.Command, Actor: p.Actor, Settings: p.Settings, Versions: p.Versions, Planned: p.Planned}
+		return RunStarted{
+			Command: p.Command, Actor: p.Actor, Settings: p.Settings, Versions: p.Versions, Planned: p.Planned,
+			Signer: e.Signer(), Detached: p.IsDetached(), Resumes: p.Resumes,
+		}
 	case journal.Begin:
 		return StepStarted{Step: p.Step, Diff: p.Diff, Forces: p.Forces}
 	case journal.Success:
@@ -39,7 +42,7 @@ func dataOf(payload journal.Payload) Data {
 	case journal.RunFinished:
 		return RunFinished{
 			Command: p.Command, Result: p.Result, Error: p.Error, Milliseconds: p.Milliseconds,
-			Counts: p.Counts, Actor: p.Actor, Failures: p.Failures, Skipped: p.Skipped, Doubts: p.Doubts,
+			Counts: p.Counts, Actor: p.Actor, Signer: e.Signer(), Failures: p.Failures, Skipped: p.Skipped, Doubts: p.Doubts,
 		}
 	case journal.Keys:
 		return info("secrets are sealed with data key %d, for %d recipient(s)", p.Generation, len(p.Recipients))
@@ -61,7 +64,7 @@ func dataOf(payload journal.Payload) Data {
 	case journal.Base:
 		return info("the history through entry %d was compacted", p.Through.Seq)
 	}
-	return info("an entry of kind %s was written", payload.Kind())
+	return info("an entry of kind %s was written", e.Payload.Kind())
 }
 
 func noteData(n journal.Note) Data {
@@ -70,6 +73,8 @@ func noteData(n journal.Note) Data {
 		return PolicyViolation{Violation: *n.Violation, Key: n.Key, Message: n.Message}
 	case n.Topic == journal.Cancellation:
 		return Cancelled{Reason: n.Message}
+	case n.Topic == journal.Handover:
+		return info("%s", n.Message)
 	case n.Topic == journal.Refusal:
 		return StepFailed{Step: journal.Step{Key: n.Key}, Error: n.Message}
 	}

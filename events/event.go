@@ -48,6 +48,12 @@ type RunStarted struct {
 	Versions map[string]string `json:"versions,omitempty"`
 	// Planned counts the plan's steps by action.
 	Planned map[string]int `json:"planned,omitempty"`
+	// Signer is the fingerprint of the key that signed the entry.
+	Signer string `json:"signer,omitempty"`
+	// Detached says that the run makes no call, and leaves its work to an agent. Resumes is
+	// the run whose work it takes up.
+	Detached bool `json:"detached,omitempty"`
+	Resumes  int  `json:"resumes,omitempty"`
 }
 
 // StepStarted comes before a call.
@@ -117,6 +123,8 @@ type RunFinished struct {
 	Counts       journal.Counts  `json:"counts"`
 	// Actor is as in [RunStarted], with the revision, the job and the message.
 	Actor journal.Actor `json:"actor,omitzero"`
+	// Signer is as in [RunStarted].
+	Signer string `json:"signer,omitempty"`
 	// Failures holds the first [journal.MostFailures] steps that failed, whether in a
 	// call or in a wait, or that a policy forbade.
 	Failures []journal.Hold `json:"failures,omitempty"`
@@ -130,6 +138,8 @@ type RunRefused struct {
 	Command journal.RunKind `json:"command"`
 	Actor   journal.Actor   `json:"actor"`
 	Error   string          `json:"error"`
+	// Declines is the unfinished run that an agent will not take up, now or later.
+	Declines int `json:"declines,omitempty"`
 }
 
 // RunDied is a passing event: a run has no end, and its process is gone. Each server or

@@ -21,6 +21,8 @@ type Entry struct {
 	// Bodies holds the encoded bodies that Payload refers to and that the state
 	// before this entry does not hold.
 	Bodies []Blob
+	// Signature is nil unless the entry starts or ends a signed run.
+	Signature *Signature
 }
 
 // Position returns where e stands in its journal.
@@ -136,6 +138,8 @@ const (
 	Refusal      Topic = "refusal"
 	Cancellation Topic = "cancellation"
 	Policy       Topic = "policy"
+	// Handover is the last entry of a run that stopped so that another process could go on.
+	Handover Topic = "handover"
 )
 
 // Violation names the policy rule that a note is about.

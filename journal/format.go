@@ -20,6 +20,10 @@ func FormatOf(p Payload) int {
 		if p.Input != nil {
 			format = p.Input.format()
 		}
+		// An older build would take a detached run for a crash, and lose the link of a resume.
+		if p.IsDetached() || p.Resumes != 0 || p.Actor.Agent {
+			format = 3
+		}
 	case Begin:
 		format = formatOfRules(p.Object.Rules)
 		// An older build would not follow the trail, and would remove the tag that it led to.

@@ -12,13 +12,14 @@ import (
 
 // A frame is the stored form of an entry:
 //
-//	+--------+-----------+------------------------------------------------+
-//	| format | hash      | envelope                                       |
-//	| 1 byte | 32 bytes  | msgpack map: journal, seq, prev, time, run,    |
-//	|        |           | kind, payload, bodies                          |
-//	+--------+-----------+------------------------------------------------+
+//	+--------+----------+---------------------------------------------+---------------+
+//	| format | hash     | envelope                                    | SSH signature |
+//	| 1 byte | 32 bytes | msgpack map: journal, seq, prev, time, run, | if there is a |
+//	|        |          | kind, payload, bodies, state                | state         |
+//	+--------+----------+---------------------------------------------+---------------+
 //
-// The hash is the SHA-256 of the format byte followed by the envelope.
+// The hash is the SHA-256 of all the rest. What is signed is the hash that the frame would
+// have without the signature.
 const headerSize = 1 + sha256.Size
 
 // Frame is an encoded entry, which is all that a [Log] knows of it.
@@ -62,6 +63,7 @@ type envelope[P any] struct {
 	Kind    string `msgpack:"kind"`
 	Payload P      `msgpack:"payload"`
 	Bodies  []Blob `msgpack:"bodies,omitempty"`
+	State   *Hash  `msgpack:"state,omitempty"`
 }
 
 // Encode returns the frame of e. It works out the hash, and ignores e.Hash.
@@ -74,15 +76,25 @@ func Encode(e Entry) (Frame, error) {
 	enc := msgpack.NewEncoder(buf)
 	enc.SetSortMapKeys(true)
 	enc.UseCompactInts(true)
-	err := enc.Encode(&envelope[Payload]{e.Journal, e.Seq, e.Prev, e.Time.UnixNano(), e.Run, e.Payload.Kind(), e.Payload, e.Bodies})
-	if err != nil {
+	env := envelope[Payload]{e.Journal, e.Seq, e.Prev, e.Time.UnixNano(), e.Run, e.Payload.Kind(), e.Payload, e.Bodies, nil}
+	var signature []byte
+	if e.Signature != nil {
+		env.State = &e.Signature.State
+		signature = e.Signature.SSH
+	}
+	if err := enc.Encode(&env); err != nil {
 		return Frame{}, fmt.Errorf("encode entry %d: %w", e.Seq, err)
 	}
-	data := buf.Bytes()
-	data[0] = byte(FormatOf(e.Payload))
+	data := append(buf.Bytes(), signature...)
+	data[0] = byte(e.Format())
+	return Frame{Seq: e.Seq, Data: withHash(data)}, nil
+}
+
+// withHash writes the hash of a frame's data into its header.
+func withHash(data []byte) []byte {
 	sum := hashOf(data)
 	copy(data[1:], sum[:])
-	return Frame{Seq: e.Seq, Data: data}, nil
+	return data
 }
 
 func hashOf(data []byte) (sum Hash) {
@@ -124,7 +136,11 @@ func Decode(f Frame) (Entry, error) {
 		return Entry{}, &FormatError{Seq: f.Seq, Found: fmt.Sprintf("format %d", f.Data[0])}
 	}
 	var env envelope[msgpack.RawMessage]
-	if err := msgpack.Unmarshal(f.Data[headerSize:], &env); err != nil {
+	rest := bytes.NewReader(f.Data[headerSize:])
+	decoder := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(decoder)
+	decoder.Reset(rest)
+	if err := decoder.Decode(&env); err != nil {
 		return Entry{}, &DamageError{Seq: f.Seq, Problem: err.Error()}
 	}
 	if env.Seq != f.Seq {
@@ -138,10 +154,15 @@ func Decode(f Frame) (Entry, error) {
 	if err != nil {
 		return Entry{}, &DamageError{Seq: f.Seq, Problem: err.Error()}
 	}
-	return Entry{
+	e := Entry{
 		Journal: env.Journal, Seq: env.Seq, Prev: env.Prev, Hash: f.Hash(),
 		Time: time.Unix(0, env.Time).UTC(), Run: env.Run, Payload: payload, Bodies: env.Bodies,
-	}, nil
+	}
+	if env.State != nil {
+		end := len(f.Data) - rest.Len()
+		e.Signature = &Signature{State: *env.State, Covers: hashOf(f.Data[:end]), SSH: bytes.Clone(f.Data[end:])}
+	}
+	return e, nil
 }
 
 // DamageError reports an entry that is missing, altered or out of place.

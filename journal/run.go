@@ -27,6 +27,8 @@ type Actor struct {
 	// Authenticated is who a target took the client to be.
 	Authenticated string `msgpack:"authenticated,omitempty" json:"authenticated,omitempty"`
 	Host          string `msgpack:"host,omitempty" json:"host,omitempty"`
+	// Agent says that no person started the run.
+	Agent bool `msgpack:"agent,omitempty" json:"agent,omitempty"`
 	// Revision is the commit of the input; JobURL, the CI job.
 	Revision string `msgpack:"revision,omitempty" json:"revision,omitempty"`
 	JobURL   string `msgpack:"jobURL,omitempty" json:"jobURL,omitempty"`
@@ -47,7 +49,14 @@ type RunStarted struct {
 	Keys *Keys `msgpack:"keys,omitempty"`
 	// Input is set by a run that converges on an input.
 	Input *Input `msgpack:"input,omitempty"`
+	// Approval is set by an apply, a destroy or a rollback that was planned afresh. One that
+	// goes on with such a run has that run's number in Resumes instead.
+	Approval *Approval `msgpack:"approval,omitempty"`
+	Resumes  int       `msgpack:"resumes,omitempty"`
 }
+
+// IsDetached reports whether the run leaves its work to whoever resumes it.
+func (s RunStarted) IsDetached() bool { return s.Approval != nil && s.Approval.Detached }
 
 // Input is what a run converges on, as a change to the input before it.
 type Input struct {
@@ -92,7 +101,7 @@ type Rollout struct {
 // Result is how a run ended.
 type Result string
 
-// The results of a run. Running and Interrupted are never written: they are what
+// The results of a run. Running, Interrupted and Detached are never written: they are what
 // a run with no RunFinished is taken to be.
 const (
 	Succeeded   Result = "succeeded"
@@ -101,6 +110,7 @@ const (
 	Cancelled   Result = "cancelled"
 	Running     Result = "running"
 	Interrupted Result = "interrupted"
+	Detached    Result = "detached"
 )
 
 // RunFinished closes a run.

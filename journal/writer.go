@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+
+	"github.com/reckon/reckon/journal/sign"
 )
 
 // Writer chains entries onto a log. Adding an entry costs no I/O, and one sync
@@ -33,6 +35,16 @@ func NewWriter(log Log, head Position) *Writer {
 // Add numbers e, chains it and queues it. If check is not nil, it sees the
 // finished entry first and can refuse it.
 func (w *Writer) Add(e Entry, check func(Entry) error) (Entry, error) {
+	return w.add(e, nil, check)
+}
+
+// AddSigned is like [Writer.Add] for an entry that is signed, with the digest of a state.
+func (w *Writer) AddSigned(e Entry, key *sign.Key, state Hash, check func(Entry) error) (Entry, error) {
+	e.Signature = &Signature{State: state}
+	return w.add(e, key, check)
+}
+
+func (w *Writer) add(e Entry, key *sign.Key, check func(Entry) error) (Entry, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err != nil {
@@ -41,6 +53,9 @@ func (w *Writer) Add(e Entry, check func(Entry) error) (Entry, error) {
 	e.Seq = w.head.Seq + 1
 	e.Prev = w.head.Hash
 	frame, err := Encode(e)
+	if err == nil && key != nil {
+		frame, err = e.Signature.complete(frame, key)
+	}
 	if err != nil {
 		return Entry{}, err
 	}

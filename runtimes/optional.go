@@ -154,6 +154,14 @@ type FileHolder interface {
 	FileOf(o Instance) string
 }
 
+// FolderUser is a runtime some of whose resources need a folder of the machine that
+// planned them. A resume on another machine leaves those alone.
+type FolderUser interface {
+	// MissingFolder returns such a folder of o if this machine lacks it, and otherwise "".
+	// The references in o may be unresolved.
+	MissingFolder(o Instance) string
+}
+
 // Configurable is a runtime whose Config holds settings, such as a host and a password,
 // and which cannot tell from a target whether it is the recorded one. The engine then
 // names changed settings in the plan, and deletes an object only through the settings

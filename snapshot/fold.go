@@ -57,9 +57,10 @@ func (s *State) apply(e journal.Entry) error {
 	}
 	if !isIdle(e) {
 		s.source = nil
+		s.tablesSum = nil
 	}
 	s.release(named...)
-	format := journal.FormatOf(e.Payload)
+	format := e.Format()
 	if format > journal.Format {
 		s.head.Format = max(s.head.Format, format)
 	}
@@ -84,22 +85,27 @@ func (s *State) foldRun(e journal.Entry) error {
 	case starts && e.Run != run.Number+1:
 		return fmt.Errorf("run %d starts after run %d", e.Run, run.Number)
 	case starts:
-		s.head.Previous = run.closed()
+		s.head.Previous = run.Closed()
 	case e.Run != run.Number || run.Result != journal.Running:
 		return fmt.Errorf("run %d is not open", e.Run)
 	}
 	run.fold(e)
 	if p, ok := e.Payload.(journal.RunFinished); ok {
-		if p.Result == journal.Succeeded && run.Rollout != 0 {
-			s.head.Rollout.Replace = nil
-			s.head.Rollout.ReplaceSince = 0
-		}
-		if p.Converged {
-			s.head.Converged = true
-			s.head.LastGood = e.Run
-		}
+		s.head.finish(p)
 	}
 	return nil
+}
+
+// finish folds what the end of the open run means for its rollout.
+func (h *header) finish(end journal.RunFinished) {
+	if end.Result == journal.Succeeded && h.Run.Rollout != 0 {
+		h.Rollout.Replace = nil
+		h.Rollout.ReplaceSince = 0
+	}
+	if end.Converged {
+		h.Converged = true
+		h.LastGood = h.Run.Number
+	}
 }
 
 // fold sums up e, which starts a run or belongs to r.
@@ -107,6 +113,9 @@ func (r *Run) fold(e journal.Entry) {
 	switch p := e.Payload.(type) {
 	case journal.RunStarted:
 		*r = Run{Number: e.Run, Command: p.Command, Actor: p.Actor, Versions: p.Versions, Result: journal.Running, Started: e.Time.UTC(), First: e.Seq}
+		r.Signer = e.Signer()
+		r.Detached = p.IsDetached()
+		r.Resumes = p.Resumes
 		if p.Input != nil {
 			r.Rollout = p.Input.Rollout.Number
 			r.Restores = p.Input.Rollout.Restores
@@ -131,13 +140,20 @@ func (r *Run) fold(e journal.Entry) {
 	r.Last = e.Position()
 }
 
-// closed returns r as it stands once nothing more can be added to it.
-func (r Run) closed() Run {
-	if r.Result == journal.Running {
+// Closed returns r as it stands once nothing more can be added to it.
+func (r Run) Closed() Run {
+	switch {
+	case r.Result != journal.Running:
+	case r.Detached:
+		r.Result = journal.Detached
+	default:
 		r.Result = journal.Interrupted
 	}
 	return r
 }
+
+// IsCutOff reports whether r has no end, and no process that would give it one.
+func (r Run) IsCutOff() bool { return r.Result == journal.Interrupted || r.Result == journal.Detached }
 
 func (s *State) foldPayload(e journal.Entry) error {
 	switch p := e.Payload.(type) {
@@ -180,6 +196,9 @@ func (s *State) foldPayload(e journal.Entry) error {
 }
 
 func (s *State) foldInput(in journal.Input) {
+	if len(in.Set)+len(in.Remove) > 0 || in.Rollout.Number != s.head.Rollout.Number {
+		s.tablesSum = nil
+	}
 	if in.Rollout.Number != s.head.Rollout.Number {
 		s.head.Converged = false
 		clear(s.marks)

@@ -19,6 +19,8 @@ const (
 	HealthRunning Health = "running"
 	// HealthInDoubt has a step whose outcome a person must find out.
 	HealthInDoubt Health = "in-doubt"
+	// HealthDetached has an approved run that no agent has taken up yet.
+	HealthDetached Health = "detached"
 	// HealthInterrupted has work that was cut off, and that no run has finished.
 	HealthInterrupted Health = "interrupted"
 	// HealthFailed has a failure that no run has made good, or a tainted object.
@@ -73,7 +75,7 @@ func (h *History) runsSinceGood(ctx context.Context, s *State) ([]Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		runs = slices.DeleteFunc([]Run{base.head.Previous, base.head.Run.closed()}, func(run Run) bool {
+		runs = slices.DeleteFunc([]Run{base.head.Previous, base.head.Run.Closed()}, func(run Run) bool {
 			return run.Number <= good || run.Number >= last.Number
 		})
 	}
@@ -82,11 +84,11 @@ func (h *History) runsSinceGood(ctx context.Context, s *State) ([]Run, error) {
 		return nil, err
 	}
 	for _, run := range between {
-		runs = append(runs, run.closed())
+		runs = append(runs, run.Closed())
 	}
 	overtaken := last.Number < h.head.Run
-	if overtaken || !h.Live {
-		last = last.closed()
+	if overtaken || !h.Live || last.Detached {
+		last = last.Closed()
 	}
 	return append(runs, last), nil
 }
@@ -189,6 +191,9 @@ func conditionAfter(run Run) Condition {
 		c.Cause = clause(fmt.Sprintf("run %d failed", run.Number), strings.TrimSuffix(headline, ":"))
 	case run.Result == journal.InDoubt:
 		c.Cause = fmt.Sprintf("run %d stopped at a step in doubt, which has since been settled", run.Number)
+	case run.Result == journal.Detached:
+		c.Health = HealthDetached
+		c.Cause = fmt.Sprintf("run %d waits for an agent", run.Number)
 	case run.Result == journal.Cancelled:
 		c.Cause = fmt.Sprintf("run %d was cancelled", run.Number)
 	default:

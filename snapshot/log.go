@@ -38,6 +38,7 @@ func (h *History) Log(ctx context.Context, pick Selection) iter.Seq2[Record, err
 			if err == nil && r.Run >= h.firstRun {
 				err = h.loadRun(ctx, r.Run, r.Run, r.Run)
 				r.Operator = h.known[r.Run].Actor.Operator
+				r.Signer = h.known[r.Run].Signer
 				r.Authenticated = h.known[r.Run].Actor.Authenticated
 			}
 			if !yield(r, err) || err != nil {

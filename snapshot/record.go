@@ -16,9 +16,10 @@ type Record struct {
 	Hash journal.Hash `json:"hash"`
 	Time time.Time    `json:"time"`
 	Run  int          `json:"run"`
-	// Operator and Authenticated are those of its run.
+	// Operator, Authenticated and Signer are those of its run.
 	Operator      string                 `json:"operator,omitempty"`
 	Authenticated string                 `json:"authenticated,omitempty"`
+	Signer        string                 `json:"signer,omitempty"`
 	Kind          string                 `json:"kind"`
 	Key           resource.Key           `json:"key,omitempty"`
 	Verb          journal.Verb           `json:"verb,omitempty"`

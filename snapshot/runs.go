@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -47,9 +48,9 @@ func (h *History) Run(ctx context.Context, number int) (Run, error) {
 	}
 	run := h.known[number]
 	if !h.Live {
-		run = run.closed()
+		run = run.Closed()
 	}
-	if run.Result != journal.Interrupted {
+	if !run.IsCutOff() {
 		return run, nil
 	}
 	return h.withSequel(ctx, run)
@@ -79,7 +80,7 @@ func (h *History) withSequel(ctx context.Context, killed Run) (Run, error) {
 		leftRolloutOpen := killed.Rollout != 0 || converges(killed)
 		endsRollout := converged && leftRolloutOpen
 		switch {
-		case repeated, endsRollout && sameAim:
+		case repeated, later.Resumes == cmp.Or(killed.Resumes, killed.Number), endsRollout && sameAim:
 			killed.FinishedBy = number
 			return killed, nil
 		case endsRollout:
@@ -132,7 +133,7 @@ func converges(r Run) bool {
 // Duration returns how long the run took. That is not known of one that is still
 // going, or was killed at some moment after its last entry.
 func (r Run) Duration() (took time.Duration, known bool) {
-	if r.Result == journal.Running || r.Result == journal.Interrupted {
+	if r.Result == journal.Running || r.IsCutOff() {
 		return 0, false
 	}
 	return r.Ended.Sub(r.Started), true
@@ -208,7 +209,7 @@ func (h *History) scan(ctx context.Context, first, last int) error {
 	}
 	for i, run := range runs {
 		if run.Number < h.head.Run {
-			runs[i] = run.closed()
+			runs[i] = run.Closed()
 		}
 		h.known[run.Number] = runs[i]
 	}

@@ -34,6 +34,8 @@ type State struct {
 	// long as the runs since have found nothing to do.
 	source    *File
 	sourceSeq uint64
+	// tablesSum is the digest of all but the header, or nil if that has to be worked out.
+	tablesSum *journal.Hash
 }
 
 // header is the part of the state that does not grow with the stack.
@@ -87,6 +89,11 @@ type Run struct {
 	Number  int             `msgpack:"number" json:"run"`
 	Command journal.RunKind `msgpack:"command" json:"command"`
 	Actor   journal.Actor   `msgpack:"actor" json:"actor"`
+	// Signer is the fingerprint of the key that signed its start. Unlike Actor it is no mere claim.
+	Signer string `msgpack:"signer,omitempty" json:"signer,omitempty"`
+	// Detached says that it left its work to an agent. Resumes is the run whose work it took up.
+	Detached bool `msgpack:"detached,omitempty" json:"detached,omitempty"`
+	Resumes  int  `msgpack:"resumes,omitempty" json:"resumes,omitempty"`
 	// Versions holds the version of reckon and of each provider.
 	Versions map[string]string `msgpack:"versions,omitempty" json:"versions,omitempty"`
 	// Rollout is zero for a run that has no input.
@@ -186,6 +193,9 @@ func (s *State) Follow(e resource.Edge) (resource.Object, bool) {
 	}
 	return s.Current(e.Key)
 }
+
+// ChangedAt returns the entry that made an object, or that last gave it other inputs.
+func (s *State) ChangedAt(oid resource.OID) uint64 { return s.changed[oid] }
 
 // Deposed reports whether no key stands for o, so that it awaits deletion.
 func (s *State) Deposed(o resource.Object) bool { return s.current[o.Key] != o.OID }

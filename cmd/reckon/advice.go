@@ -41,6 +41,8 @@ func advice(err error) string {
 		return "; use that one, or pass --move to change it"
 	case *engine.NoPolicyError:
 		return "; 'reckon policy list' shows those that it does"
+	case *workspace.UnfinishedError:
+		return fmt.Sprintf("; 'reckon resume -s %s' finishes it with no files", err.Stack)
 	case *store.LockedError:
 		return ", or wait for it with --lock-timeout"
 	}
@@ -49,6 +51,8 @@ func advice(err error) string {
 		return "; check what was given with -f, or use 'reckon destroy' to remove everything"
 	case engine.ErrInDoubt:
 		return "; 'reckon status' says how to answer"
+	case engine.ErrSignatureRequired:
+		return "; give a listed key to --sign-key or RECKON_SIGN_KEY"
 	case engine.ErrNoIdentity:
 		return "; make one with 'reckon keys new'"
 	case workspace.ErrEventsAtRisk:

@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/events/tracing"
 	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/sign"
 	"github.com/reckon/reckon/runtimes/kubernetes"
 )
 
@@ -51,9 +52,12 @@ type app struct {
 	cluster       kubernetes.Options
 	output        string
 	actor         journal.Actor
+	signKey       string
 	lockTimeout   time.Duration
 	debug         bool
 
+	// key signs runs. It is set once a command is known to write, and may be nil.
+	key *sign.Key
 	// providerLimit is zero unless the environment sets it.
 	providerLimit int
 
@@ -74,6 +78,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVarP(&a.cluster.Namespace, "namespace", "n", "", "the `namespace` of objects that name none; by default the stack's own, else the context's")
 	flags.StringVarP(&a.output, "output", "o", textFormat, "the output `format`: text, json, or one that the command's help names")
 	flags.StringVar(&a.actor.Operator, "operator", "", "the `name` to record as a run's operator; by default the CI actor or the user ($RECKON_OPERATOR)")
+	flags.StringVar(&a.signKey, "sign-key", "", "sign each run with the SSH key in this `file`, or with ssh-agent if it is a public one ($RECKON_SIGN_KEY)")
 	flags.StringVarP(&a.actor.Message, "message", "m", "", "the `text` to record as the reason for a run")
 	flags.DurationVar(&a.lockTimeout, "lock-timeout", 0, "how long to wait for another run to release the stack")
 	flags.BoolVar(&a.debug, "debug", false, "log requests and provider output, with secrets masked")
@@ -88,6 +93,9 @@ func (a *app) addFlags(root *cobra.Command) {
 func (a *app) start(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("stack") && a.stack == "" {
 		return errors.New("the stack's name is empty; check what was given to -s")
+	}
+	if cmd.Flags().Changed("sign-key") && a.signKey == "" {
+		return errors.New("--sign-key is empty; check what was given to it")
 	}
 	a.readEnvironment()
 	a.display = display.New(a.stdout, a.displayMode())

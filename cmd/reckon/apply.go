@@ -21,13 +21,15 @@ func newApplyCommand(a *app) *cobra.Command {
 		Use:   "apply",
 		Short: "Make the stack match the input",
 		Long: `Apply plans, asks, and then creates, updates and deletes until the stack matches
-the input. If it is killed, the same command finishes the job.
+the input. If it is killed, the same command finishes the job, and so does
+reckon resume, with no files.
 
 A first interrupt starts nothing new and lets the calls in flight finish. A
 second stops at once.`,
 		Example: `  reckon apply -s shop -f manifests/
   reckon apply -s shop -f manifests/ --yes --rollback-on-failure -m "release 42"
   reckon apply -s shop --plan shop.plan --yes
+  reckon apply -s shop -f manifests/ --yes --detach --follow
   reckon apply -s 'shop/prod-*' --waves 1,10%,100% --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -63,6 +65,8 @@ second stops at once.`,
 	f.addAllowDelete(cmd)
 	cmd.Flags().BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails, go back to the last run that succeeded")
 	cmd.Flags().BoolVar(&retireHelm, "retire-helm", false, "after the run, delete Helm's record of each release whose objects the stack has adopted")
+	f.addDetach(cmd)
+	cmd.MarkFlagsMutuallyExclusive("detach", "retire-helm")
 	many.add(cmd)
 	return cmd
 }

@@ -36,6 +36,7 @@ stack's history stays.`,
 	f.addRunning(cmd)
 	a.policy.add(cmd)
 	f.addConsent(cmd)
+	f.addDetach(cmd)
 	a.addDeleteFlags(cmd)
 	return cmd
 }

@@ -88,6 +88,9 @@ func (a *app) eachStack(cmd *cobra.Command, c stackCommand) error {
 		if err := c.run.check(cmd); err != nil {
 			return err
 		}
+		if c.run.detach && !c.run.follow {
+			return errors.New("with a pattern, --detach needs --follow, since a stack has to be done before those that come after it")
+		}
 	}
 	f := fleetRun{app: a, command: c, stacks: map[string]*fleetStack{}}
 	members, err := f.survey(cmd.Context())

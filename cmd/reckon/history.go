@@ -13,13 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine/workspace"
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )
 
 var runResults = []string{
 	string(journal.Succeeded), string(journal.Failed), string(journal.InDoubt),
-	string(journal.Cancelled), string(journal.Interrupted), string(journal.Running),
+	string(journal.Cancelled), string(journal.Interrupted), string(journal.Detached), string(journal.Running),
 }
 
 // runFilter picks runs. A limit of zero keeps all.
@@ -44,7 +45,8 @@ func newHistoryCommand(a *app) *cobra.Command {
 		Use:   "history",
 		Short: "List runs: when, by whom, from what revision and with what result",
 		Long: `History lists runs, the newest first. OPERATOR is the name that the client
-claimed; AUTHENTICATED is who the cluster took it to be. A run that was killed
+claimed; AUTHENTICATED is who the cluster took it to be; SIGNER is the key that
+signed the run, which verify --signers gives a name to. A run that was killed
 shows as interrupted, with the run that finished its work.
 
 -o jsonl and -o csv export every run that matches.`,
@@ -80,7 +82,7 @@ shows as interrupted, with the run that finished its work.
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&all, "all", false, "list the runs of every stack")
-	flags.StringVar(&filter.operator, "operator", "", "keep the runs of this `name`, claimed or authenticated")
+	flags.StringVar(&filter.operator, "operator", "", "keep the runs of this `name`, claimed or authenticated, or of the key with this fingerprint")
 	addListFlag(flags, &filter.results, "result", "keep the runs with one of these `results`: "+strings.Join(runResults, ", "))
 	flags.IntVar(&filter.limit, "limit", 20, "list at most this `number` of runs; 0 lists all")
 	filter.addFlags(cmd)
@@ -141,7 +143,7 @@ func (f *runFilter) find(ctx context.Context, p *past) ([]stackRun, error) {
 
 func (f *runFilter) keeps(run snapshot.Run) bool {
 	beganInTime := f.until.IsZero() || !run.Started.After(f.until)
-	byOperator := f.operator == "" || f.operator == run.Actor.Operator || f.operator == run.Actor.Authenticated
+	byOperator := f.operator == "" || f.operator == run.Actor.Operator || f.operator == run.Actor.Authenticated || f.operator == run.Signer
 	hasResult := f.results == nil || slices.Contains(f.results, string(run.Result))
 	return beganInTime && byOperator && hasResult
 }
@@ -172,7 +174,7 @@ func (a *app) printRuns(runs []stackRun, limit int, withStack bool) error {
 			rows[i][0] = ""
 		}
 	}
-	text := filledTable(a.style(), []string{"STACK", "RUN", "STARTED", "TOOK", "COMMAND", "RESULT", "STEPS", "CHARTS", "OPERATOR", "AUTHENTICATED", "REVISION", "MESSAGE"}, rows)
+	text := filledTable(a.style(), []string{"STACK", "RUN", "STARTED", "TOOK", "COMMAND", "RESULT", "STEPS", "CHARTS", "OPERATOR", "AUTHENTICATED", "SIGNER", "REVISION", "MESSAGE"}, rows)
 	if more {
 		text += "There are older runs; --limit 0 lists them all.\n"
 	}
@@ -187,6 +189,9 @@ func runRow(run stackRun) []string {
 	if run.Restores != 0 {
 		command += fmt.Sprintf(" to %d", run.Restores)
 	}
+	if run.Resumes != 0 {
+		command += fmt.Sprintf(", resuming %d", run.Resumes)
+	}
 	if len(run.Sources) > 0 {
 		command += " (" + strings.Join(run.Sources, ", ") + ")"
 	}
@@ -198,8 +203,13 @@ func runRow(run stackRun) []string {
 	}
 	return []string{
 		run.Stack, fmt.Sprint(run.Number), localTime(run.Started), tookText(run.Run), command, result, stepCounts(run.Counts), releasesText(releasesOfRun(run.Run)),
-		run.Actor.Operator, run.Actor.Authenticated, commitHash.ReplaceAllString(run.Actor.Revision, "$1"), run.Actor.Message,
+		view.Operator(run.Actor), run.Actor.Authenticated, shortSigner(run.Signer), commitHash.ReplaceAllString(run.Actor.Revision, "$1"), run.Actor.Message,
 	}
+}
+
+// shortSigner returns enough of a key's fingerprint to know it by. JSON and CSV have all of it.
+func shortSigner(fingerprint string) string {
+	return fingerprint[:min(len(fingerprint), len("SHA256:")+12)]
 }
 
 func tookText(run snapshot.Run) string {
@@ -237,6 +247,7 @@ var runColumns = []string{
 	"stack", "run", "started", "ended", "command", "result", "finished_by", "restores",
 	"succeeded", "failed", "skipped", "in_doubt", "unchanged",
 	"operator", "authenticated", "host", "revision", "job_url", "message", "error", "head_seq", "head_hash", "charts",
+	"signer", "agent", "resumes",
 }
 
 func runCells(r stackRun) []any {
@@ -244,6 +255,6 @@ func runCells(r stackRun) []any {
 		r.Stack, r.Number, r.Started.Format(time.RFC3339Nano), r.Ended.Format(time.RFC3339Nano), r.Command, r.Result, blankIfZero(r.FinishedBy), blankIfZero(r.Restores),
 		r.Counts.Succeeded, r.Counts.Failed, r.Counts.Skipped, r.Counts.InDoubt, r.Counts.Unchanged,
 		r.Actor.Operator, r.Actor.Authenticated, r.Actor.Host, r.Actor.Revision, r.Actor.JobURL, r.Actor.Message, r.Error, r.Last.Seq, r.Last.Hash,
-		releasesText(r.Releases),
+		releasesText(r.Releases), r.Signer, r.Actor.Agent, blankIfZero(r.Resumes),
 	}
 }

@@ -17,7 +17,9 @@ type runFlags struct {
 	noRefresh negated
 	yes       bool
 	dryRun    bool
-	preview   previewFlags
+	// detach leaves the run to an agent, and follow waits for that.
+	detach, follow bool
+	preview        previewFlags
 }
 
 // addTargets adds the flags that limit a run to some resources.
@@ -115,6 +117,8 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 		return errors.New("--target is empty, which would mean every resource; name one, or leave the flag out")
 	case o.TargetDependents && len(o.Targets)+len(o.Exclude) == 0:
 		return errors.New("--target-dependents needs --target or --exclude")
+	case f.follow && !f.detach:
+		return errors.New("--follow needs --detach")
 	case f.preview.exitCode && !f.dryRun:
 		return errors.New("--exit-code needs --dry-run")
 	case cmd.Flags().Lookup("output").Value.String() == markdownFormat && !f.dryRun:

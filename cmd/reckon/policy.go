@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,6 +46,7 @@ that a stack requires is kept in its journal, and applies to whoever runs it.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newPolicyTestCommand(a), newPolicyRequireCommand(a), newPolicyRemoveCommand(a), newPolicyListCommand(a))
+	cmd.AddCommand(newRequireSignatureCommand(a), newAllowUnsignedCommand(a))
 	return cmd
 }
 
@@ -164,22 +166,37 @@ func (a *app) requiredPacks(ctx context.Context) ([]*policy.Pack, error) {
 func newPolicyListCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Short:   "Show the packs that the stack requires",
+		Short:   "Show the packs and the signers that the stack requires",
 		Example: "  reckon policy list -s shop",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			packs, err := a.requiredPacks(cmd.Context())
+			state, err := a.readState(cmd.Context(), snapshot.Point{})
 			if err != nil {
 				return err
 			}
-			return a.printPacks(packs)
+			packs, errPacks := policy.Required(state)
+			signers, errSigners := engine.RequiredSigners(state)
+			if err := errors.Join(errPacks, errSigners); err != nil {
+				return err
+			}
+			if signers == nil {
+				return a.printPacks(packs)
+			}
+			return a.printPacks(packs, signers.Names()...)
 		},
 	}
 }
 
-func (a *app) printPacks(packs []*policy.Pack) error {
+// printPacks prints packs, and before them the signers of whom one must sign, if any must.
+func (a *app) printPacks(packs []*policy.Pack, signers ...string) error {
 	if a.json() {
-		return a.printJSON(map[string]any{"packs": append([]*policy.Pack{}, packs...)})
+		return a.printJSON(struct {
+			Packs   []*policy.Pack `json:"packs"`
+			Signers []string       `json:"signers,omitempty"`
+		}{append([]*policy.Pack{}, packs...), signers})
+	}
+	if len(signers) > 0 {
+		_ = a.print("Each run must be signed by one of: " + view.Clean(strings.Join(signers, ", ")) + "\n")
 	}
 	if len(packs) == 0 {
 		return a.print("The stack requires no policy pack.\n")

@@ -24,9 +24,10 @@ var (
 
 // review shows a plan and, unless --yes was given, asks whether to go ahead. It
 // reports whether a person accepted the plan. Nobody is asked about one that changes
-// nothing, or about one that policy forbids, whose run only records the refusal.
+// nothing, one that was approved before, or one that policy forbids, whose run only
+// records the refusal.
 func (a *app) review(ctx context.Context, p *engine.Plan, f *runFlags) (accepted bool, err error) {
-	needsAnswer := p.Changes() && !p.Forbidden() && !f.yes
+	needsAnswer := p.Changes() && !p.Forbidden() && !p.Approved && !f.yes
 	asking := needsAnswer && isTerminal(a.stdin)
 	w := a.people()
 	if asking && !isTerminal(w) {

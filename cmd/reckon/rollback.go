@@ -48,6 +48,7 @@ ever wholly in place. If a rollback was cut short, it finishes that one.`,
 	a.policy.add(cmd)
 	a.addRuntimeFlags(cmd)
 	f.addConsent(cmd)
+	f.addDetach(cmd)
 	f.addAllowDelete(cmd)
 	f.addGuard(cmd)
 	return cmd

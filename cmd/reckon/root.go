@@ -31,6 +31,7 @@ var commands = []struct {
 		newOutputCommand,
 	}},
 	{cobra.Group{ID: repairGroup, Title: "Repair and adopt:"}, []func(*app) *cobra.Command{
+		newResumeCommand,
 		newResolveCommand,
 		newRollbackCommand,
 		newRefreshCommand,
@@ -58,6 +59,7 @@ var commands = []struct {
 		newExportCommand,
 		newRestoreCommand,
 		newPolicyCommand,
+		newAgentCommand,
 		newServeCommand,
 		newRelayCommand,
 		newCompactCommand,

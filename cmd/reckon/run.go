@@ -41,8 +41,10 @@ func (a *app) operate(cmd *cobra.Command, op operation) error {
 		op.after = func(*workspace.Stack, *engine.Plan) error { return nil }
 	}
 	op.access.Write = !op.flags.dryRun
-	return a.withStack(ctx, op.access, func(stack *workspace.Stack) error {
-		p, err := op.plan(ctx, stack, a.engineOptions(op.flags))
+	var p *engine.Plan
+	var result engine.Result
+	err := a.withStack(ctx, op.access, func(stack *workspace.Stack) (err error) {
+		p, err = op.plan(ctx, stack, a.engineOptions(op.flags))
 		a.display.Flush()
 		if conflict, ok := errors.AsType[*engine.ConflictError](err); ok && !a.json() {
 			// What the conflict stands in the way of helps to decide whether to force it.
@@ -59,36 +61,54 @@ func (a *app) operate(cmd *cobra.Command, op operation) error {
 			}
 			return a.preview(p, &op.flags.preview)
 		}
-		if err := a.carryOut(ctx, stack, p, op.flags); err != nil {
+		result, err = a.carryOut(ctx, stack, p, op.flags)
+		if err != nil {
 			return err
 		}
 		return op.after(stack, p)
 	})
+	if err == nil && result.Result == journal.Detached {
+		return a.afterDetaching(ctx, result, p, op.flags)
+	}
+	return err
 }
 
 // carryOut shows a plan, asks if need be, and applies it.
-func (a *app) carryOut(ctx context.Context, stack *workspace.Stack, p *engine.Plan, f *runFlags) error {
+func (a *app) carryOut(ctx context.Context, stack *workspace.Stack, p *engine.Plan, f *runFlags) (result engine.Result, err error) {
 	reviewed, err := a.review(ctx, p, f)
 	if err != nil {
-		return err
+		return result, err
 	}
-	apply := stack.ApplyReviewed
-	if !reviewed {
-		apply = stack.Apply
+	apply := stack.Apply
+	switch {
+	case f.detach && reviewed:
+		apply = stack.DetachReviewed
+	case f.detach:
+		apply = stack.Detach
+	case reviewed:
+		apply = stack.ApplyReviewed
 	}
 	willRun := reviewed || stack.CheckUnreviewed(p) == nil
 	if willRun && !a.json() {
 		_ = a.print("\n")
 	}
 	_, wasInPlace := stack.State().Rollout()
-	if err := a.run(stack, func() (engine.Result, error) { return apply(ctx, p) }); err != nil {
-		return err
-	}
+	err = a.run(stack, func() (_ engine.Result, err error) {
+		result, err = apply(ctx, p)
+		return result, err
+	})
 	isNoOp := wasInPlace && !p.Changes()
-	if p.Notes != "" && !isNoOp {
+	if result.Result == journal.Succeeded && !isNoOp {
+		a.printNotes(p)
+	}
+	return result, err
+}
+
+// printNotes shows the text that an input has for after a successful run.
+func (a *app) printNotes(p *engine.Plan) {
+	if p.Notes != "" {
 		_, _ = fmt.Fprintf(a.people(), "\n%s\n", view.CleanLines(strings.TrimSpace(p.Notes)))
 	}
-	return nil
 }
 
 // reminderInterval is how often piped output says what a run is still waiting for.

@@ -82,12 +82,22 @@ type doubtStatus struct {
 func (a *app) printStatus(status *workspace.Status) error {
 	doc := statusDocument{Status: status, Doubts: []doubtStatus{}}
 	if !a.json() {
-		return a.print(doc.text(a.style()) + a.doubtsText(status.Stack, status.Doubts))
+		return a.print(doc.text(a.style()) + a.doubtsText(status.Stack, status.Doubts) + a.resumeText(status))
 	}
 	for _, doubt := range status.Doubts {
 		doc.Doubts = append(doc.Doubts, doubtStatus{doubt, a.replies(status.Stack, doubt)})
 	}
 	return a.printJSON(doc)
+}
+
+// resumeText names the command that finishes a run which was cut off, cancelled or detached.
+func (a *app) resumeText(status *workspace.Status) string {
+	u := status.Unfinished
+	if u == nil || u.Latest.Counts.Failed > 0 && !u.Latest.IsCutOff() {
+		return ""
+	}
+	command := view.Address{Stack: status.Stack, State: a.stateArgument()}.Command("resume")
+	return fmt.Sprintf("\nRun %d (%s) is unfinished. To finish it with no files: %s\n", u.Origin.Number, u.Origin.Command, view.Clean(command))
 }
 
 func (doc statusDocument) text(style view.Style) string {
@@ -145,6 +155,7 @@ func (doc statusDocument) facts() [][]string {
 	if run.Number != 0 {
 		add("Last run", fmt.Sprintf("%d, %s, %s, %s", run.Number, run.Command, run.Result, run.Started.Local().Format(time.DateTime)))
 		add("Operator", run.Actor.Operator)
+		add("Signer", run.Signer)
 		add("Revision", run.Actor.Revision)
 		add("Message", run.Actor.Message)
 		headline, _, _ := strings.Cut(run.Error, "\n")

@@ -19,6 +19,7 @@ func (a *app) workspaceOptions() workspace.Options {
 	cluster.Listener = waitNotices{a}
 	return workspace.Options{
 		Store:        a.storeOptions(a.state),
+		SignKey:      a.key,
 		LockTimeout:  a.lockTimeout,
 		Project:      a.project,
 		PolicyPacks:  a.policy.dirs,
@@ -99,6 +100,11 @@ func (a *app) withStackName(use func(ws *workspace.Workspace, name string) error
 // withStack calls use with the stack to work on, open for planning and running.
 func (a *app) withStack(ctx context.Context, access workspace.Access, use func(*workspace.Stack) error) error {
 	if access.Write {
+		var err error
+		a.key, err = a.readSignKey()
+		if err != nil {
+			return err
+		}
 		stopTracing := a.startTracing(ctx)
 		defer stopTracing()
 	}

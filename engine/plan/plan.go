@@ -27,6 +27,8 @@ const (
 	Drift Action = "drift"
 	// Doubt is a step whose earlier outcome a person has to give.
 	Doubt Action = "in-doubt"
+	// Hold is a step that a resume leaves, with all that has to come after it.
+	Hold Action = "held"
 	// Read looks up a value that is not the stack's own.
 	Read Action = "read"
 	// Wait waits for an unchanged object that was never seen ready.
@@ -36,7 +38,7 @@ const (
 
 // Actions lists every action, in the order in which a summary counts them.
 func Actions() []Action {
-	return []Action{Create, Update, Replace, Delete, Adopt, Import, Forget, Record, Run, Drift, Doubt, Read, Wait, Unchanged}
+	return []Action{Create, Update, Replace, Delete, Adopt, Import, Forget, Record, Run, Drift, Doubt, Hold, Read, Wait, Unchanged}
 }
 
 // Changes reports whether a plan with such a step has work pending.

@@ -65,3 +65,16 @@ func fromBody(name string, body resource.Body) (*Pack, error) {
 	p := f.compile(source, map[string]Config{name: config})
 	return p, f.problems.Err()
 }
+
+// Decode reads the encoded [Pack.Body] of the pack with a name.
+func Decode(name string, data []byte) (*Pack, error) {
+	body, err := resource.Decode(data, nil)
+	if err != nil {
+		return nil, err
+	}
+	p, err := fromBody(name, body)
+	if err != nil {
+		return nil, fmt.Errorf("the policy pack %s cannot be used: %w", name, err)
+	}
+	return p, nil
+}

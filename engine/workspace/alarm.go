@@ -17,16 +17,16 @@ import (
 // refuse tells subscribers that a command stopped at its plan, and returns err. A preview
 // tells nobody, and nor does a command that its own user interrupted.
 func (s *Stack) refuse(command journal.RunKind, actor journal.Actor, err error) error {
-	if s.observe == nil || errors.Is(err, context.Canceled) {
-		return err
+	if !errors.Is(err, context.Canceled) {
+		s.tellRefusal(events.RunRefused{Command: command, Actor: actor, Error: refusal.Explain(err)})
 	}
-	s.observe(events.Event{
-		Stack:   s.Name(),
-		Journal: s.State().Journal(),
-		Time:    time.Now().UTC(),
-		Data:    events.RunRefused{Command: command, Actor: actor, Error: refusal.Explain(err)},
-	})
 	return err
+}
+
+func (s *Stack) tellRefusal(refused events.RunRefused) {
+	if s.observe != nil {
+		s.observe(events.Event{Stack: s.Name(), Journal: s.State().Journal(), Time: time.Now().UTC(), Data: refused})
+	}
 }
 
 // Death returns the [events.RunDied] for a stack whose last run is interrupted, and false for any other.

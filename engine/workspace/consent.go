@@ -11,7 +11,8 @@ import (
 func checkConsent(p *engine.Plan, options engine.Options) error {
 	lossWasAskedFor := options.AllowDelete || p.Command == journal.DestroyRun
 	// The run of a forbidden plan only records the refusal.
-	if lossWasAskedFor || p.Forbidden() {
+	// The gate has kept a resume from any loss that was not approved.
+	if lossWasAskedFor || p.Forbidden() || p.Approved {
 		return nil
 	}
 	strict := options.Guard == engine.StrictGuard || p.Guard() == engine.StrictGuard

@@ -29,7 +29,12 @@ func (s *Stack) PlanFiles(ctx context.Context, files load.Options, options engin
 	if err != nil {
 		return nil, err
 	}
-	return s.Plan(ctx, source, options)
+	p, err := s.Plan(ctx, source, options)
+	hasSources := workspaceOptions.Project != nil && len(workspaceOptions.Project.Sources) > 0
+	if err != nil && len(files.Paths) == 0 && files.Chart == "" && !hasSources {
+		return nil, s.withUnfinished(ctx, err)
+	}
+	return p, err
 }
 
 // Plan works out how to converge on any source, such as a [spec.Input] that was
@@ -97,7 +102,9 @@ type planner func(context.Context, engine.Options) (*engine.Plan, error)
 func (s *Stack) plan(ctx context.Context, command journal.RunKind, options engine.Options, makePlan planner) (*engine.Plan, error) {
 	// Even a plan that fails ends the one before it.
 	s.latestPlan = nil
+	s.resumed = nil
 	options = s.complete(options)
+	options.Runtime = runOptionsOf(s.workspace.options.clusterOf(s.Name(), s.State()))
 	packs, err := s.workspace.options.policies()
 	if err != nil {
 		return nil, s.refuse(command, options.Actor, err)

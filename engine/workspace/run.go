@@ -7,6 +7,7 @@ import (
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/policy"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/sign"
 )
 
 // Apply carries out a plan that nobody has reviewed. If the plan can lose data, it
@@ -87,4 +88,19 @@ func (s *Stack) run(ctx context.Context, makeRun func(context.Context) (engine.R
 	ctx, cancel := s.stored.Guard(ctx)
 	defer cancel()
 	return makeRun(ctx)
+}
+
+// RequireSignature keeps a list of signers in the journal, one of whom must sign this run
+// and every later one.
+func (s *Stack) RequireSignature(ctx context.Context, signers *sign.Signers) (engine.Result, error) {
+	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		return s.engine.RequireSignature(ctx, signers, s.actor(journal.Actor{}))
+	})
+}
+
+// AllowUnsigned records that the stack no longer requires a signature.
+func (s *Stack) AllowUnsigned(ctx context.Context) (engine.Result, error) {
+	return s.run(ctx, func(ctx context.Context) (engine.Result, error) {
+		return s.engine.AllowUnsigned(ctx, s.actor(journal.Actor{}))
+	})
 }

@@ -22,7 +22,7 @@ func (s *Stack) runtimes() map[string]runtimes.Factory {
 	factories := map[string]runtimes.Factory{
 		// The namespace depends on the state, which is read after this returns.
 		spec.Kubernetes: func(env runtimes.Env) (runtimes.Runtime, error) {
-			cluster := options.clusterOf(s.Name(), s.State())
+			cluster := withRunOptions(options.clusterOf(s.Name(), s.State()), s.resumed)
 			cluster.StateNamespace = s.workspace.stateNamespaceIn(cluster)
 			return kubernetes.New(cluster)(env)
 		},

@@ -40,6 +40,8 @@ type Stack struct {
 	plannedBy journal.Actor
 	// missingConsent is why latestPlan needs a review, or nil.
 	missingConsent error
+	// resumed holds the runtimes' options of the run that the latest plan goes on with, if any.
+	resumed map[string][]string
 	// pendingHandBack is set if that plan gives charts to Helm.
 	pendingHandBack handBack
 	// observe is given the stack's events. It is nil unless the stack is open for writing.
@@ -99,6 +101,7 @@ func (s *Stack) openEngine(ctx context.Context) (err error) {
 	}
 	config := engineConfig(s.stored, s.key)
 	config.Runtimes = s.runtimes()
+	config.SignKey = s.workspace.options.SignKey
 	config.Logger = s.workspace.options.Logger
 	config.Version = s.workspace.options.Version
 	if s.stored.Exclusive {

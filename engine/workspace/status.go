@@ -23,6 +23,8 @@ type Status struct {
 	Holder *store.Holder `json:"holder,omitempty"`
 	// LastRun counts as interrupted if it has not finished and nobody is at work on it.
 	LastRun snapshot.Run `json:"lastRun,omitzero"`
+	// Unfinished is the run that a resume would go on with, if there is one.
+	Unfinished *snapshot.Unfinished `json:"unfinished,omitempty"`
 	// Bindings are the choices that the stack remembers, such as its namespace.
 	Bindings map[string]string `json:"bindings,omitempty"`
 	// Releases lists the charts of the latest input.
@@ -61,12 +63,21 @@ func (w *Workspace) Status(ctx context.Context, name string) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	status, err := w.statusIn(ctx, stored)
+	return status, errors.Join(err, stored.Close())
+}
+
+func (w *Workspace) statusIn(ctx context.Context, stored *store.Stack) (*Status, error) {
 	seen, err := w.glanceAt(ctx, stored)
-	err = errors.Join(err, stored.Close())
 	if err != nil {
 		return nil, err
 	}
-	return statusOf(name, seen)
+	status, err := statusOf(stored.Name, seen)
+	if err != nil || status.LastRun.Number == seen.state.LastGoodRun() {
+		return status, err
+	}
+	status.Unfinished, err = seen.history.Unfinished(ctx)
+	return status, err
 }
 
 // glance is a stack as it was at one moment.
@@ -74,6 +85,7 @@ type glance struct {
 	state     *snapshot.State
 	holder    *store.Holder
 	condition snapshot.Condition
+	history   *snapshot.History
 }
 
 func (w *Workspace) glanceAt(ctx context.Context, stored *store.Stack) (glance, error) {
@@ -87,7 +99,7 @@ func (w *Workspace) glanceAt(ctx context.Context, stored *store.Stack) (glance, 
 	}
 	history.Live = isMaking(holder, state.LastRun())
 	condition, err := history.Condition(ctx, state)
-	return glance{state, holder, condition}, err
+	return glance{state, holder, condition, history}, err
 }
 
 // stateAndHolder reads a stack's state, and finds who has its lock. It asks both
@@ -152,17 +164,17 @@ func statusOf(name string, seen glance) (*Status, error) {
 }
 
 // lastRunOf returns a stack's last run. If that has not finished and its process is
-// gone, its result is [journal.Interrupted].
+// gone, its result is [journal.Interrupted] or [journal.Detached].
 func lastRunOf(state *snapshot.State, holder *store.Holder) snapshot.Run {
 	run := state.LastRun()
-	if run.Result == journal.Running && !isMaking(holder, run) {
-		run.Result = journal.Interrupted
+	if isMaking(holder, run) {
+		return run
 	}
-	return run
+	return run.Closed()
 }
 
 // isMaking reports whether the holder of a stack's lock, if there is one, is the
 // process that makes run. One that came after the run began is planning the next.
 func isMaking(holder *store.Holder, run snapshot.Run) bool {
-	return holder != nil && !holder.Since.After(run.Started)
+	return holder != nil && !run.Detached && !holder.Since.After(run.Started)
 }

@@ -25,19 +25,15 @@ func (w *Workspace) Watch(ctx context.Context, options WatchOptions, visit func(
 		if err != nil {
 			return err
 		}
-		seen, err := w.glanceAt(ctx, stored)
+		status, err := w.statusIn(ctx, stored)
 		err = errors.Join(err, stored.Close())
 		switch {
 		case err != nil:
 			return err
-		case seen.holder != nil:
-			return &store.LockedError{Stack: name, Holder: *seen.holder}
-		case seen.state.Position().Seq == 0:
+		case status.Holder != nil:
+			return &store.LockedError{Stack: name, Holder: *status.Holder}
+		case status.Head.Seq == 0:
 			return nil
-		}
-		status, err := statusOf(name, seen)
-		if err != nil {
-			return err
 		}
 		return visit(ctx, status)
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/keys"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/journal/sign"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/kubernetes"
 	"github.com/reckon/reckon/runtimes/terraform"
@@ -29,6 +30,8 @@ type Options struct {
 	// Key opens the secrets of every stack, and a new stack is sealed for it. If it
 	// is nil, the store finds the key, as [store.Stack.Identity] describes.
 	Key *age.X25519Identity
+	// SignKey, if it is not nil, signs the start and the end of each run.
+	SignKey *sign.Key
 	// LockTimeout is how long to wait for another run to release a stack.
 	LockTimeout time.Duration
 

@@ -97,7 +97,7 @@ func (s *site) summarize(ctx context.Context, name string, h *snapshot.History) 
 		sum.Resources[r.Status]++
 	}
 	if sum.LastRun.Result == journal.Running && !h.Live {
-		sum.LastRun.Result = journal.Interrupted
+		sum.LastRun = sum.LastRun.Closed()
 	}
 	s.summaries.Store(name, sum)
 	return sum, nil

@@ -35,8 +35,15 @@ func (s Style) Event(e events.Event) string {
 	switch d := e.Data.(type) {
 	case events.RunStarted:
 		text := fmt.Sprintf("Run %d: %s of stack %s", e.Run, d.Command, e.Stack)
-		if d.Actor.Operator != "" {
-			text += ", by " + d.Actor.Operator
+		if d.Resumes != 0 {
+			text += fmt.Sprintf(", resuming run %d", d.Resumes)
+		}
+		if d.Detached {
+			text += ", detached"
+		}
+		text += byWhom(d.Actor, "")
+		if d.Signer != "" {
+			text += ", signed with " + d.Signer
 		}
 		return s.paint(bold, text) + "\n"
 	case events.StepStarted:
@@ -84,7 +91,15 @@ func byWhom(actor journal.Actor, closing string) string {
 	if actor.Operator == "" {
 		return ""
 	}
-	return ", by " + actor.Operator + closing
+	return ", by " + Operator(actor) + closing
+}
+
+// Operator returns the name that an actor has claimed, and says if it is an agent.
+func Operator(actor journal.Actor) string {
+	if actor.Agent {
+		return actor.Operator + " (agent)"
+	}
+	return actor.Operator
 }
 
 var colorCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)

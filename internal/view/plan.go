@@ -31,6 +31,7 @@ var appearances = map[plan.Action]appearance{
 	plan.Run:       {"*", cyan, "to run", "run"},
 	plan.Drift:     {"~", yellow, "drifted", "drifted"},
 	plan.Doubt:     {"?", red, "in doubt", "in doubt"},
+	plan.Hold:      {"!", red, "held", "held"},
 	plan.Read:      {" ", plain, "to read", "read"},
 	plan.Wait:      {" ", plain, "to wait for", "awaited"},
 	plan.Unchanged: {" ", faint, "unchanged", "unchanged"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -87,7 +88,8 @@ func (p program) command(ctx context.Context) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, path, p.argv[1:]...)
 	cmd.Dir = p.dir
-	cmd.Env = append(cmd.Environ(), p.environment...)
+	isSignKey := func(variable string) bool { return strings.HasPrefix(variable, "RECKON_SIGN_KEY=") }
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), isSignKey), p.environment...)
 	cmd.Cancel = func() error { return endGroup(cmd.Process.Pid, true) }
 	return cmd
 }

@@ -14,6 +14,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -96,6 +98,27 @@ func (router) FileOf(o runtimes.Instance) string {
 		return ""
 	}
 	return recordedPath(o)
+}
+
+// MissingFolder implements [runtimes.FolderUser]. A relative path needs the Spec's folder.
+// The folders below that, and those of a file, may be for the run itself to make.
+func (router) MissingFolder(o runtimes.Instance) string {
+	attribute := "path"
+	if o.Type == commandType {
+		attribute = "dir"
+	}
+	path, _ := resource.Reveal(o.Inputs[attribute]).(string)
+	folder := absolute(o.Config, "")
+	switch {
+	case o.Type == commandType && filepath.IsAbs(path):
+		folder = path
+	case o.Type != commandType && o.Type != fileType, filepath.IsAbs(path):
+		return ""
+	}
+	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
+		return folder
+	}
+	return ""
 }
 
 // Recall implements [runtimes.Recaller].

@@ -11,6 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -143,6 +145,19 @@ func (r *runtime) read(ctx context.Context, o runtimes.Instance) (runtimes.Live,
 		return runtimes.Live{}, err
 	}
 	return runtimes.Live{Presence: runtimes.Present, Outputs: outputs}, nil
+}
+
+// MissingFolder implements [runtimes.FolderUser].
+func (*runtime) MissingFolder(o runtimes.Instance) string {
+	from, _ := openStore(resource.RevealBody(o.Config)) // A lookup with no store needs no folder.
+	files, isFolder := from.(*fileStore)
+	if !isFolder {
+		return ""
+	}
+	if _, err := os.Stat(files.folder()); errors.Is(err, fs.ErrNotExist) {
+		return files.folder()
+	}
+	return ""
 }
 
 // Observe reads every value afresh, and reports all the lookups that failed.

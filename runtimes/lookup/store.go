@@ -119,6 +119,13 @@ type fileStore struct {
 	base string
 }
 
+func (s *fileStore) folder() string {
+	if filepath.IsAbs(s.Dir) {
+		return s.Dir
+	}
+	return filepath.Join(s.base, s.Dir)
+}
+
 func (s *fileStore) read(_ context.Context, r ref) (string, error) {
 	if r.version != "" {
 		return "", errNoVersions
@@ -126,10 +133,7 @@ func (s *fileStore) read(_ context.Context, r ref) (string, error) {
 	if !filepath.IsLocal(filepath.Join(r.name, r.property)) {
 		return "", errors.New("it leads out of the store's folder")
 	}
-	path := filepath.Join(s.Dir, r.name)
-	if !filepath.IsAbs(s.Dir) {
-		path = filepath.Join(s.base, path)
-	}
+	path := filepath.Join(s.folder(), r.name)
 	// In a folder, as a mounted Kubernetes Secret is, each property is a file.
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() && r.property != "" {

@@ -123,7 +123,7 @@ func (b *bookkeeper) dropLost(it *planner.Item) {
 
 // claim journals that an item's object is gone, taken over or renamed.
 func (b *bookkeeper) claim(it *planner.Item) {
-	if it.Excluded || len(it.Doubts) > 0 {
+	if it.Excluded || len(it.Doubts) > 0 || it.Held != "" {
 		return
 	}
 	adopting := it.Adopting()

@@ -26,6 +26,7 @@ type control struct {
 
 	interrupt   <-chan struct{}
 	interrupted bool
+	handsOver   bool
 }
 
 func newControl(ctx context.Context, run *Run, nodes *scheduler.Scheduler) *control {
@@ -33,6 +34,7 @@ func newControl(ctx context.Context, run *Run, nodes *scheduler.Scheduler) *cont
 		scheduler: nodes,
 		recorder:  run.Recorder,
 		interrupt: run.Options.Stop,
+		handsOver: run.Options.HandOver,
 		calls:     ctx,
 		endCalls:  func() {},
 	}
@@ -67,7 +69,9 @@ func (c *control) poll() {
 	}
 	if !c.interrupted && isClosed(c.interrupt) {
 		c.interrupted = true
-		c.recorder.Add(journal.Note{Topic: journal.Cancellation, Message: "interrupted; the calls in flight are finishing"}, nil)
+		if !c.handsOver {
+			c.recorder.Add(journal.Note{Topic: journal.Cancellation, Message: "interrupted; the calls in flight are finishing"}, nil)
+		}
 		c.stop("the run was interrupted")
 	}
 	if err := cmp.Or(c.recorder.Err(), context.Cause(c.calls)); err != nil {

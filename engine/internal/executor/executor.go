@@ -62,6 +62,8 @@ type Options struct {
 	// Timeout bounds the whole run unless it is zero. ResourceTimeout bounds each wait.
 	Timeout, ResourceTimeout time.Duration
 	Stop                     <-chan struct{}
+	// HandOver makes a stop no cancellation, since another process is to go on.
+	HandOver bool
 }
 
 // executor is the [scheduler.Worker] of a run.
@@ -77,7 +79,8 @@ type executor struct {
 	failedHooks []*planner.Item
 }
 
-// Execute carries out a run's steps, and returns the entry that should end it.
+// Execute carries out a run's steps, and returns the entry that should end it. Its
+// result is [journal.Interrupted] if the run was handed over, and is to have no end.
 func Execute(ctx context.Context, run *Run) journal.RunFinished {
 	x := &executor{
 		run:        run,
@@ -102,6 +105,9 @@ func Execute(ctx context.Context, run *Run) journal.RunFinished {
 	end := x.tally.sum(run.Items, stopReason)
 	if interrupted {
 		end.Result = journal.Cancelled
+	}
+	if interrupted && run.Options.HandOver && end.Counts.Failed == 0 {
+		end.Result = journal.Interrupted
 	}
 	return end
 }
@@ -191,6 +197,9 @@ func (x *executor) mayWait(node planner.Node) bool {
 func (x *executor) Do(node planner.Node, task *scheduler.Task) (holdBack string) {
 	it := node.Item
 	switch {
+	case node.Phase == planner.Blocked && it.IsHeld():
+		x.tally.note(it, skipped, it.Held)
+		return string(it.Key) + " is held"
 	case node.Phase == planner.Blocked:
 		return x.failed(it, &doubtError{it.Note})
 	case task != nil:

@@ -41,7 +41,7 @@ func (b *bookkeeper) shakeDependents(key resource.Key) {
 // claimLeaders journals which objects an item's own was made with, before they are
 // replaced. Its record may not say so yet, as when its rule is new.
 func (b *bookkeeper) claimLeaders(it *planner.Item) {
-	if it.Excluded || len(it.Doubts) > 0 {
+	if it.Excluded || len(it.Doubts) > 0 || it.Held != "" {
 		return
 	}
 	for _, edge := range it.Follows {

@@ -102,6 +102,20 @@ func (g *Gateway) Rank(name string, wanted runtimes.Instance) (rank runtimes.Ran
 	return rank
 }
 
+// NeedsFolders reports whether some of a runtime's resources are bound to one machine.
+func (g *Gateway) NeedsFolders(name string) bool {
+	_, ok := optional[runtimes.FolderUser](g, name)
+	return ok
+}
+
+// MissingFolder returns a folder that a resource needs and that this machine lacks, or "".
+func (g *Gateway) MissingFolder(name string, o runtimes.Instance) (folder string) {
+	if user, ok := optional[runtimes.FolderUser](g, name); ok {
+		g.ask(name, o.Key, func() { folder = user.MissingFolder(o) })
+	}
+	return folder
+}
+
 // Entangled reports whether the dependents of an object can change its outputs.
 func (g *Gateway) Entangled(name string, o runtimes.Instance) (entangled bool) {
 	if entangler, ok := optional[runtimes.Entangler](g, name); ok {

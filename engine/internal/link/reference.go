@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/journal/resource"
@@ -198,4 +201,35 @@ func interpolate(ref resource.Reference, values Values) (any, error) {
 		return resource.NewSecret(text.String()), nil
 	}
 	return text.String(), nil
+}
+
+// Fits reports whether a value is what resolving a template could give, for some values of
+// its references.
+func Fits(value, template any) bool {
+	value = resource.Reveal(value)
+	switch template := resource.Reveal(template).(type) {
+	case map[string]any:
+		fields, isMap := value.(map[string]any)
+		return isMap && maps.EqualFunc(fields, template, Fits)
+	case []any:
+		elements, isList := value.([]any)
+		return isList && slices.EqualFunc(elements, template, Fits)
+	case resource.Reference:
+		text, isText := value.(string)
+		return len(template.Parts) == 1 || isText && patternOf(template).MatchString(text)
+	default:
+		return resource.Equal(value, template)
+	}
+}
+
+func patternOf(ref resource.Reference) *regexp.Regexp {
+	var pattern strings.Builder
+	for _, part := range ref.Parts {
+		if part.Key == "" {
+			pattern.WriteString(regexp.QuoteMeta(strings.ToValidUTF8(part.Text, "")))
+		} else {
+			pattern.WriteString(".*")
+		}
+	}
+	return regexp.MustCompile("(?s)^" + pattern.String() + "$")
 }

@@ -82,6 +82,8 @@ func Decide(it *Item, c Choices) {
 	case len(it.Doubts) > 0:
 		it.Action = plan.Doubt
 		it.Note = it.Doubts[0].Error
+	case it.Held != "":
+		it.Hold(it.Held)
 	case it.Excluded || it.IsHook():
 	case rules.ReadOnly:
 		decideRead(it)

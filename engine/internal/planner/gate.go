@@ -50,7 +50,10 @@ type Facts struct {
 	Targeted bool
 	// Made and Adopted say how the rollout that is being undone came by it, if it did.
 	Made, Adopted bool
-	Data          runtimes.Data
+	// Approved says that the plan which is being resumed had the removal, and LossApproved
+	// that it marked the object's data too.
+	Approved, LossApproved bool
+	Data                   runtimes.Data
 
 	Run Consent
 }
@@ -68,6 +71,8 @@ type Consent struct {
 	// Rollback says that the run goes back to an earlier state, and Unreviewed that
 	// nobody is shown its plan.
 	Rollback, Unreviewed bool
+	// Resumed says that it goes on with a plan that was approved earlier.
+	Resumed bool
 	// Strict guards all data, and AllowDelete agrees to the loss of guarded data.
 	Strict, AllowDelete bool
 }
@@ -142,9 +147,11 @@ func Gate(f Facts) Ruling {
 		return Ruling{refusal, IsNeeded, string(f.NeededBy) + " still needs it"}
 	case f.NeededBy != "":
 		return Ruling{Keep, IsNeeded, string(f.NeededBy) + " still needs it"}
-	case f.Run.Unreviewed && !f.Made:
+	case f.Run.Resumed && !f.Made && !f.Approved:
+		return Ruling{Keep, IsUnreviewed, "the approved plan did not have its loss"}
+	case f.Run.Unreviewed && !f.Made && !f.Approved:
 		return Ruling{Keep, IsUnreviewed, "the failed apply did not make it, and nobody has reviewed its loss"}
-	case f.Run.Unreviewed && f.Run.Guards(f.Data) && !f.Run.AllowDelete:
+	case f.Run.Unreviewed && f.Run.Guards(f.Data) && !f.Run.AllowDelete && !f.LossApproved:
 		return Ruling{Keep, HoldsData, "it holds data"}
 	case f.Data.What != "":
 		return Ruling{Delete, HoldsData, ""}

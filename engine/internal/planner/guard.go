@@ -158,6 +158,11 @@ func (g *Guard) noteDependents(it *Item, owners map[resource.OID]*Item) {
 func (g *Guard) keep(it *Item) {
 	removal := it.Removal
 	it.Removal = nil
+	if g.consent.Resumed && it.Want != nil && it.Object.OID == removal.Object.OID && it.Object.Status == resource.Tainted {
+		// Nothing can go on with an object that is broken, so all that needs it waits too.
+		it.Hold("it is broken and has to be replaced, but " + removal.Ruling.Reason)
+		return
+	}
 	g.Kept = append(g.Kept, Kept{Key: it.Key, Action: it.Action, Ruling: removal.Ruling})
 	switch {
 	case it.Want == nil:

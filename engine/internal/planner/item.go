@@ -62,6 +62,9 @@ type Item struct {
 	Suppressed bool
 	// Doubts are the earlier calls on this resource that a person must answer for.
 	Doubts []snapshot.Op
+	// Held says why a resume leaves the step. It then stands in the way as one in doubt does,
+	// and has that action, but asks no question.
+	Held string
 
 	// Moment and Trigger are set for a hook that is due, and NotDue for any other.
 	Moment  resource.Moment

@@ -21,6 +21,7 @@ import (
 	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
+	"github.com/reckon/reckon/journal/sign"
 	"github.com/reckon/reckon/snapshot"
 )
 
@@ -34,6 +35,8 @@ type Config struct {
 	// shows what its entries would make of the state.
 	Log     journal.Log
 	Publish func(journal.Entry)
+	// Key, if it is not nil, signs the run's start and its end.
+	Key *sign.Key
 }
 
 // Recorder adds the entries of the run that follows the state's last.
@@ -82,12 +85,33 @@ func (r *Recorder) Add(payload journal.Payload, set bodies.Set) uint64 {
 	if r.err != nil {
 		return 0
 	}
-	entry, r.err = r.writer.Add(entry, r.config.State.Apply)
+	entry, r.err = r.queue(entry)
 	if r.err != nil {
 		return 0
 	}
 	r.unsynced = append(r.unsynced, entry)
 	return entry.Seq
+}
+
+// queue hands an entry to the writer, signed if it starts or ends a signed run.
+func (r *Recorder) queue(entry journal.Entry) (journal.Entry, error) {
+	state := r.config.State
+	end, ends := entry.Payload.(journal.RunFinished)
+	_, starts := entry.Payload.(journal.RunStarted)
+	if r.config.Key == nil || !starts && !ends {
+		return r.writer.Add(entry, state.Apply)
+	}
+	var digest journal.Hash
+	var err error
+	if ends {
+		digest, err = state.DigestAfter(end)
+	} else {
+		digest, err = state.Digest()
+	}
+	if err != nil {
+		return journal.Entry{}, err
+	}
+	return r.writer.AddSigned(entry, r.config.Key, digest, state.Apply)
 }
 
 func (r *Recorder) newBodies(payload journal.Payload, set bodies.Set) ([]journal.Blob, error) {

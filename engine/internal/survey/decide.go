@@ -16,7 +16,7 @@ import (
 func (s *Surveyor) QueryFor(it *planner.Item) (*gateway.Query, error) {
 	readOnly := it.Want.Rules.ReadOnly
 	tooEarly := it.Deferred && (readOnly || resource.Contains[resource.Unknown](it.New.Config))
-	if !it.Active() || len(it.Doubts) > 0 || tooEarly {
+	if !it.Active() || len(it.Doubts) > 0 || it.Held != "" || tooEarly {
 		return nil, nil
 	}
 	readAfresh := readOnly && !s.options.Offline

@@ -27,6 +27,11 @@ func (s *Surveyor) Pending(ctx context.Context, ops []snapshot.Op, watched []sna
 			if err != nil {
 				return nil, nil, err
 			}
+			if folder := s.MissingFolder(query); folder != "" {
+				query.Answer.Presence = runtimes.CannotTell
+				query.Answer.Detail = "only a machine with the folder " + folder + " can look"
+				break
+			}
 			asked = append(asked, query)
 		}
 		ofOps = append(ofOps, query)
@@ -47,6 +52,14 @@ func (s *Surveyor) Pending(ctx context.Context, ops []snapshot.Op, watched []sna
 		ofWatched = append(ofWatched, query)
 	}
 	return ofOps, ofWatched, s.gateway.Observe(ctx, asked...)
+}
+
+// MissingFolder returns the folder for want of which a query cannot be asked here, or "".
+func (s *Surveyor) MissingFolder(query *gateway.Query) string {
+	if !s.options.MayBeElsewhere {
+		return ""
+	}
+	return s.gateway.MissingFolder(query.Runtime, query.Probe.Instance)
 }
 
 // lookForLateCreate asks at once about an object with no name. The credentials that it was

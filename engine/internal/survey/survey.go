@@ -19,6 +19,8 @@ type Options struct {
 	Choices planner.Choices
 	// Offline contacts no target, and NoRefresh trusts the state for what it records.
 	Offline, NoRefresh bool
+	// MayBeElsewhere says that the run was begun on a machine with other folders.
+	MayBeElsewhere bool
 	// Thorough has the targets check creates too.
 	Thorough bool
 	// Parallel bounds the calls in flight.

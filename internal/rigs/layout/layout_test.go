@@ -16,7 +16,7 @@ const module = "github.com/reckon/reckon/"
 // layers lists the packages from the bottom up. One that is not listed belongs to
 // the nearest folder above it that is.
 var layers = []string{
-	"journal/resource", "internal", "journal/seal", "journal", "internal/segmentlog", "snapshot", "events", "events/natsconn", "events/relay",
+	"journal/resource", "internal", "journal/seal", "journal/sign", "journal", "internal/segmentlog", "snapshot", "events", "events/natsconn", "events/relay",
 	"runtimes", "engine/spec", "engine/plan", "engine/internal", "engine/policy", "engine/query", "engine", "engine/store",
 	"engine/workspace",
 	"internal/view", "events/display", "events/tracing", "events/web", "cmd",

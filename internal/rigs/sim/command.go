@@ -62,6 +62,10 @@ func (pl *player) command(s *stack, step Step) (command, bool) {
 	case step.Run == Compact && len(s.good) > 0:
 		c.run = s.compacting(s.goodIndex(step.Back))
 	}
+	if c.run != nil && step.Finisher != "" {
+		relay := &relay{step: step, typed: c.run, after: s.durable.LastRun().Number, signed: pl.signed}
+		c.run = relay.run
+	}
 	return c, c.run != nil
 }
 
@@ -120,7 +124,11 @@ func approving(build planFunc) runFunc {
 				p.world.trace("    plan: %s %s %s", step.Action, step.Key, step.Note)
 			}
 		}
-		_, err = stack.Apply(ctx, planned)
+		carryOut := stack.Apply
+		if p.detaches {
+			carryOut = stack.Detach
+		}
+		_, err = carryOut(ctx, planned)
 		return err
 	}
 }

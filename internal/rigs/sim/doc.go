@@ -14,6 +14,7 @@
 //	target.go                 how a call can go wrong
 //	cluster.go, provider.go,  the world as three runtimes
 //	local.go
+//	relay.go                  who finishes a run from its journal: resume, or agents
 //	process.go, disk.go       how a process and its journal can die
 //	play.go, command.go,      the person at the keyboard
 //	answer.go, finish.go

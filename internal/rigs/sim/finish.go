@@ -23,7 +23,8 @@ func (pl *player) finish(ctx context.Context, s *stack, c command) obstacles {
 		}
 		c.wish.accepted = accepted && !p.overtaken()
 		o := obstaclesTo(p)
-		mayPass := passing(p)
+		// A resume may hold a step only if something has changed since its run was approved.
+		mayPass := passing(p) || p.held && !accepted
 		inDoubt := len(engine.Doubts(s.durable)) > 0
 		if c.wish.RollbackOnFailure && !mayPass && !inDoubt && !o.beyondBadValues() {
 			pl.world.judge.checkUndone(p)

@@ -68,6 +68,10 @@ func Generate(seed uint64) Scenario {
 	if chance(rng, 30) {
 		splitIntoSources(rng, scenario.Steps)
 	}
+	if chance(rng, 35) {
+		scenario.Signed = chance(rng, 50)
+		leaveToFinishers(rng, scenario.Steps)
+	}
 	return scenario
 }
 

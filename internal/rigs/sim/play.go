@@ -41,7 +41,7 @@ func Run(ctx context.Context, seed uint64, disk Disk, identity *age.X25519Identi
 
 // Play plays a scenario up to its first fault.
 func Play(ctx context.Context, s Scenario, setup Setup) Report {
-	pl := &player{Setup: setup, world: newWorld(setup.Trace), vault: s.Vault}
+	pl := &player{Setup: setup, world: newWorld(setup.Trace), vault: s.Vault, signed: s.Signed}
 	pl.world.mu.Lock()
 	defer pl.world.mu.Unlock()
 	for _, step := range s.Steps {
@@ -89,8 +89,8 @@ type goodRun struct {
 // waits for a process.
 type player struct {
 	Setup
-	world *world
-	vault bool
+	world         *world
+	vault, signed bool
 	// rng is the dice of the step being played.
 	rng    *rand.Rand
 	report Report
@@ -229,6 +229,9 @@ func (pl *player) start(ctx context.Context, p *process, c command) error {
 	config := engine.Config{
 		Name: s.name, Log: mortalLog{log, p}, Checkpoints: &s.shelf, Exclusive: true, Identity: pl.Identity, Runtimes: p.runtimes(),
 		Observe: func(e events.Event) { p.events = append(p.events, e) },
+	}
+	if pl.signed {
+		config.SignKey = signKey
 	}
 	if pl.wire != nil {
 		pl.wire(p, &config)

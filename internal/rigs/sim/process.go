@@ -61,6 +61,9 @@ type process struct {
 	// undoing says that it has announced an automatic rollback, and ended that its
 	// last run has succeeded, whether or not it lived to say so.
 	undoing, ended bool
+	// detaches has it journal its plan and make no call. held says that its resume
+	// left steps out.
+	detaches, held bool
 
 	// met is what the world has put in its way.
 	met struct {

@@ -11,8 +11,10 @@ import (
 type Scenario struct {
 	// Vault has the servers' password looked up by reference. Without it, each
 	// input holds the password of its day.
-	Vault bool   `yaml:"vault,omitempty"`
-	Steps []Step `yaml:"steps"`
+	Vault bool `yaml:"vault,omitempty"`
+	// Signed has every run signed, and agents check that.
+	Signed bool   `yaml:"signed,omitempty"`
+	Steps  []Step `yaml:"steps"`
 }
 
 // Step is a command that someone types, or something done behind reckon's back.
@@ -34,6 +36,10 @@ type Step struct {
 	// person gives up.
 	Tries  []Try `yaml:"tries,omitempty,flow"`
 	GiveUp bool  `yaml:"giveUp,omitempty"`
+	// Finisher takes the place of the person once the run is journaled. With Detach,
+	// that is before its first call.
+	Finisher Finisher `yaml:"finisher,omitempty"`
+	Detach   bool     `yaml:"detach,omitempty"`
 	// Faults is the percentage of calls that go wrong in those attempts.
 	Faults int `yaml:"faults,omitempty"`
 	// Dice decides which calls those are, and how long each takes.
@@ -59,6 +65,15 @@ const (
 	// These two are typed by the player, and are not steps.
 	resolve Verb = "resolve"
 	preview Verb = "plan"
+)
+
+// Finisher is who goes on with a run from its journal alone.
+type Finisher string
+
+// The finishers. An agent that stalls has its work taken over by a second one.
+const (
+	ByResume Finisher = "resume"
+	ByAgents Finisher = "agents"
 )
 
 // Act is what someone does behind reckon's back.
