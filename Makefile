@@ -38,7 +38,7 @@ lint: tools ## Run go vet and golangci-lint
 	go vet ./...
 	"$(RECKON_TEST_TOOLS)/bin/golangci-lint" run ./...
 
-demo: tools build ## Deploy to a throwaway cluster, kill the run, and run it again
+demo: tools build ## Deploy to a throwaway cluster, kill the run, and have an agent finish it
 	@go run ./internal/rigs/testcluster/up examples/shop/demo.sh
 
 soak: tools ## Run the long crash tests: the simulator, then real kills

@@ -84,6 +84,9 @@ type Probe struct {
 	// LateID is, for a Begun probe, an id that the input has declared for the resource since.
 	// Nobody has checked that it was free before the create.
 	LateID string
+	// Watched says, for a Begun probe, that the create was once seen to have made nothing.
+	// Whatever has appeared since could be anyone's, unless it has the stamp.
+	Watched bool
 }
 
 // Why says what the journal knows of a probed resource.

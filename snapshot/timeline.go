@@ -104,7 +104,7 @@ func (h *History) crashesBefore(ctx context.Context, number, good int) ([]int, e
 	}
 	var crashes []int
 	for _, run := range runs {
-		if !run.IsCutOff() {
+		if run.Result != journal.Interrupted {
 			continue
 		}
 		run, err = h.withSequel(ctx, run)

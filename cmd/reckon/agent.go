@@ -128,6 +128,10 @@ func (a *app) runAgent(ctx context.Context, f *agentFlags) error {
 		defer stopServing()
 	}
 	a.notice("watching", "", fmt.Sprintf("%s in %s", strings.Join(f.options.Stacks, ", "), ws))
+	go func() {
+		<-a.interrupts.stop
+		a.notice("stopping", "", "the calls in flight are finishing, and the rest is left to other agents")
+	}()
 	return cmp.Or(worker.Run(ctx), ctx.Err())
 }
 

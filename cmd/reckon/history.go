@@ -215,6 +215,8 @@ func shortSigner(fingerprint string) string {
 func tookText(run snapshot.Run) string {
 	took, known := run.Duration()
 	switch {
+	case run.Detached:
+		return ""
 	case !known:
 		return "unknown"
 	case took > time.Second:

@@ -15,7 +15,7 @@ import (
 )
 
 // advice is a command to type next. None has --yes, so each that changes a target
-// shows its plan and asks.
+// shows its plan and asks, unless it only resumes a plan that was approved.
 type advice struct {
 	When    string `json:"when"`
 	Command string `json:"command"`
@@ -38,6 +38,8 @@ type situation struct {
 	doubts   []engine.Doubt
 	// contested says that a field which has drifted now belongs to another field manager.
 	contested bool
+	// resumable says that the journal holds all that is needed to finish an interrupted run.
+	resumable bool
 }
 
 func situationOf(ctx context.Context, h *snapshot.History, state *snapshot.State, condition snapshot.Condition) (situation, error) {
@@ -58,6 +60,11 @@ func situationOf(ctx context.Context, h *snapshot.History, state *snapshot.State
 	if err != nil {
 		return s, err
 	}
+	unfinished, err := h.Unfinished(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.resumable = unfinished != nil
 	s.culprit = culprit
 	_, converged := state.Rollout()
 	if !converged && good.Command != journal.DestroyRun {
@@ -88,8 +95,10 @@ func (s situation) advise() []advice {
 		return []advice{s.command("to follow it", "watch")}
 	case snapshot.HealthInDoubt:
 		return s.answers()
+	case snapshot.HealthDetached:
+		return []advice{s.command("to see an agent take it up", "watch"), s.command("to carry it out yourself", "resume")}
 	case snapshot.HealthInterrupted:
-		return s.again("to finish the work")
+		return s.finish()
 	case snapshot.HealthFailed:
 		return s.again("once the cause is mended")
 	case snapshot.HealthUnready:
@@ -121,6 +130,14 @@ func (s situation) putBack() []advice {
 		force = []string{"--force-conflicts"}
 	}
 	return []advice{s.withInput("to see what would be put back", "plan", force...), s.withInput("to put it back", "apply", force...)}
+}
+
+// finish offers the ways to finish a run that was cut off.
+func (s situation) finish() []advice {
+	if !s.resumable {
+		return s.again("to finish the work")
+	}
+	return append([]advice{s.command("to finish it, with no files", "resume")}, s.again("or to plan afresh")...)
 }
 
 // again offers the command that did not succeed, and the way back if there is one.

@@ -12,15 +12,15 @@ func TestEveryStateHasItsNextCommand(t *testing.T) {
 		"apply":                        "refresh --dry-run",
 		"break, apply":                 "apply",
 		"apply, edit, break, apply":    "apply; rollback 1",
-		"apply, lose, doom, apply":     "apply",
-		"apply, destroy, doom, apply":  "apply",
-		"apply, doom, destroy":         "destroy",
-		"apply, doom, destroy migrate": "apply",
+		"apply, lose, doom, apply":     "resume; apply",
+		"apply, destroy, doom, apply":  "resume; apply",
+		"apply, doom, destroy":         "resume; destroy",
+		"apply, doom, destroy migrate": "resume; apply",
 		"apply, edit, apply page":      "apply",
 		"apply, tamper, refresh":       "plan; apply",
 		"apply, destroy":               "apply",
 
-		"apply, edit, apply, doom, rollback": "rollback 1",
+		"apply, edit, apply, doom, rollback": "resume; rollback 1",
 		"doom in the command, apply, apply":  "resolve migrate --done; resolve migrate --absent",
 	} {
 		t.Run(actions, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/view"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/snapshot"
 )
@@ -32,7 +33,7 @@ func (f runFilter) keeps(run snapshot.Run) bool {
 		return false
 	}
 	actor := run.Actor
-	known := []string{actor.Operator, actor.Authenticated, actor.Message, actor.Revision, string(run.Command), string(run.Result), run.Error}
+	known := []string{view.Operator(actor), actor.Authenticated, run.Signer, actor.Message, actor.Revision, string(run.Command), string(run.Result), run.Error}
 	for _, release := range run.Releases {
 		known = append(known, release.Source, release.Chart.Name, release.Chart.Version)
 	}

@@ -33,8 +33,8 @@ const unreadable snapshot.Health = "unreadable"
 
 // healths lists every value of a summary's Health.
 var healths = []snapshot.Health{
-	unreadable, snapshot.HealthRunning, snapshot.HealthInDoubt, snapshot.HealthInterrupted, snapshot.HealthFailed, snapshot.HealthUnready,
-	snapshot.HealthDestroyed, snapshot.HealthForgotten, snapshot.HealthPartial, snapshot.HealthDrifted, snapshot.Healthy,
+	unreadable, snapshot.HealthRunning, snapshot.HealthInDoubt, snapshot.HealthDetached, snapshot.HealthInterrupted, snapshot.HealthFailed,
+	snapshot.HealthUnready, snapshot.HealthDestroyed, snapshot.HealthForgotten, snapshot.HealthPartial, snapshot.HealthDrifted, snapshot.Healthy,
 }
 
 func (s *site) serveStacks(w http.ResponseWriter, r *http.Request) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Deploys the shop, kills the run during its migration, and runs it again.
+# Deploys the shop, kills the run during its migration, and has an agent finish it.
 # "make demo" runs this from the repository's root, against a throwaway cluster.
 set -euo pipefail
 
@@ -9,15 +9,24 @@ if [[ $(kubectl config current-context) != test ]] || ! kubectl get node stand-i
 fi
 
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+agent=
+trap 'test -z "$agent" || kill "$agent"; rm -rf "$scratch"' EXIT
 unset "${!RECKON_@}"
-export PATH=$PWD/bin:$PATH HOME=$scratch XDG_CONFIG_HOME=$scratch XDG_CACHE_HOME=$scratch RECKON_STATE=$scratch/state
+export PATH=$PWD/bin:$PATH HOME=$scratch XDG_CONFIG_HOME=$scratch XDG_CACHE_HOME=$scratch
+export RECKON_STATE=kube://deployments
 
 say() { printf '\n# %s\n' "$*"; }
 show() { printf '$ %s\n' "$*"; }
 run() { show "$@" && "$@"; }
 
-apply=(reckon apply -s shop -f examples/shop/manifests --yes)
+for name in pipeline agent; do
+	ssh-keygen -q -t ed25519 -N '' -C '' -f "$scratch/$name"
+	echo "$name $(cat "$scratch/$name.pub")" >>"$scratch/signers"
+done
+cp -R examples/shop/manifests "$scratch"
+cd "$scratch"
+
+apply=(reckon apply -s shop -f manifests --sign-key pipeline --yes)
 
 say 'Deploy a database, a migration and a web server, and kill the run while the migration is under way.'
 show "${apply[@]}"
@@ -30,13 +39,21 @@ done
 disown
 run kill -9 $pid
 
-say 'The journal knows how far it got.'
-run reckon status -s shop
+say 'The runner is gone, and so are its files. The journal is in the cluster, and knows how far it got.'
+run rm -r manifests
+run reckon log -s shop
 
-say 'The same command finishes the job. There is nothing to unlock, and the migration does not run again.'
-run "${apply[@]}"
+say 'An agent waits out the dead lease, and finishes the job. The migration does not run again.'
+watch=(reckon agent --stacks shop --signers signers --sign-key agent)
+show "${watch[@]}" '&'
+"${watch[@]}" > >(cat) 2>&1 &
+agent=$!
+reckon watch -s shop --from now --once >/dev/null
+kill $agent
+wait $agent
+agent=
 run kubectl get pods -n shop
 
-say 'Both runs are in the history.'
+say 'Both runs are in the history, and each is signed.'
 run reckon history -s shop
-run reckon verify -s shop
+run reckon verify -s shop --signers signers

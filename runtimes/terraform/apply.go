@@ -25,7 +25,7 @@ func (r *runtime) Apply(ctx context.Context, c runtimes.Change) (_ runtimes.Live
 	defer k.release()
 	plan, err := k.planFor(ctx, c)
 	r.plans.take(c.New.Key)
-	if err == nil && c.Old == nil && readTrail(c.New.Private).Way == byTag {
+	if err == nil && c.Old == nil && readTrail(c.New.Private).stamps() {
 		plan, err = k.process.Plan(ctx, k.Type, plugin.State{Value: k.Null()}, k.withStamp(plan.Config, tagValue(c.New.Stamp)))
 	}
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
 	"github.com/reckon/reckon/runtimes/terraform/internal/plugin"
 	"github.com/reckon/reckon/runtimes/terraform/internal/schema"
@@ -73,7 +74,7 @@ func (k kind) search(ctx context.Context, probe runtimes.Probe, t trail) (runtim
 		// A retained object that the create was to replace has been left standing.
 		return k.searchByID(ctx, o, o.Rules.DeclaredID, o.Rules.Retain)
 	}
-	live, err := k.followTrail(ctx, o, t)
+	live, err := k.followTrail(ctx, probe, t)
 	undecided := live.Presence == runtimes.CannotTell || answered(err)
 	if undecided && probe.LateID != "" {
 		return k.searchByID(ctx, o, probe.LateID, true)
@@ -94,7 +95,7 @@ func (k kind) searchByID(ctx context.Context, o runtimes.Instance, id string, ma
 		}
 	}
 	k.claim(state, o.Stamp)
-	return k.live(state, o.Inputs, nil)
+	return k.recovered(state, o)
 }
 
 // renames reports whether a plan changes an attribute whose value is the object's id.
@@ -108,7 +109,8 @@ func renames(plan plugin.Plan, id string) bool {
 	return false
 }
 
-func (k kind) followTrail(ctx context.Context, o runtimes.Instance, t trail) (runtimes.Live, error) {
+func (k kind) followTrail(ctx context.Context, probe runtimes.Probe, t trail) (runtimes.Live, error) {
+	o := probe.Instance
 	if k.Identity == nil {
 		return question(o, "it cannot be found without its id"), nil
 	}
@@ -121,7 +123,7 @@ func (k kind) followTrail(ctx context.Context, o runtimes.Instance, t trail) (ru
 	_, listable := k.listArguments(planned)
 	switch {
 	case identityKnown && (t.Way == byIdentity || t.Way == ""):
-		return k.searchByIdentity(ctx, o, identity, t)
+		return k.searchByIdentity(ctx, probe, identity, t)
 	case !listable:
 		return question(o, "it cannot be found without its id"), nil
 	case t.Way == byTag:
@@ -133,7 +135,7 @@ func (k kind) followTrail(ctx context.Context, o runtimes.Instance, t trail) (ru
 	}
 	candidates = slices.DeleteFunc(candidates, func(state plugin.State) bool { return slices.Contains(t.Before, k.nameOf(state)) })
 	switch {
-	case t.Way != byContainer || len(candidates) > 1:
+	case t.Way != byContainer || len(candidates) > 1 || slices.ContainsFunc(candidates, taggedOtherwise(planned)):
 		return question(o, k.describeCandidates(candidates)), nil
 	case len(candidates) == 0 || !k.claim(candidates[0], o.Stamp):
 		// It is not looked for again, since what appears later could be anyone's.
@@ -142,25 +144,41 @@ func (k kind) followTrail(ctx context.Context, o runtimes.Instance, t trail) (ru
 	return k.takeListed(ctx, o, candidates[0])
 }
 
-func (k kind) searchByIdentity(ctx context.Context, o runtimes.Instance, identity cty.Value, t trail) (runtimes.Live, error) {
+// taggedOtherwise returns a test for a tag that a planned object would not have.
+func taggedOtherwise(planned cty.Value) func(plugin.State) bool {
+	return func(state plugin.State) bool {
+		for name, value := range tagsOf(state.Value, "tags") {
+			if !value.RawEquals(tagsOf(planned, "tags")[name]) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func (k kind) searchByIdentity(ctx context.Context, probe runtimes.Probe, identity cty.Value, t trail) (runtimes.Live, error) {
+	o := probe.Instance
 	wasFree := t.Way == byIdentity && len(t.Before) == 0
 	state, err := k.find(ctx, plugin.Name{Identity: identity})
 	switch {
 	case err != nil:
 		return runtimes.Live{}, err
-	case state.Value.IsNull() && wasFree:
+	case state.Value.IsNull() && t.Stamped:
 		return notMadeYet, nil
 	case state.Value.IsNull():
 		return notMade, nil
 	}
 	holder, held := k.holderOf(state)
 	madeByALaterCreate := held && holder > oidIn(o.Stamp)
-	if madeByALaterCreate || k.stampOn(state.Value) != "" {
+	stamp := k.stampOn(state.Value)
+	// A provider may tag in a second call, so no stamp is needed straight after the crash.
+	couldBeOurs := stamp == tagValue(o.Stamp) || stamp == "" && !probe.Watched
+	if madeByALaterCreate || !couldBeOurs {
 		return notMade, nil
 	}
 	if wasFree {
 		k.claim(state, o.Stamp)
-		return k.live(state, o.Inputs, nil)
+		return k.recovered(state, o)
 	}
 
 	// Something was there before. A setting of one of our own objects, such as a bucket's
@@ -198,7 +216,27 @@ func (k kind) takeListed(ctx context.Context, o runtimes.Instance, listed plugin
 	if err != nil {
 		return runtimes.Live{}, err
 	}
-	return k.live(state, o.Inputs, nil)
+	return k.recovered(state, o)
+}
+
+// recovered returns the result of a lost create. Some types, such as an access key, tell their
+// secret only in the answer that was lost. Such an object is of no use, and is tainted.
+func (k kind) recovered(state plugin.State, o runtimes.Instance) (runtimes.Live, error) {
+	live, err := k.live(state, o.Inputs, nil)
+	var secrets, told int
+	for name, field := range k.Fields {
+		if field.Sensitive && !field.Settable() && field.Type == cty.String {
+			secrets++
+			if _, given := attributeOf(state.Value, name, cty.String); given {
+				told++
+			}
+		}
+	}
+	holdsData := k.provider.runtime.DataIn(o).What != ""
+	if live.Presence == runtimes.Present && secrets > 0 && told == 0 && !holdsData {
+		live.Status = resource.Tainted
+	}
+	return live, err
 }
 
 // list returns the objects among which a planned one would be.

@@ -2,7 +2,10 @@ package terraform
 
 import (
 	"context"
+	"fmt"
 	"slices"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
@@ -44,10 +47,23 @@ func (r *runtime) Plan(ctx context.Context, c runtimes.Change) (_ runtimes.Verdi
 	}
 	r.plans.take(c.New.Key)
 	v := k.verdict(c, plan)
+	k.warnOfOtherRegion(c, plan)
 	if v.Action == runtimes.Write && plan.Config.IsWhollyKnown() {
 		r.plans.keep(c.New.Key, remembered{k.provider, c, plan})
 	}
 	return v, nil
+}
+
+// warnOfOtherRegion says so if an object stays in a region that its provider has left. Some
+// providers remember the region of each object, and plan no change when their own changes.
+func (k kind) warnOfOtherRegion(c runtimes.Change, plan plugin.Plan) {
+	wanted, _ := k.provider.settings["region"].(string)
+	planned, known := attributeOf(plan.Planned.Value, "region", cty.String)
+	stays := c.Old != nil && plan.Forces == nil && c.New.Inputs["region"] == nil
+	if stays && known && wanted != "" && planned.AsString() != wanted {
+		k.provider.runtime.env.Warn(c.New.Key, fmt.Sprintf("it stays in %s, although its provider's region is %s; set its own region to either, to keep it or to move it",
+			planned.AsString(), wanted))
+	}
 }
 
 func (k kind) verdict(c runtimes.Change, plan plugin.Plan) runtimes.Verdict {

@@ -3,6 +3,7 @@ package terraform
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -32,7 +33,12 @@ type trail struct {
 	Way way `json:"way"`
 	// Before names the objects that were there already, and could be taken for the new one.
 	Before []string `json:"before,omitempty"`
+	// Stamped says that an object which is found by its identity gets the stamp too.
+	Stamped bool `json:"stamped,omitempty"`
 }
+
+// stamps reports whether the create puts the stamp among the object's tags.
+func (t trail) stamps() bool { return t.Way == byTag || t.Stamped }
 
 func (t trail) body() resource.Body {
 	text, _ := json.Marshal(t) // It holds only strings.
@@ -69,7 +75,7 @@ func (r *runtime) Trace(ctx context.Context, c runtimes.Change) resource.Body {
 
 	if identity, known := k.identityOf(planned); known {
 		if there, err := k.find(ctx, plugin.Name{Identity: identity}); err == nil {
-			return k.trailPast(byIdentity, there).body()
+			return k.trailByIdentity(ctx, c, plan.Config, there).body()
 		}
 	}
 	if _, listable := k.listArguments(planned); !listable {
@@ -84,6 +90,21 @@ func (r *runtime) Trace(ctx context.Context, c runtimes.Change) resource.Body {
 		}
 	}
 	return nil
+}
+
+// trailByIdentity returns the trail of a create whose identity is known. there is what has
+// that identity now, and is null if it is free.
+func (k kind) trailByIdentity(ctx context.Context, c runtimes.Change, config cty.Value, there plugin.State) trail {
+	t := k.trailPast(byIdentity, there)
+	_, ours := k.holderOf(there)
+	switch {
+	case there.Value.IsNull():
+		t.Stamped = c.MayTag && k.keepsStamp(ctx, config)
+	case !ours && k.containers(c.New.Inputs) == nil:
+		k.provider.runtime.env.Warn(c.New.Key, fmt.Sprintf("the %s %s exists already; if the provider takes it over, a later delete removes it. "+
+			"To keep it, give the resource reckon/retain", k.Name, k.nameOf(there)))
+	}
+	return t
 }
 
 // trailPast returns a trail that leads past the objects which exist already.

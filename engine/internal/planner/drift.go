@@ -11,6 +11,10 @@ import (
 // Drifted returns the paths in an item's diff whose live values were set outside
 // reckon. recorded holds the outputs that the journal has for the item's object.
 func Drifted(it *Item, recorded resource.Body) (paths []string) {
+	// A provider with other settings, such as default tags, may read the same object otherwise.
+	if len(it.Settings) > 0 {
+		return nil
+	}
 	live := it.Existing.Outputs
 	shape := it.Object.Shape.Join(it.UpdateVerdict.Shape)
 	moved := shape.Diff(recorded, live)
@@ -26,7 +30,7 @@ func Drifted(it *Item, recorded resource.Body) (paths []string) {
 		}
 	}
 	// With the same input, nothing else can be the cause of an update.
-	sameInput := it.Object.Inputs == it.Digest && it.Object.Rules.Equal(it.Want.Rules) && len(it.Settings) == 0
+	sameInput := it.Object.Inputs == it.Digest && it.Object.Rules.Equal(it.Want.Rules)
 	allDrift := sameInput && it.Object.Unverified && it.Action == plan.Update
 
 	for _, c := range it.Diff {

@@ -158,7 +158,8 @@ func Found(o resource.Object, observed Observation) resource.Object {
 	o = observed.Onto(o)
 	o.Version = ""
 	o.Unverified = true
-	if o.Status == resource.Tainted || observed.Presence == runtimes.Terminating {
+	tainted := o.Status == resource.Tainted || observed.Status == resource.Tainted
+	if tainted || observed.Presence == runtimes.Terminating {
 		o.Status = resource.Tainted
 	} else {
 		o.Status = resource.Unready

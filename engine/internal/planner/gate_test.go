@@ -25,6 +25,9 @@ func TestTheGateInEveryCombination(t *testing.T) {
 		func(f *Facts) { f.Data.Guarded = true },
 		func(f *Facts) { f.Run.Rollback = true },
 		func(f *Facts) { f.Run.Unreviewed = true },
+		func(f *Facts) { f.Run.Resumed, f.Run.Unreviewed = true, true },
+		func(f *Facts) { f.Approved = true },
+		func(f *Facts) { f.LossApproved = true },
 		func(f *Facts) { f.Run.Strict = true },
 		func(f *Facts) { f.Run.AllowDelete = true },
 	}
@@ -56,7 +59,9 @@ func brokenPromise(f Facts, ruling Ruling) string {
 	mustLetGo := f.NotOurs != "" || f.SameAs != "" || retained || adopted
 
 	guarded := f.Data.What != "" && (f.Data.Guarded || f.Run.Strict)
-	unconsented := f.Run.Unreviewed && (!f.Made || (guarded && !f.Run.AllowDelete))
+	mayGo := f.Made || f.Approved
+	mayLoseData := !guarded || f.Run.AllowDelete || f.LossApproved
+	unconsented := f.Run.Unreviewed && (!mayGo || !mayLoseData)
 	mustStay := protected || f.NeededBy != "" || unconsented
 	askedForInVain := protected || (f.NeededBy != "" && f.Targeted)
 

@@ -12,7 +12,8 @@ import (
 
 // Matcher gives each wanted resource the object that it continues. It tries, in order:
 // the object with its unique name, under any key; the one that a rollback has pinned
-// it to; the one with its declared id; the one with its key; and one with a former key.
+// it to; the one with its declared id; a deposed one that it has gone back to; the one with
+// its key; and one with a former key.
 // So a rename is a move, and nothing that is still wanted is pruned.
 type Matcher struct {
 	state   *snapshot.State
@@ -23,8 +24,10 @@ type Matcher struct {
 	// pinned holds the objects that only their own resource may claim by its key.
 	pinned map[resource.OID]bool
 	// byID lists the objects that have, or were declared to have, each id.
-	byID   map[kindAndID][]resource.Object
-	doubts []snapshot.Op
+	byID map[kindAndID][]resource.Object
+	// deposed lists the objects that each key has stood for, and that are still there.
+	deposed map[resource.Key][]resource.Object
+	doubts  []snapshot.Op
 }
 
 // Matching is what a [Matcher] needs to know beyond the state.
@@ -71,7 +74,7 @@ func (m *Matcher) Match(wave []*Item) (problems spec.Problems) {
 			problems = append(problems, it.ProblemOf(err))
 		}
 	}
-	for _, match := range []func(*Item){m.byPin, m.byDeclaredID, m.byKey} {
+	for _, match := range []func(*Item){m.byPin, m.byDeclaredID, m.byInputs, m.byKey} {
 		for _, it := range wave {
 			if it.Object.OID == 0 {
 				match(it)
@@ -151,6 +154,34 @@ func (m *Matcher) withID(id kindAndID) []resource.Object {
 		}
 	}
 	return m.byID[id]
+}
+
+// byInputs finds the object that an unfinished replacement was to do away with, if the input
+// has gone back to what that was made from. It is still whole, and may hold data.
+func (m *Matcher) byInputs(it *Item) {
+	current, exists := m.state.Current(it.Key)
+	if !exists || current.Inputs == it.Digest || it.IsHook() || it.New.Identity != "" {
+		return
+	}
+	for _, o := range m.deposedOf(it.Key) {
+		intact := o.Inputs == it.Digest && o.Status != resource.Tainted && o.ID != ""
+		if intact && m.isFree(it, o) && !m.pinned[o.OID] && m.options.SameAddress(it, o) {
+			m.claim(it, o)
+			return
+		}
+	}
+}
+
+func (m *Matcher) deposedOf(key resource.Key) []resource.Object {
+	if m.deposed == nil {
+		m.deposed = map[resource.Key][]resource.Object{}
+		for _, o := range m.state.Objects() {
+			if m.state.Deposed(o) {
+				m.deposed[o.Key] = append(m.deposed[o.Key], o)
+			}
+		}
+	}
+	return m.deposed[key]
 }
 
 func (m *Matcher) byKey(it *Item) {

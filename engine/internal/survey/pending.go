@@ -67,6 +67,7 @@ func (s *Surveyor) MissingFolder(query *gateway.Query) string {
 func (s *Surveyor) lookForLateCreate(ctx context.Context, w snapshot.Watched) *gateway.Query {
 	query, err := s.QueryRecorded(ctx, w.Object, runtimes.Begun)
 	if err == nil {
+		query.Probe.Watched = true
 		err = s.gateway.Observe(ctx, query)
 	}
 	if err != nil {

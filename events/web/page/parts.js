@@ -10,7 +10,7 @@ export const keyLink = (key, at) => el("a", { class: "key", href: href("/resourc
 
 const tones = {
   good: ["healthy", "ready", "succeeded", "done", "create"],
-  busy: ["running", "pending"],
+  busy: ["running", "pending", "detached"],
   warn: ["unready", "in-doubt", "cancelled", "partial", "drifted", "gone", "update", "deposed"],
   bad: ["failed", "tainted", "interrupted", "unreadable", "delete"],
   mended: ["recovered", "replace"],
@@ -24,6 +24,9 @@ export const aside = (...children) => el("div", { class: "aside" }, children);
 export const empty = (text) => el("p", { class: "empty" }, text);
 export const number = (n) => n.toLocaleString("en");
 export const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+// operator is the name that a client has claimed, marked if it is an agent's.
+export const operator = (actor) => [actor.operator, actor.agent && [" ", badge("agent")]];
 
 // badges shows pairs of a word and a count.
 export const badges = (counts) => el("span", { class: "badges" }, counts.map(([word, n]) => badge(word, `${number(n)} ${word}`)));

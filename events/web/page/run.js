@@ -6,7 +6,7 @@ import { api } from "./api.js";
 import { changeText, driftCard } from "./changes.js";
 import { begunBy, chartTable, versionText } from "./charts.js";
 import { el } from "./dom.js";
-import { badge, facts, filterBox, filtered, folded, heading, keyLink, link, links, muted, paged, plural, runLink, section, table, toolbar } from "./parts.js";
+import { badge, facts, filterBox, filtered, folded, heading, keyLink, link, links, muted, operator, paged, plural, runLink, section, table, toolbar } from "./parts.js";
 import { counts } from "./runs.js";
 import { duration, lengthOf, took, untilNow, when } from "./time.js";
 import { chart, chartTitle, legend, slowestFirst, stepText } from "./timeline.js";
@@ -42,14 +42,16 @@ function factsOf({ run, steps, settings, crashes = [] }) {
     ["Last entry", run.result === "interrupted" && when(run.ended)],
     ["Steps", run.result !== "running" && counts(run)],
     [run.result === "interrupted" ? "Slowest step that ended" : "Slowest step", slowest && [keyLink(slowest.key, run.run), ` ${duration(lengthOf(slowest))}`]],
-    ["Operator, as claimed", run.actor.operator],
+    ["Operator, as claimed", run.actor.operator && operator(run.actor)],
     ["Authenticated as", run.actor.authenticated],
+    ["Signed with the key", run.signer && el("code", { class: "hash" }, run.signer)],
     ["Revision", run.actor.revision],
     ["Job", job(run.actor.jobURL)],
     ["Message", run.actor.message],
     ["Charts", begunBy(run).map(versionText).join(", ")],
     ["Options", options && el("code", {}, options)],
     ["Restores", run.restores && runLink(run.restores)],
+    ["Resumes", run.resumes && runLink(run.resumes)],
     ["Follows the crash of", crashes.length > 0 && crashes.map((number, i) => [i > 0 && ", ", runLink(number)])],
     ["Finished by", run.finishedBy && runLink(run.finishedBy)],
     ["Superseded by", run.supersededBy && runLink(run.supersededBy)],
@@ -71,6 +73,14 @@ function troubleOf({ run, steps, doubts = [] }) {
     run.error && !errorIsShown && el("pre", { id: "error", class: "notice bad" }, run.error),
     cards.length > 0 && section("failures", ["What went wrong", muted(plural(cards.length, "step"))], el("div", { class: "card" }, folded(cards, mostCards))),
   ];
+}
+
+// detachedNotice stands in place of the steps of a run that left them all to another.
+function detachedNotice(run) {
+  let fate = "No agent has finished it yet.";
+  if (run.finishedBy) fate = ["It was carried out by ", runLink(run.finishedBy), "."];
+  if (run.supersededBy) fate = ["Its place was taken by ", runLink(run.supersededBy), "."];
+  return el("p", { id: "detached", class: "notice busy" }, "This run approved a plan, and left it to an agent. ", fate);
 }
 
 function choices() {
@@ -117,7 +127,7 @@ export const run = {
       toolbar(filterBox("resource, outcome or error"), choices()),
       troubleOf(timeline),
       drift.length > 0 && section("drift", "Drift that it found", folded(drift, mostCards)),
-      chart(timeline, "Steps", "page"),
+      run.result === "detached" ? detachedNotice(run) : chart(timeline, "Steps", "page"),
       companion && chart(companion, chartTitle(companion.run.run < run.run ? "The crash before it:" : "After the crash:", companion.run), "otherPage"),
       timeline.steps.length > 0 && legend(),
       chartTable(run.releases),

@@ -4,7 +4,7 @@ import { here } from "./address.js";
 import { api } from "./api.js";
 import { begunBy, versions } from "./charts.js";
 import { el } from "./dom.js";
-import { aside, badge, filterBox, heading, link, muted, runLink, searchBox, table, toolbar } from "./parts.js";
+import { aside, badge, filterBox, heading, link, muted, operator, runLink, searchBox, table, toolbar } from "./parts.js";
 import { took, untilNow, when } from "./time.js";
 
 // counts says how a run's steps ended.
@@ -14,9 +14,12 @@ export function counts({ counts }) {
   return [...actions, ...others].filter(([, n]) => n > 0).map(([word, n]) => `${n} ${word}`).join(", ");
 }
 
+// shortSigner is enough of a key's fingerprint to know it by.
+const shortSigner = "SHA256:".length + 12;
+
 const row = (run) => [
   runLink(run.run),
-  [run.command, run.restores && muted(` to ${run.restores}`), versions(begunBy(run))],
+  [run.command, run.restores && muted(` to ${run.restores}`), run.resumes && aside("resumes ", runLink(run.resumes)), versions(begunBy(run))],
   [
     badge(run.result),
     run.finishedBy && aside("finished by ", runLink(run.finishedBy)),
@@ -25,12 +28,16 @@ const row = (run) => [
   when(run.started),
   el("span", { class: "whole" }, took(run)),
   counts(run),
-  [run.actor.operator, run.actor.authenticated && aside("authenticated as ", run.actor.authenticated)],
+  [
+    operator(run.actor),
+    run.actor.authenticated && aside("authenticated as ", run.actor.authenticated),
+    run.signer && aside("signed with ", el("code", { class: "whole", title: run.signer }, run.signer.slice(0, shortSigner))),
+  ],
   run.actor.revision && el("code", { class: "revision" }, run.actor.revision.replace(/^(\w{10})\w{30,}/, "$1")),
   run.actor.message && el("span", { class: "prose" }, run.actor.message),
 ];
 
-const controls = () => toolbar(filterBox("operator, message, revision or chart"), searchBox("resource", "resource", "Filter by resource"));
+const controls = () => toolbar(filterBox("operator, signer, message, revision or chart"), searchBox("resource", "resource", "Filter by resource"));
 
 export const runs = {
   title: () => "Runs",

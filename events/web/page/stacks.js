@@ -5,10 +5,10 @@ import { api } from "./api.js";
 import { versions } from "./charts.js";
 import { cause, commands, inputHint } from "./condition.js";
 import { el } from "./dom.js";
-import { aside, badge, badges, filterBox, filtered, folded, heading, link, muted, paged, plural, table, tally, toolbar } from "./parts.js";
+import { aside, badge, badges, filterBox, filtered, folded, heading, link, muted, operator, paged, plural, table, tally, toolbar } from "./parts.js";
 import { when } from "./time.js";
 
-const troubles = ["unreadable", "in-doubt", "failed", "interrupted", "unready", "drifted", "partial"];
+const troubles = ["unreadable", "in-doubt", "failed", "interrupted", "detached", "unready", "drifted", "partial"];
 const byUrgency = [...troubles, "running", "healthy", "destroyed", "forgotten"];
 
 const needsAttention = (summary) => troubles.includes(summary.health);
@@ -24,7 +24,7 @@ function row(summary) {
       link(href("/run", { stack, run: lastRun.run }), `run ${lastRun.run}`),
       muted(` ${lastRun.command} ${lastRun.result}`),
       aside(when(lastRun.started)),
-      aside(lastRun.actor.operator),
+      aside(operator(lastRun.actor)),
     ],
   ];
 }

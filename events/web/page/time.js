@@ -51,5 +51,6 @@ export function untilNow(run, now) {
 // took says how long a run took. A killed one lived on after its last entry, and nothing says for how long.
 export function took(run) {
   if (run.result === "interrupted") return "unknown";
+  if (run.result === "detached") return "";
   return duration(lengthOf(run)) + (run.result === "running" ? " so far" : "");
 }

@@ -95,7 +95,7 @@ func parseFlags() (s settings, err error) {
 	flag.DurationVar(&s.latency, "latency", 20*time.Millisecond, "what the latency suite adds to each round trip")
 	s.suites.flag("suites", "suites to run", suiteNames())
 	s.tools.flag("tools", "contenders to time", []string{"floor", "reckon", "kubectl", "helm", "helmfile", "kapp", "tofu"})
-	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove, version, status, history, showAt, planAll, planOne, resolve})
+	s.cases.flag("cases", "cases to time; create always runs", []string{create, noChange, changeOne, changeAll, remove, version, status, history, showAt, planAll, planOne, resolve, killed})
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), "usage: bench [options] [APPLICATION]\n\n"+
 			"APPLICATION is a folder of manifests for the app suite, which is left out without one.\n\n")

@@ -98,6 +98,14 @@ type site struct {
 	latency time.Duration
 	// otherRequests counts those that went to another server than the cluster's.
 	otherRequests atomic.Int64
+	// cleanups end what was started for this pass.
+	cleanups []func()
+}
+
+func (s *site) close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
 }
 
 // stack returns a name that no other pass has.
@@ -122,6 +130,8 @@ func (b *bench) pass(ctx context.Context, s suite, c contender, r round, into *r
 		"PATH=" + testenv.BinDir() + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + dir, "KUBECONFIG=" + kubeconfig, "RECKON_KEY=" + b.key,
 	}}
+
+	defer at.close()
 
 	var proxy *testcluster.Proxy
 	if s.cluster != noCluster {

@@ -78,6 +78,9 @@ var suites = []struct {
 	{"app", (*bench).appSuite},
 	{"provider", (*bench).providerSuite},
 	{"aws", (*bench).awsSuite},
+	{"signing", (*bench).signingSuite},
+	{"agents", (*bench).agentsSuite},
+	{"idle", (*bench).idleSuite},
 	{"history", (*bench).historySuite},
 }
 

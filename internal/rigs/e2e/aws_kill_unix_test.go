@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +68,10 @@ resources:
 
 var lostCreatesCounts = map[string]int{"vpc": 1, "route table": 2, "association": 1, "security group": 1, "log group": 1}
 
+func onlyAWS(resource string) string {
+	return "providers:\n  aws: {source: hashicorp/aws, version: 6.46.0}\nresources:\n  - " + resource + "\n"
+}
+
 func TestALostCreateIsFound(t *testing.T) {
 	t.Parallel()
 	moto := testmoto.Start(t)
@@ -109,6 +114,49 @@ func TestALostCreateIsFound(t *testing.T) {
 		if strings.Contains(c.byHand("ec2", "Action=DescribeTags"), "reckon-stamp") {
 			t.Error("the stack has forgotten that it takes no tags")
 		}
+	})
+
+	t.Run("and never in another stack's object of that name", func(t *testing.T) {
+		c := begin(t)
+		c.write("spec.yaml", onlyAWS(`{id: logs, type: Terraform, attributes: {name: shop}, extensions: {resourceType: aws_cloudwatch_log_group}}`))
+		c.write("none.yaml", localSpec(`id: other, attributes: {kind: Value}`))
+		for _, stack := range []string{"watching", "pending"} {
+			p, _ := c.catch(1, regexp.MustCompile("CreateLogGroup"), append(apply, "-s", stack)...)
+			p.kill()
+		}
+		c.ok("apply", "-s", "watching", "-f", "none.yaml", "-y")
+		c.ok(apply...)
+		c.ok("destroy", "-s", "watching", "-y")
+		c.ok("destroy", "-s", "pending", "-y")
+		c.holds(map[string]int{"log group": 1})
+	})
+
+	t.Run("and given up when its replacement is taken back", func(t *testing.T) {
+		c := begin(t)
+		const network = `{id: vpc, type: Terraform, attributes: {cidr_block: %s}, extensions: {resourceType: aws_vpc, reckon/create-first: true}}`
+		c.write("spec.yaml", onlyAWS(fmt.Sprintf(network, "10.0.0.0/16")))
+		c.ok(apply...)
+		original := c.inventory()["vpc"]
+		c.write("other.yaml", onlyAWS(fmt.Sprintf(network, "10.1.0.0/16")))
+		c.killAfter("CreateVpc", "apply", "-f", "other.yaml", "-y")
+		c.ok(apply...)
+		if now := c.inventory()["vpc"]; !slices.Equal(now, original) {
+			t.Errorf("the cloud holds %v, and it held %v", now, original)
+		}
+	})
+
+	t.Run("and made anew if its secret was lost with it", func(t *testing.T) {
+		c := begin(t)
+		const key = `{id: key, type: Terraform, attributes: {user: shop}, extensions: {resourceType: aws_iam_access_key}}`
+		c.byHand("iam", "Action=CreateUser&UserName=shop")
+		c.write("spec.yaml", onlyAWS(key))
+		c.killAfter("CreateAccessKey", apply...)
+		keys := func() []string {
+			return regexp.MustCompile(`AKIA\w+`).FindAllString(c.byHand("iam", "Action=ListAccessKeys&UserName=shop"), -1)
+		}
+		lost := keys()
+		c.write("spec.yaml", strings.Replace(onlyAWS(key), "aws_iam_access_key", "aws_iam_access_key, reckon/declared-id: "+lost[0], 1))
+		c.shows(c.ok(append(apply, "--dry-run")...), "tainted")
 	})
 
 	t.Run("from a provider that is stopped", func(t *testing.T) {

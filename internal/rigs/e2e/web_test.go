@@ -81,6 +81,7 @@ func TestThePage(t *testing.T) {
 		"says what changed":                    saysWhatChanged,
 		"leads from a time to its entry":       leadsFromATimeToItsEntry,
 		"shows sources and charts":             showsSourcesAndCharts,
+		"shows signers and agents":             showsSignersAndAgents,
 		"shows what depends on what":           showsWhatDependsOnWhat,
 		"shows waits and drift in a cluster":   showsWaitsAndDriftInACluster,
 		"says when the server does not answer": saysWhenTheServerDoesNotAnswer,

@@ -61,7 +61,7 @@ func saysWhatNeedsAttention(t *testing.T, w *window) {
 	w.photograph("doubt")
 	w.click("#condition .copy", "Copy")
 	u.launch(u.command("sh", "-c", w.value("getSelection()"))).exits(0)
-	w.sees("#condition", "interrupted", "reckon apply -s warehouse")
+	w.sees("#condition", "interrupted", "reckon resume -s warehouse", "reckon apply -s warehouse")
 
 	w.open("/runs?stack=" + longName)
 	w.sees("#condition", "healthy", "--dry-run")
@@ -228,6 +228,35 @@ func showsWaitsAndDriftInACluster(_ *testing.T, w *window) {
 	w.photograph("resource")
 	u.ok(append(apply, "--force-conflicts")...)
 	w.sees("main:not(:has(#condition, .drift)) h1", "ready")
+}
+
+func showsSignersAndAgents(_ *testing.T, w *window) {
+	u := w.user
+	keys := newKeyring(u)
+	u.write("spec.yaml", localSpec(`id: settings, attributes: {kind: Value, value: 1}`))
+	u.ok("apply", "-s", "shop", "-f", "spec.yaml", "-y", "--detach", "--sign-key", keys.runner, "--operator", "pipeline")
+	signer := regexp.MustCompile(`SHA256:[\w+/]+`).FindString(u.ok("status", "-s", "shop").stdout)
+	w.open("/")
+	w.sees("h1", "1 needs attention")
+	w.sees("tr", "shop", "detached", "waits for an agent", "reckon resume -s shop")
+	w.open("/run?stack=shop&run=1")
+	w.sees(".facts div", "Operator, as claimed", "pipeline")
+	w.sees(".facts div", "Signed with the key", signer)
+	w.sees("#detached", "No agent has finished it yet")
+	w.photograph("detached")
+
+	u.start("agent", "--stacks", "shop", "--signers", keys.signers, "--sign-key", keys.agent, "--operator", "night-shift")
+	w.click("#detached a", "run 2")
+	w.sees(".facts div", "Operator, as claimed", "night-shift", "agent")
+	w.sees(".facts div", "Resumes", "run 1")
+	w.lacks("main", "crash")
+	w.photograph("resumed")
+	w.click("#tabs a", "Runs")
+	w.sees("tr", "resumes run 1", "night-shift", "agent", "signed with SHA256:")
+	w.sees("tr", "detached", "finished by run 2")
+	w.photograph("signed")
+	w.fill("filter", signer)
+	w.sees("tbody tr:only-child", "pipeline")
 }
 
 func saysWhenTheServerDoesNotAnswer(_ *testing.T, w *window) {

@@ -18,6 +18,7 @@ kubernetes-helm=4.2.0
 kubernetes-server=1.34.3
 minio-server=2025.01.20.14.49.07
 moto=5.1.22
+openssh=10.5p1
 opentofu=1.11.5
 terraform-provider-aws=6.46.0
 terraform-provider-local=2.9.0
