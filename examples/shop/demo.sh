@@ -48,7 +48,7 @@ watch=(reckon agent --stacks shop --signers signers --sign-key agent)
 show "${watch[@]}" '&'
 "${watch[@]}" > >(cat) 2>&1 &
 agent=$!
-reckon watch -s shop --from now --once >/dev/null
+reckon watch -s shop --from now --once >/dev/null 2>&1
 kill $agent
 wait $agent
 agent=

@@ -61,7 +61,7 @@ func TestSoakOfAgentsWhileEverythingIsKilled(t *testing.T) {
 		deployed <- runners.Wait()
 	}()
 
-	// An agent is killed every few seconds, and every fifth time a server too.
+	// An agent is killed every few seconds, and every second time a server too.
 	random := rand.New(rand.NewPCG(*soakSeed, stacks))
 	var agentsKilled, serversKilled int
 	for len(deployed) == 0 {
@@ -70,7 +70,7 @@ func TestSoakOfAgentsWhileEverythingIsKilled(t *testing.T) {
 		agents[i].kill()
 		agents[i] = c.startAgent()
 		agentsKilled++
-		if agentsKilled%5 == 0 {
+		if agentsKilled%2 == 0 {
 			server := servers.Nodes[random.IntN(len(servers.Nodes))]
 			server.Kill()
 			time.Sleep(3 * time.Second)

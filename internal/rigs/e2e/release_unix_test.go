@@ -80,6 +80,6 @@ func TestSoakOfWhatTheFirstReleaseStored(t *testing.T) {
 		c.ok("plan", "--exit-code", "-f", "spec.yaml")
 		c.ok("rollback", "1", "-y")
 		holds("shop", "first-word")
-		t.Log(old(1, "status"))
+		old(1, "status") // It knows no such state, and does not take the URL for a folder.
 	})
 }

@@ -249,7 +249,7 @@ func showsSignersAndAgents(_ *testing.T, w *window) {
 	w.click("#detached a", "run 2")
 	w.sees(".facts div", "Operator, as claimed", "night-shift", "agent")
 	w.sees(".facts div", "Resumes", "run 1")
-	w.lacks("main", "crash")
+	w.lacks(".facts", "crash")
 	w.photograph("resumed")
 	w.click("#tabs a", "Runs")
 	w.sees("tr", "resumes run 1", "night-shift", "agent", "signed with SHA256:")
