@@ -76,6 +76,7 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	if err != nil {
 		return err
 	}
+	s.warnOfDetached(g.command)
 	g.partial = g.partial || selection.Partial()
 	selection = selection.Within(s.options.Sources, state, g.resources)
 	if g.rollout != nil {

@@ -14,9 +14,11 @@ import (
 	"github.com/reckon/reckon/snapshot"
 )
 
-// The refusals of a resume.
+// The refusals of a resume, and of detaching a run.
 var (
 	ErrNothingToResume = errors.New("has no unfinished run")
+	// ErrStillDetached refuses to detach a run over one that works on other sources.
+	ErrStillDetached = errors.New("still waits for an agent")
 	// ErrOtherTarget says that this process reaches another cluster than the run was planned for.
 	ErrOtherTarget = errors.New("was approved for another cluster or target")
 )
@@ -89,8 +91,8 @@ func (s *session) planResume(ctx context.Context, unfinished *snapshot.Unfinishe
 		}
 		return s.planUndo(ctx, span, latest.Undoes)
 	}
-	if approval := unfinished.Started.Approval; approval != nil {
-		s.resuming.limits = planner.LimitsOf(approval, origin)
+	if unfinished.Started.Approval != nil {
+		s.resuming.limits = planner.LimitsOf(unfinished)
 		s.resuming.limits.OnlyStamped = s.options.Signers != nil
 	}
 	switch origin.Command {
@@ -235,8 +237,26 @@ func (s *Stack) Detach(ctx context.Context, p *Plan) (Result, error) {
 	if !detachable {
 		return Result{}, errors.New("only a new apply, destroy or rollback can be detached")
 	}
+	waiting := s.state.LastRun()
+	if waiting.Detached && !covers(p.session.options.Sources, waiting.Sources) {
+		return Result{}, fmt.Errorf("this run would take the place of run %d, which has other sources and %w", waiting.Number, ErrStillDetached)
+	}
 	p.detached = !p.Forbidden()
 	return s.Apply(ctx, p)
+}
+
+// covers reports whether one choice of sources includes another. None stands for all.
+func covers(sources, others []string) bool {
+	leftOut := func(name string) bool { return !slices.Contains(sources, name) }
+	return len(sources) == 0 || len(others) > 0 && !slices.ContainsFunc(others, leftOut)
+}
+
+// warnOfDetached says so if a plan would take the place of a run that waits for an agent.
+func (s *session) warnOfDetached(command journal.RunKind) {
+	waiting := s.stack.state.LastRun()
+	if waiting.Detached && s.resuming == nil && converges(command) {
+		s.reporter.Warn("", fmt.Sprintf("run %d is detached and has not been carried out; this run would take its place", waiting.Number))
+	}
 }
 
 // GiveUp records that an unfinished run could not be resumed, as a run that fails with cause.

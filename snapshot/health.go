@@ -110,7 +110,7 @@ func conditionOf(s *State, runs []Run, drifts []Drift) Condition {
 		return Condition{Health: HealthInDoubt, Cause: saidOf(doubts, "in doubt")}
 	}
 	if run, found := unmended(runs); found {
-		return conditionAfter(run)
+		return conditionAfter(run, runs)
 	}
 	switch {
 	case len(keys[Pending]) > 0:
@@ -179,8 +179,9 @@ func unmended(runs []Run) (Run, bool) {
 	return Run{}, false
 }
 
-// conditionAfter is that of a stack whose trouble is a run that did not succeed.
-func conditionAfter(run Run) Condition {
+// conditionAfter is that of a stack whose trouble is a run, among runs, that did not succeed.
+func conditionAfter(run Run, runs []Run) Condition {
+	overtaken := slices.ContainsFunc(runs, func(later Run) bool { return later.Number > run.Number && later.SetsCourse() })
 	headline, _, _ := strings.Cut(run.Error, "\n")
 	failedBesideDoubts := run.Result == journal.InDoubt && run.Counts.Failed > 0
 	failed := run.Result == journal.Failed || failedBesideDoubts
@@ -191,6 +192,9 @@ func conditionAfter(run Run) Condition {
 		c.Cause = clause(fmt.Sprintf("run %d failed", run.Number), strings.TrimSuffix(headline, ":"))
 	case run.Result == journal.InDoubt:
 		c.Cause = fmt.Sprintf("run %d stopped at a step in doubt, which has since been settled", run.Number)
+	case run.Result == journal.Detached && overtaken:
+		c.Health = HealthPartial
+		c.Cause = fmt.Sprintf("run %d was never carried out, and the run that took its place did only a part", run.Number)
 	case run.Result == journal.Detached:
 		c.Health = HealthDetached
 		c.Cause = fmt.Sprintf("run %d waits for an agent", run.Number)

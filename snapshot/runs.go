@@ -76,7 +76,8 @@ func (h *History) withSequel(ctx context.Context, killed Run) (Run, error) {
 		if err != nil {
 			return Run{}, err
 		}
-		sameAim := later.Command == killed.Command || later.Rollout == killed.Rollout
+		// A detached run has done nothing for another input to build on.
+		sameAim := later.Command == killed.Command && !killed.Detached || later.Rollout == killed.Rollout
 		leftRolloutOpen := killed.Rollout != 0 || converges(killed)
 		endsRollout := converged && leftRolloutOpen
 		switch {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/journal/resource"
 )
 
 // Unfinished is an apply, a destroy or a rollback that has not succeeded, and that no other
@@ -23,7 +24,14 @@ type Unfinished struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Started is the first entry of Origin.
 	Started journal.RunStarted `json:"-"`
+
+	// begun holds the objects that its own runs began. Others, such as an import, may have
+	// come between those runs.
+	begun map[resource.OID]bool
 }
+
+// Began reports whether Origin, or a run that resumed it, began an object.
+func (u *Unfinished) Began(oid resource.OID) bool { return u.begun[oid] }
 
 // Unfinished returns the work that is left of the latest run, or nil if there is none. Only
 // where to start is taken from the index; what it returns is read from the entries.
@@ -38,7 +46,7 @@ func (h *History) Unfinished(ctx context.Context) (*Unfinished, error) {
 	if err != nil {
 		return nil, err
 	}
-	var u Unfinished
+	u := Unfinished{begun: map[resource.OID]bool{}}
 	var run Run
 	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: origin.First - 1}) {
 		if err != nil {
@@ -54,7 +62,7 @@ func (h *History) Unfinished(ctx context.Context) (*Unfinished, error) {
 			return nil, nil
 		}
 		run.fold(e)
-		u.note(run, e.Payload)
+		u.note(run, e)
 	}
 	if !u.add(run) || u.Latest.Result == journal.Succeeded || !converges(u.Origin) {
 		return nil, nil
@@ -104,11 +112,13 @@ func (u *Unfinished) add(run Run) bool {
 }
 
 // note takes in an entry of a run.
-func (u *Unfinished) note(run Run, payload journal.Payload) {
+func (u *Unfinished) note(run Run, e journal.Entry) {
 	if u.Origin.Number != 0 && run.Resumes != u.Origin.Number {
 		return
 	}
-	switch p := payload.(type) {
+	switch p := e.Payload.(type) {
+	case journal.Begin:
+		u.begun[resource.OID(e.Seq)] = true
 	case journal.RunStarted:
 		u.Cancelled = false
 		u.HandedOver = false

@@ -51,6 +51,8 @@ func advice(err error) string {
 		return "; check what was given with -f, or use 'reckon destroy' to remove everything"
 	case engine.ErrInDoubt:
 		return "; 'reckon status' says how to answer"
+	case engine.ErrStillDetached:
+		return "; wait until an agent or 'reckon resume' has carried it out"
 	case engine.ErrSignatureRequired:
 		return "; give a listed key to --sign-key or RECKON_SIGN_KEY"
 	case engine.ErrNoIdentity:

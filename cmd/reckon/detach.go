@@ -78,6 +78,9 @@ func (f *follower) follow(ctx context.Context, after uint64) error {
 			if data.Resumes == f.origin {
 				f.working = e.Run
 			}
+			if data.Detached {
+				return f.supersededBy(e.Run)
+			}
 		case events.RunFinished:
 			if e.Run == f.working {
 				return f.conclude(ctx, e, data)
@@ -99,9 +102,13 @@ func (f *follower) checkNotSuperseded(ctx context.Context, end events.Event) err
 		return err
 	})
 	if err == nil && superseded {
-		return fmt.Errorf("run %d has taken the place of run %d", end.Run, f.origin)
+		return f.supersededBy(end.Run)
 	}
 	return err
+}
+
+func (f *follower) supersededBy(run int) error {
+	return fmt.Errorf("run %d has taken the place of run %d", run, f.origin)
 }
 
 // conclude returns what the command would have, had it made the run itself.

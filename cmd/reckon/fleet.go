@@ -209,6 +209,9 @@ func (f *fleetRun) work(member fleet.Member) fleet.Verdict {
 	err := f.command.do(s.app)
 	s.status = exitStatus(s.app.exitCode(err))
 	s.app.outcome = s.app.outcome.after(err, s.status)
+	if err == nil || s.status == exitChanges {
+		f.noteChangingNeeds(member)
+	}
 	switch {
 	case s.status == exitInterrupted, errors.Is(err, errDeclined), errors.Is(err, errNoTerminal):
 		return fleet.Halt
@@ -216,6 +219,23 @@ func (f *fleetRun) work(member fleet.Member) fleet.Verdict {
 		return fleet.Failed
 	}
 	return fleet.Proceed
+}
+
+// noteChangingNeeds says of a stack's plan that it rests on outputs which the same apply may change.
+func (f *fleetRun) noteChangingNeeds(member fleet.Member) {
+	if f.command.input == nil || !f.command.onlyReads() {
+		return
+	}
+	own := &f.stacks[member.Name].app.outcome
+	for _, name := range member.Needs {
+		if result := f.stacks[name].app.outcome.result; result == toChange || result == mayChange {
+			own.detail += "; planned with the outputs that " + name + " has before its changes"
+			if own.result != toChange {
+				own.result = mayChange
+			}
+			return
+		}
+	}
 }
 
 // passOver gives an outcome to a stack for which the command has nothing to go on yet.

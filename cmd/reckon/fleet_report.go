@@ -18,8 +18,14 @@ type outcome struct {
 	result, detail string
 }
 
-// skipped is the result of a stack that was not started.
-const skipped = "skipped"
+const (
+	// skipped is the result of a stack that was not started.
+	skipped = "skipped"
+	// toChange is that of a plan with changes, and mayChange that of one with none, which reads
+	// the outputs of a stack that has some.
+	toChange  = "to change"
+	mayChange = "may change"
+)
 
 // after returns the outcome of a command that ended with err and status.
 func (o outcome) after(err error, status exitStatus) outcome {

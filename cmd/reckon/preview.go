@@ -97,7 +97,7 @@ func planSummary(p *engine.Plan) string {
 
 func outcomeOfPlan(p *engine.Plan) outcome {
 	if p.Changes() {
-		return outcome{"to change", view.Summary(p.Steps)}
+		return outcome{toChange, view.Summary(p.Steps)}
 	}
 	return outcome{"unchanged", view.Summary(p.Steps)}
 }

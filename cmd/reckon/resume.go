@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/engine"
+	"github.com/reckon/reckon/engine/spec"
 	"github.com/reckon/reckon/engine/workspace"
 )
 
@@ -37,7 +39,11 @@ is left of it, and asks.`,
 				flags: &f,
 				plan: func(ctx context.Context, stack *workspace.Stack, options engine.Options) (*engine.Plan, error) {
 					options.Thorough = f.dryRun
-					return stack.PlanResume(ctx, options)
+					p, err := stack.PlanResume(ctx, options)
+					if _, refused := errors.AsType[spec.Problems](err); refused {
+						a.note("a resume cannot change the input or the options that were approved; for that, use 'reckon apply'")
+					}
+					return p, err
 				},
 			})
 		},

@@ -29,10 +29,11 @@ func (s *Stack) tellRefusal(refused events.RunRefused) {
 	}
 }
 
-// Death returns the [events.RunDied] for a stack whose last run is interrupted, and false for any other.
+// Death returns the [events.RunDied] for a stack whose last run died, and false for any other.
 func (s *Status) Death() (events.Event, bool) {
 	run := s.LastRun
-	if run.Result != journal.Interrupted {
+	handedOver := s.Unfinished != nil && s.Unfinished.HandedOver
+	if run.Result != journal.Interrupted || handedOver {
 		return events.Event{}, false
 	}
 	return events.Event{

@@ -128,8 +128,7 @@ func (a *Agent) recall(status *workspace.Status) *memo {
 }
 
 func (a *Agent) announceDeath(ctx context.Context, status *workspace.Status, remembered *memo) {
-	handedOver := status.Unfinished != nil && status.Unfinished.HandedOver
-	if remembered.announced || handedOver {
+	if remembered.announced {
 		return
 	}
 	remembered.announced = true
@@ -166,7 +165,7 @@ func (a *Agent) act(ctx, watching context.Context, stack *workspace.Stack, remem
 		a.decline(stack, unfinished, why, remembered)
 		return nil
 	case verdict == GiveUp:
-		return a.outcomeOf(stack.GiveUp(ctx, unfinished, why))
+		return a.giveUp(ctx, stack, unfinished, why)
 	}
 
 	p, err := stack.PlanResume(watching, engine.Options{Signers: signers, Stop: a.options.Stop, HandOver: true})
@@ -183,7 +182,12 @@ func (a *Agent) act(ctx, watching context.Context, stack *workspace.Stack, remem
 	if remembered.failedPlans < MostAttempts {
 		return err
 	}
-	return a.outcomeOf(stack.GiveUp(ctx, unfinished, fmt.Errorf("run %d could not be planned in %d tries: %w", unfinished.Origin.Number, MostAttempts, err)))
+	return a.giveUp(ctx, stack, unfinished, fmt.Errorf("run %d could not be planned in %d tries: %w", unfinished.Origin.Number, MostAttempts, err))
+}
+
+func (a *Agent) giveUp(ctx context.Context, stack *workspace.Stack, unfinished *snapshot.Unfinished, why error) error {
+	a.options.Warn(fmt.Errorf("stack %s is given up: %w", stack.Name(), why))
+	return a.outcomeOf(stack.GiveUp(ctx, unfinished, why))
 }
 
 // isNotForThisAgent reports whether a run must not be touched here, though it may be elsewhere.

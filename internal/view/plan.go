@@ -182,7 +182,8 @@ func holdsData(step plan.Step) string {
 }
 
 func undoesDrift(step plan.Step) string {
-	if len(step.Drifted) == len(step.Diff) {
+	inputChanged := step.Old != nil && !resource.Equal(step.Old, step.Inputs)
+	if len(step.Drifted) == len(step.Diff) && !inputChanged {
 		return "only undoes drift"
 	}
 	return "also undoes drift"

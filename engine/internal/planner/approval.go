@@ -49,15 +49,18 @@ type Limits struct {
 	// OnlyStamped counts an object as the rollout's own only if its target can confirm that.
 	OnlyStamped bool
 
+	// began tells the rollout's own objects.
+	began            func(resource.OID) bool
 	actions          map[resource.Key]plan.Action
 	removals, losses map[resource.OID]bool
 	locations        []string
 }
 
-// LimitsOf returns the limits that an approval sets. origin is the run that holds it.
-func LimitsOf(approval *journal.Approval, origin snapshot.Run) *Limits {
+// LimitsOf returns the limits of an unfinished run that has an approval.
+func LimitsOf(unfinished *snapshot.Unfinished) *Limits {
+	approval := unfinished.Started.Approval
 	l := &Limits{
-		Run: origin.Number, since: origin.First, locations: approval.Locations,
+		Run: unfinished.Origin.Number, since: unfinished.Origin.First, began: unfinished.Began, locations: approval.Locations,
 		actions: map[resource.Key]plan.Action{}, removals: map[resource.OID]bool{}, losses: map[resource.OID]bool{},
 	}
 	for _, action := range plan.Actions() {
@@ -178,7 +181,7 @@ func (l *Limits) NoteRemovals(items []*Item) {
 		}
 		o := it.Removal.Object
 		confirmable := o.Identity != "" || !l.OnlyStamped
-		it.Removal.Facts.Made = uint64(o.OID) > l.since && confirmable
+		it.Removal.Facts.Made = l.began(o.OID) && confirmable
 		it.Removal.Facts.Approved = l.removals[o.OID]
 		it.Removal.Facts.LossApproved = l.losses[o.OID]
 	}

@@ -72,10 +72,22 @@ func inPlace(state *snapshot.State, d resource.Declaration) bool {
 	if !exists {
 		return d.Rules.SkipCreate
 	}
-	// The digests cannot be compared once references have been filled in.
-	mayRefer := slices.ContainsFunc(d.Needs, func(need resource.Need) bool { return !need.Inferred })
-	mayDiffer := mayRefer || d.Rules.SkipUpdate || d.Rules.SkipReplace || o.Trigger != ""
-	return o.Status == resource.Ready && (o.Inputs == d.Inputs || mayDiffer)
+	mayDiffer := d.Rules.SkipUpdate || d.Rules.SkipReplace || o.Trigger != ""
+	return o.Status == resource.Ready && (o.Inputs == d.Inputs || mayDiffer || mayBeResolved(state, o, d))
+}
+
+// mayBeResolved reports whether an object's inputs could be those that are declared, with
+// their references filled in. Of secrets that cannot be told without the key.
+func mayBeResolved(state *snapshot.State, o resource.Object, d resource.Declaration) bool {
+	if !slices.ContainsFunc(d.Needs, func(need resource.Need) bool { return !need.Inferred }) {
+		return false
+	}
+	inputs, errInputs := state.Body(o.Inputs, nil)
+	template, errTemplate := state.Body(d.Inputs, nil)
+	if errInputs != nil || errTemplate != nil {
+		return false
+	}
+	return link.Fits(inputs, template) || resource.Contains[resource.Sealed](inputs)
 }
 
 // damagedSources returns the sources that the runs since the last good one have left out

@@ -44,7 +44,7 @@ function factsOf({ run, steps, settings, crashes = [] }) {
     [run.result === "interrupted" ? "Slowest step that ended" : "Slowest step", slowest && [keyLink(slowest.key, run.run), ` ${duration(lengthOf(slowest))}`]],
     ["Operator, as claimed", run.actor.operator && operator(run.actor)],
     ["Authenticated as", run.actor.authenticated],
-    ["Signed with the key", run.signer && el("code", { class: "hash" }, run.signer)],
+    ["Signed with the key", run.signer && el("code", {}, run.signer)],
     ["Revision", run.actor.revision],
     ["Job", job(run.actor.jobURL)],
     ["Message", run.actor.message],

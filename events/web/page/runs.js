@@ -26,7 +26,7 @@ const row = (run) => [
     run.supersededBy && aside("superseded by ", runLink(run.supersededBy)),
   ],
   when(run.started),
-  el("span", { class: "whole" }, took(run)),
+  took(run) && el("span", { class: "whole" }, took(run)),
   counts(run),
   [
     operator(run.actor),
@@ -37,7 +37,7 @@ const row = (run) => [
   run.actor.message && el("span", { class: "prose" }, run.actor.message),
 ];
 
-const controls = () => toolbar(filterBox("operator, signer, message, revision or chart"), searchBox("resource", "resource", "Filter by resource"));
+const controls = () => toolbar(filterBox("who, message, revision or chart"), searchBox("resource", "resource", "Filter by resource"));
 
 export const runs = {
   title: () => "Runs",

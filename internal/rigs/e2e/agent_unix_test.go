@@ -187,7 +187,7 @@ func stopAfterThreeAttempts(t *testing.T, c *crew) {
 	for range 3 {
 		c.start("agent", "--stacks", "shop", "--signers", c.keys.signers, "--sign-key", c.keys.agent).exits(-1)
 	}
-	c.startAgent()
+	c.startAgent().waitFor("is given up")
 	c.untilRun(5, journal.Failed)
 	c.ran("fatal", 4)
 	c.ok("status").mustSay(t, "3 times")
