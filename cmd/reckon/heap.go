@@ -3,18 +3,18 @@ package main
 import (
 	"os"
 	"runtime/debug"
-)
 
-// ballast is never touched, so it takes no memory, but the collector counts it.
-var ballast []byte //nolint:unused // holding it is its use
+	"github.com/reckon/reckon/cmd/reckon/internal/ballast"
+)
 
 // paceCollector has the heap collected when it has grown by two fifths plus 12 MB,
 // unless the user has chosen otherwise. A run keeps most of what it allocates, so
 // Go's default, to collect when the heap has doubled, wastes time on a small stack
 // and memory on a large one.
 func paceCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-		ballast = make([]byte, 30<<20)
+	if os.Getenv("GOGC") != "" {
+		ballast.Weight = nil
+		return
 	}
+	debug.SetGCPercent(40)
 }

@@ -33,6 +33,9 @@ func emptiesIn(v any, at resource.Path) []resource.Path {
 	if isEmpty(v) {
 		return []resource.Path{at}
 	}
+	if !holdsEmpty(v) { // Most values do not, and need no path worked out.
+		return nil
+	}
 	var paths []resource.Path
 	for _, key := range slices.Sorted(maps.Keys(object.Map(v))) {
 		paths = append(paths, emptiesIn(object.Get(v, key), append(slices.Clip(at), key))...)
@@ -42,6 +45,15 @@ func emptiesIn(v any, at resource.Path) []resource.Path {
 		paths = append(paths, emptiesIn(list[i], append(slices.Clip(at), segment))...)
 	}
 	return paths
+}
+
+func holdsEmpty(v any) bool {
+	for _, field := range object.Map(v) {
+		if holdsEmpty(field) {
+			return true
+		}
+	}
+	return isEmpty(v) || slices.ContainsFunc(object.List(v), holdsEmpty)
 }
 
 func isEmpty(v any) bool {
