@@ -5,6 +5,7 @@ export CGO_ENABLED := 0
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 RACE_PACKAGES ?= ./engine/... ./journal/... ./snapshot/... ./events/... ./runtimes/local ./internal/nats... ./internal/segmentlog/...
+SOAK = RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v
 
 # The same default as internal/rigs/testenv: reckon/tools in the user's cache folder.
 ifeq ($(shell uname -s),Darwin)
@@ -42,11 +43,11 @@ demo: tools build ## Deploy to a throwaway cluster, kill the run, and have an ag
 	@go run ./internal/rigs/testcluster/up examples/shop/demo.sh
 
 soak: tools ## Run the long crash tests: the simulator, then real kills
-	RECKON_SOAK=1 go test -count=1 -timeout 0 -v ./internal/rigs/sim
-	RECKON_SOAK=1 go test -count=1 -timeout 0 ./internal/segmentlog
-	RECKON_SOAK=1 go test -count=1 -timeout 0 -run 'SlowLink|LostServer' ./engine/store
-	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run Soak ./internal/rigs/e2e
-	RECKON_SOAK=1 RECKON_TEST_REQUIRE=1 go test -count=1 -timeout 0 -v -run EachEdit ./runtimes/kubernetes
+	$(SOAK) ./internal/rigs/sim
+	$(SOAK) ./internal/segmentlog ./journal/pebblelog
+	$(SOAK) -run 'SlowLink|LostServer' ./engine/store ./events/relay
+	$(SOAK) -run 'Soak|KillAnywhere|WhereverAnUpgradeIsKilled' ./internal/rigs/e2e
+	$(SOAK) -run EachEdit ./runtimes/kubernetes
 
 bench: tools build ## Time reckon against its peers; BENCH='-help' lists the options
 	go run ./internal/rigs/bench -reckon bin/reckon $(BENCH)

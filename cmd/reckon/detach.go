@@ -28,7 +28,7 @@ func (f *runFlags) addDetach(cmd *cobra.Command) {
 // afterDetaching follows a run that was detached, or says how to. The stack has been let go.
 func (a *app) afterDetaching(ctx context.Context, detached engine.Result, p *engine.Plan, f *runFlags) error {
 	if !f.follow {
-		address := view.Address{Stack: a.stack, State: a.stateArgument()}
+		address := a.addressOf(a.stack)
 		_, _ = fmt.Fprintf(a.people(), "Run %d is detached, and waits for an agent.\n  to follow it:      %s\n  to do it yourself: %s\n",
 			detached.Run, address.Command("watch"), address.Command("resume"))
 		return nil

@@ -89,9 +89,14 @@ func (a *app) stateArgument() string {
 	return a.state
 }
 
+// addressOf returns what a later command needs to reach the same stack.
+func (a *app) addressOf(stack string) view.Address {
+	return view.Address{Stack: stack, State: a.stateArgument(), Kubeconfig: a.cluster.Kubeconfig, Context: a.cluster.Context}
+}
+
 // replies returns the commands that answer a step in doubt, ready for a shell.
 func (a *app) replies(stack string, d engine.Doubt) []view.Reply {
-	return view.Address{Stack: stack, State: a.stateArgument()}.Replies(d)
+	return a.addressOf(stack).Replies(d)
 }
 
 // doubtsText says what is known of each step in doubt, and how to answer.

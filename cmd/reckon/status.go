@@ -96,7 +96,7 @@ func (a *app) resumeText(status *workspace.Status) string {
 	if u == nil || u.Latest.Counts.Failed > 0 && !u.Latest.IsCutOff() {
 		return ""
 	}
-	command := view.Address{Stack: status.Stack, State: a.stateArgument()}.Command("resume")
+	command := a.addressOf(status.Stack).Command("resume")
 	return fmt.Sprintf("\nRun %d (%s) is unfinished. To finish it with no files: %s\n", u.Origin.Number, u.Origin.Command, view.Clean(command))
 }
 

@@ -13,15 +13,22 @@ type Address struct {
 	Stack string
 	// State is empty if the command finds the state by itself.
 	State string
+	// Kubeconfig and Context are empty unless they were given. They may decide which state is meant.
+	Kubeconfig, Context string
 }
 
 // Command returns a line that runs one of reckon's commands on the stack, ready to
 // be pasted into a shell.
 func (a Address) Command(name string, args ...string) string {
 	words := []string{"reckon", name, "-s", a.Stack}
-	if a.State != "" {
-		words = append(words, "--state", a.State)
+	addFlag := func(flag, value string) {
+		if value != "" {
+			words = append(words, flag, value)
+		}
 	}
+	addFlag("--state", a.State)
+	addFlag("--kubeconfig", a.Kubeconfig)
+	addFlag("--context", a.Context)
 	return shell.Join(append(words, args...)...)
 }
 

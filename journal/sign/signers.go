@@ -58,7 +58,7 @@ func ParseSigners(name string, file []byte) (*Signers, error) {
 	return s, errors.Join(faults...)
 }
 
-const lineForm = "write a line for each, with a name and then a public key, as in: ci@example.com ssh-ed25519 AAAA..."
+const lineForm = "write a line for each, with a name and then a public key, as in: ci@example.com ssh-ed25519 KEY"
 
 func parseLine(line string) (entry allowed, err error) {
 	entry = allowed{principals: strings.Fields(line)[0], namespaces: "*"}

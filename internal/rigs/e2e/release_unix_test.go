@@ -32,7 +32,7 @@ func TestSoakOfWhatTheFirstReleaseStored(t *testing.T) {
 	}
 	released := buildFirstRelease(t)
 	allAtOnce(t, map[string]func(*testing.T) *crew{
-		"in a folder": func(t *testing.T) *crew { return newCrew(t) },
+		"in a folder": newCrew,
 		"in NATS":     func(t *testing.T) *crew { return newCrew(t).withState(testnats.Start(t).URL) },
 	}, func(t *testing.T, newState func(*testing.T) *crew) {
 		c := newState(t)

@@ -90,7 +90,7 @@ func (c *Chart) Render(ctx context.Context, r Release) (Output, error) {
 	}
 	if len(r.Cluster.secrets) > 0 || resource.Contains[resource.Secret](r.Values) {
 		for i, s := range out.Specs {
-			out.Specs[i].Marked = append(s.Marked, redactor.Conceal(manifest.Map(s.Value)))
+			out.Specs[i].Marked = append(out.Specs[i].Marked, redactor.Conceal(manifest.Map(s.Value)))
 		}
 	}
 	for _, o := range out.Objects {

@@ -83,7 +83,7 @@ func (out *Output) markSpecs(other Output) {
 			twin = other.Specs[i].Value
 		}
 		marked := manifest.Map(markChanged(s.Value, twin))
-		out.Specs[i].Marked = append(s.Marked, marked)
+		out.Specs[i].Marked = append(out.Specs[i].Marked, marked)
 		for _, entry := range s.Get("resources").Items() {
 			if twin != nil && resource.Contains[resource.Secret](entry.Get("id").In(marked)) {
 				out.Problems.Addf(entry.Pos(), "", "the resource's id depends on a secret value, and an id cannot be kept secret; use a plain value")
