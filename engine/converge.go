@@ -104,6 +104,12 @@ func (s *session) addSteps(ctx context.Context, p *Plan, surveyor *survey.Survey
 	for _, it := range p.items {
 		s.reporter.WarnOf(planner.JSONWarnings(it)...)
 	}
+	planner.NoteStandIns(p.items)
+	if g.undo != nil {
+		for _, hook := range planner.SpareAdopted(p.items, g.undo.trace.AdoptedName) {
+			s.reporter.Warn(hook.Key, "the hook is not run, since an object that the failed apply adopted has its name")
+		}
+	}
 	p.items = variants.Join(state, p.items, hookEvents)
 	p.items = planner.Hooks(state, p.items, hookEvents)
 	left, err := s.confine(p, state)

@@ -85,6 +85,14 @@ func planForget(state *snapshot.State, covered func(resource.Object) bool, rollo
 			p.Steps = append(p.Steps, step)
 		}
 	}
+	for _, w := range state.Watched() {
+		listed := slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return step.Key == w.Object.Key })
+		if covered(w.Object) && !listed {
+			step := planner.ItemOf(w.Object, plan.Forget).Step
+			step.Note = "an earlier request to create it may have landed late"
+			p.Steps = append(p.Steps, step)
+		}
+	}
 	p.record = func(r *recorder.Recorder) {
 		for _, o := range objects {
 			r.Forget(o)

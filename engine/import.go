@@ -17,7 +17,6 @@ import (
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/runtimes"
-	"github.com/reckon/reckon/snapshot"
 )
 
 // Import names an object to take into the stack.
@@ -70,7 +69,7 @@ func (s *session) planImport(ctx context.Context, imports []Import) (*Plan, erro
 	if err := surveyor.CheckLocations(ctx, inUse); err != nil {
 		return nil, err
 	}
-	return p, s.addImportSteps(p, surveyor.State(), drafts, found)
+	return p, s.addImportSteps(ctx, p, surveyor, drafts, found)
 }
 
 func (s *session) find(ctx context.Context, imports []Import) ([]runtimes.Imported, error) {
@@ -100,7 +99,7 @@ func (s *session) find(ctx context.Context, imports []Import) ([]runtimes.Import
 }
 
 // addImportSteps gives the plan a step for each of its imported resources.
-func (s *session) addImportSteps(p *Plan, state *snapshot.State, drafts []*runtimes.Draft, found []runtimes.Imported) error {
+func (s *session) addImportSteps(ctx context.Context, p *Plan, surveyor *survey.Surveyor, drafts []*runtimes.Draft, found []runtimes.Imported) error {
 	keyOf := map[string]resource.Key{}
 	for i, draft := range drafts {
 		keyOf[p.Imported[i].ID] = draft.Key
@@ -108,7 +107,7 @@ func (s *session) addImportSteps(p *Plan, state *snapshot.State, drafts []*runti
 	var problems spec.Problems
 	var objects []resource.Object
 	set := bodies.Set{}
-	importer := planner.NewImporter(state)
+	importer := planner.NewImporter(surveyor.State())
 	for i, draft := range drafts {
 		r := p.Imported[i]
 		o, err := s.importedObject(r.Runtime, draft, found[i], set)
@@ -119,7 +118,13 @@ func (s *session) addImportSteps(p *Plan, state *snapshot.State, drafts []*runti
 		for _, dependency := range r.DependsOn {
 			o.Edges = append(o.Edges, resource.Edge{Key: cmp.Or(keyOf[dependency.ID], resource.Key(dependency.ID))})
 		}
-		step, err := importer.Step(o)
+		live := planner.Observation{Live: found[i].Live}
+		instance := live.OntoInstance(runtimes.Instance{Key: o.Key, Type: o.Type, Config: draft.Config, Inputs: set[o.Inputs], Rules: o.Rules})
+		namesakes, err := surveyor.Namesakes(ctx, o, instance)
+		if err != nil {
+			return err
+		}
+		step, err := importer.Step(o, namesakes)
 		if err != nil {
 			problems.Addf(r.Pos, r.ID, "%v", err)
 			continue

@@ -141,6 +141,10 @@ func (s *Stack) PlanTest(ctx context.Context, options Options) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
+		// The hooks that a destroy has left in the input have nothing to test.
+		if rollout, converged := s.state.Rollout(); converged && rollout.Fingerprint == destroyed {
+			hooks = nil
+		}
 		return sess.converge(ctx, goal{command: journal.TestRun, resources: hooks})
 	})
 }

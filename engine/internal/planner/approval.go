@@ -181,8 +181,9 @@ func (l *Limits) NoteRemovals(items []*Item) {
 		}
 		o := it.Removal.Object
 		confirmable := o.Identity != "" || !l.OnlyStamped
-		it.Removal.Facts.Made = l.began(o.OID) && confirmable
-		it.Removal.Facts.Approved = l.removals[o.OID]
-		it.Removal.Facts.LossApproved = l.losses[o.OID]
+		facts := &it.Removal.Facts
+		facts.Made = l.began(o.OID) && confirmable
+		facts.Approved = facts.Approved || l.removals[o.OID]
+		facts.LossApproved = facts.LossApproved || l.losses[o.OID]
 	}
 }

@@ -46,6 +46,8 @@ type Facts struct {
 	Wanted, Standing Protection
 	// NeededBy names something that stays and still needs it.
 	NeededBy resource.Key
+	// OnlyRead says that it is a lookup, through which NeededBy may get its credentials.
+	OnlyRead bool
 	// Targeted says that a person asked for the removal in a run that leaves NeededBy out.
 	Targeted bool
 	// Made and Adopted say how the rollout that is being undone came by it, if it did.
@@ -137,6 +139,8 @@ func Gate(f Facts) Ruling {
 			", which stays, under another name of its server; if it is not, delete it by hand"}
 	case f.SameAs != "":
 		return Ruling{LetGo, IsSameThing, "it is the same thing as " + string(f.SameAs) + ", which stays"}
+	case f.OnlyRead && f.NeededBy != "":
+		return Ruling{Keep, IsNeeded, string(f.NeededBy) + " still needs it"}
 	case protection.Retained:
 		return Ruling{LetGo, IsRetained, ""}
 	case f.Run.Unreviewed && f.Adopted:

@@ -18,6 +18,7 @@ func TestTheGateInEveryCombination(t *testing.T) {
 		func(f *Facts) { f.Standing.Protected = true },
 		func(f *Facts) { f.Standing.Retained = true },
 		func(f *Facts) { f.NeededBy = "user" },
+		func(f *Facts) { f.OnlyRead = true },
 		func(f *Facts) { f.Targeted = true },
 		func(f *Facts) { f.Made = true },
 		func(f *Facts) { f.Adopted = true },
@@ -56,14 +57,15 @@ func brokenPromise(f Facts, ruling Ruling) string {
 	retained := f.Wanted.Retained || (f.Run.Rollback && f.Standing.Retained)
 	protected := f.Wanted.Protected || (f.Run.Rollback && f.Standing.Protected)
 	adopted := f.Run.Unreviewed && f.Adopted
-	mustLetGo := f.NotOurs != "" || f.SameAs != "" || retained || adopted
+	neededLookup := f.OnlyRead && f.NeededBy != ""
+	mustLetGo := f.NotOurs != "" || f.SameAs != "" || (retained || adopted) && !neededLookup
 
 	guarded := f.Data.What != "" && (f.Data.Guarded || f.Run.Strict)
 	mayGo := f.Made || f.Approved
 	mayLoseData := !guarded || f.Run.AllowDelete || f.LossApproved
 	unconsented := f.Run.Unreviewed && (!mayGo || !mayLoseData)
 	mustStay := protected || f.NeededBy != "" || unconsented
-	askedForInVain := protected || (f.NeededBy != "" && f.Targeted)
+	askedForInVain := (protected || (f.NeededBy != "" && f.Targeted)) && !neededLookup
 
 	switch {
 	case (ruling.Fate == LetGo) != mustLetGo:

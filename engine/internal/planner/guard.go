@@ -139,6 +139,7 @@ func (g *Guard) noteDependents(it *Item, owners map[resource.OID]*Item) {
 	removal := it.Removal
 	o := removal.Object
 	removal.Facts.NeededBy = ""
+	removal.Facts.OnlyRead = o.Rules.ReadOnly
 	removal.Survivors = nil
 	for _, dependent := range g.dependents[o.OID] {
 		owner := owners[dependent.OID]

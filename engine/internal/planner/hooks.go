@@ -99,24 +99,46 @@ func Hooks(state *snapshot.State, items []*Item, events HookEvents) (out []*Item
 		}
 	}
 	remakePassiveHooks(out)
-	releaseOrdinaryObjects(out)
+	releaseStrayObjects(out)
 	return out
 }
 
-// releaseOrdinaryObjects takes from each hook that has nothing left to run an object
-// which is not a hook's, such as one whose create landed late under the same name. No
-// step of the hook would delete that, so it is left to be pruned.
-func releaseOrdinaryObjects(items []*Item) {
-	hasWork := map[resource.Key]bool{}
+// SpareAdopted leaves out of an undo each hook that would begin by deleting an object of its
+// name which the failed apply only adopted. It returns those hooks.
+func SpareAdopted(items []*Item, adopted func(runtime, identity string) bool) (left []*Item) {
 	for _, it := range items {
+		if it.IsHook() && it.Object.Rules.Hook == nil && it.Exists() && adopted(it.Runtime, it.New.Identity) {
+			it.Excluded = true
+			it.Object = resource.Object{}
+			it.Existing = nil
+			it.Observed = Observation{}
+			left = append(left, it)
+		}
+	}
+	return left
+}
+
+// releaseStrayObjects takes from each hook that has nothing left to run an object which
+// none of its moments made, such as one whose create landed late under the same name. No
+// step of the hook would delete that, so it is left to be pruned.
+func releaseStrayObjects(items []*Item) {
+	hasWork := map[resource.Key]bool{}
+	moments := map[string]bool{}
+	for _, it := range items {
+		if it.Trigger != "" {
+			moments[Done(it.Key, it.Trigger)] = true
+		}
 		finishedHook := it.IsHook() && it.Action == plan.Unchanged
 		if !finishedHook {
 			hasWork[it.Key] = true
 		}
 	}
 	for _, it := range items {
-		holdsOrdinary := it.Object.OID != 0 && it.Object.Rules.Hook == nil
-		if it.Trigger != "" && holdsOrdinary && !hasWork[it.Key] {
+		if it.Trigger == "" || it.Object.OID == 0 || hasWork[it.Key] {
+			continue
+		}
+		ofAnotherMoment := it.Object.Status == resource.Unready && !moments[Done(it.Key, it.Object.Trigger)]
+		if it.Object.Rules.Hook == nil || ofAnotherMoment {
 			it.Object = resource.Object{}
 			it.Existing = nil
 			it.Observed = Observation{}

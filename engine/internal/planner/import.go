@@ -24,8 +24,16 @@ func NewImporter(state *snapshot.State) *Importer {
 	return &Importer{state: state, keys: map[resource.Key]bool{}, names: map[Name]bool{}}
 }
 
+// Namesakes is what is known of the stack's objects that have the id of one which is imported.
+type Namesakes struct {
+	// Same is another key that stands for the same thing, if there is one.
+	Same resource.Key
+	// KeyIsElsewhere says that the object under its own key is in another target.
+	KeyIsElsewhere bool
+}
+
 // Step returns the step that imports o, which is unchanged if the stack has o already.
-func (im *Importer) Step(o resource.Object) (plan.Step, error) {
+func (im *Importer) Step(o resource.Object, namesakes Namesakes) (plan.Step, error) {
 	step := ItemOf(o, plan.Import).Step
 	nameTwice := o.Identity != "" && im.names[NameOf(o)]
 	if im.keys[o.Key] || nameTwice {
@@ -38,13 +46,15 @@ func (im *Importer) Step(o resource.Object) (plan.Step, error) {
 	keyInDoubt := slices.ContainsFunc(im.state.Pending(), func(op snapshot.Op) bool { return op.Object.Key == o.Key })
 	holder, nameTaken := im.state.Holder(o.Runtime, o.Identity)
 	switch {
-	case keyTaken && NameOf(current) == NameOf(o) && current.ID == o.ID:
+	case keyTaken && NameOf(current) == NameOf(o) && current.ID == o.ID && !namesakes.KeyIsElsewhere:
 		step.Action = plan.Unchanged
 		step.Note = "the stack has it already"
 	case keyTaken || keyInDoubt:
 		return step, refusal.New(refusal.ErrKeyTaken, "already stands for another object")
 	case nameTaken:
 		return step, fmt.Errorf("is already in the stack as %s", holder.Key)
+	case namesakes.Same != "":
+		return step, fmt.Errorf("is already in the stack as %s", namesakes.Same)
 	}
 	return step, nil
 }

@@ -54,6 +54,9 @@ func wantedEdges(state *snapshot.State, it *Item, before []resource.Edge, removi
 		if !need.Inferred || !removing[needed.OID] {
 			edge.OID = needed.OID
 		}
+		if i := slices.IndexFunc(it.StandIns, func(standIn resource.Edge) bool { return standIn.Key == need.Key }); i >= 0 {
+			edge = it.StandIns[i]
+		}
 		edge.Since = cmp.Or(since[edge], state.Position().Seq)
 		edges = append(edges, edge)
 	}

@@ -52,6 +52,8 @@ type Item struct {
 	// Follows has an edge to the old object of each resource whose replacement makes this
 	// one's due.
 	Follows []resource.Edge
+	// StandIns has an edge to each object that it needs, and whose rename the run leaves out.
+	StandIns []resource.Edge
 	// ShakenBy names a resource that it needs, and that the run has made anew since it
 	// was planned.
 	ShakenBy resource.Key

@@ -140,6 +140,9 @@ func (p *pruner) noteProtection(it *Item) {
 	facts := &it.Removal.Facts
 	alreadyGoing := it.Observed.Presence == runtimes.Terminating && it.Object.OID == o.OID
 	if alreadyGoing {
+		// Nothing can save it, so its loss needs nobody's review.
+		facts.Approved = true
+		facts.LossApproved = true
 		return
 	}
 	facts.Standing = StandingProtection(p.state, o)
@@ -191,6 +194,20 @@ func CheckExcluded(state *snapshot.State, items []*Item) spec.Problems {
 		}
 	}
 	return problems
+}
+
+// NoteStandIns tells each item of the objects that it needs and that still have an old key,
+// because the run leaves their renames out.
+func NoteStandIns(items []*Item) {
+	byKey := firstByKey(items)
+	for _, it := range items {
+		for _, key := range it.Needs {
+			needed := byKey[key]
+			if needed != nil && needed.Excluded && needed.Object.OID != 0 && needed.Object.Key != key {
+				it.StandIns = append(it.StandIns, resource.Edge{Key: key, OID: needed.Object.OID})
+			}
+		}
+	}
 }
 
 // HideBorrowed hides the steps that let go of an object which the stack only made sure

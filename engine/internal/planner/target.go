@@ -55,6 +55,9 @@ func Select(t Targets, state *snapshot.State, resources []*link.Resource) (Selec
 	for _, op := range state.Pending() {
 		s.addObject(state, op.Object)
 	}
+	for _, w := range state.Watched() {
+		s.addObject(state, w.Object)
+	}
 
 	includeLabel := "target"
 	if t.Positional {

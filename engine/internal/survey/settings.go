@@ -170,6 +170,15 @@ func (s *Surveyor) RenewCredentials(ctx context.Context, resources []*link.Resou
 			candidates := s.candidates(layout, r.Type, connection, r.ConfigBody)
 			config = candidates[min(1, len(candidates)-1)]
 		}
+		// A borrowed credential may be a reference that this resource was not linked with.
+		unlinked := func(key resource.Key) bool { return !slices.Contains(r.Refers, key) }
+		if slices.ContainsFunc(link.Referenced(config), unlinked) {
+			resolved, err := s.resolveAfresh(ctx, resource.Object{Key: r.Key}, config)
+			if err != nil {
+				continue // Its own credentials are all that is left to try.
+			}
+			config = resolved
+		}
 		digest, err := s.codec.Digest(config)
 		if err != nil {
 			return err

@@ -15,7 +15,8 @@ func (t *Trace) Reinstated(now *snapshot.State) []resource.Object {
 	for _, o := range t.originals() {
 		_, recorded := now.Object(o.OID)
 		_, nameTaken := now.Holder(o.Runtime, o.Identity)
-		if t.letGo[o.OID] && !t.givenAway(o) && !recorded && !nameTaken && !t.keyTaken(now, o) {
+		mayComeBack := t.letGo[o.OID] && !t.letGoAgain[o.OID] && !t.givenAway(o)
+		if mayComeBack && !recorded && !nameTaken && !t.keyTaken(now, o) {
 			objects = append(objects, o)
 		}
 	}

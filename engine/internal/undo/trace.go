@@ -32,27 +32,35 @@ type Trace struct {
 	// begun gives the last step that an undone run began on each object, and firstBegun
 	// the first, which tells how the stack came by a new one.
 	begun, firstBegun map[resource.OID]journal.Verb
+	// adoptedNames holds the unique names of the objects that an undone run took over.
+	adoptedNames map[name]bool
 	// touched holds the objects whose records an undone run changed.
 	touched map[resource.OID]bool
 	// disowned holds the objects that some other command removed from the stack.
 	disowned map[resource.OID]bool
 	// letGo holds the objects that an undone run stopped recording, and did not delete.
 	letGo map[resource.OID]bool
+	// letGoAgain holds those that an undo has recorded anew, and has had to let go of too.
+	letGoAgain map[resource.OID]bool
 }
+
+type name struct{ runtime, identity string }
 
 // NewTrace starts a trace after a state. undone may be nil if only Pins is wanted.
 func NewTrace(before *snapshot.State, undone map[int]bool) *Trace {
 	t := &Trace{
-		before:     before,
-		undone:     undone,
-		ancestors:  map[resource.OID]resource.OID{},
-		keys:       map[resource.OID]resource.Key{},
-		holders:    map[resource.Key]resource.OID{},
-		begun:      map[resource.OID]journal.Verb{},
-		firstBegun: map[resource.OID]journal.Verb{},
-		touched:    map[resource.OID]bool{},
-		disowned:   map[resource.OID]bool{},
-		letGo:      map[resource.OID]bool{},
+		before:       before,
+		undone:       undone,
+		ancestors:    map[resource.OID]resource.OID{},
+		keys:         map[resource.OID]resource.Key{},
+		holders:      map[resource.Key]resource.OID{},
+		begun:        map[resource.OID]journal.Verb{},
+		firstBegun:   map[resource.OID]journal.Verb{},
+		letGoAgain:   map[resource.OID]bool{},
+		adoptedNames: map[name]bool{},
+		touched:      map[resource.OID]bool{},
+		disowned:     map[resource.OID]bool{},
+		letGo:        map[resource.OID]bool{},
 	}
 	for _, o := range t.originals() {
 		t.ancestors[o.OID] = o.OID
@@ -79,6 +87,9 @@ func (t *Trace) Add(entry journal.Entry) {
 		t.touched[oid] = true
 		t.begun[oid] = begin.Step.Verb
 		t.firstBegun[oid] = cmp.Or(t.firstBegun[oid], begin.Step.Verb)
+		if begin.Step.Verb == journal.Adopt && begin.Object.Identity != "" {
+			t.adoptedNames[name{begin.Object.Runtime, begin.Object.Identity}] = true
+		}
 	}
 	success, _ := entry.Payload.(journal.Success)
 	for _, effect := range journal.Effects(entry.Payload) {
@@ -114,6 +125,7 @@ func (t *Trace) drop(oid resource.OID, forgotten, undone bool) {
 	deletedByUndone := t.begun[oid] == journal.Delete && !forgotten
 	if undone || deletedByUndone {
 		t.touched[oid] = true
+		t.letGoAgain[oid] = forgotten && t.letGo[oid]
 		t.letGo[oid] = forgotten
 	} else {
 		t.disowned[oid] = true
@@ -167,3 +179,9 @@ func (t *Trace) Superseded(now *snapshot.State, o resource.Object) bool {
 
 // Adopted reports whether an undone run took the object over.
 func (t *Trace) Adopted(oid resource.OID) bool { return t.firstBegun[oid] == journal.Adopt }
+
+// AdoptedName reports whether an undone run took over the object with a unique name, even if
+// the undo has since let go of it.
+func (t *Trace) AdoptedName(runtime, identity string) bool {
+	return t.adoptedNames[name{runtime, identity}]
+}

@@ -153,6 +153,9 @@ func (l *ledger) typed(w *wish, journalID string) {
 			l.widenRules(in, r)
 		}
 	}
+	if w.verb == Rollback {
+		l.shareRules(w)
+	}
 	switch w.verb {
 	case Import:
 		c := l.allow(w.imported, w.input[0].ID)
@@ -205,7 +208,14 @@ func (l *ledger) followRenames(w *wish) {
 				l.rename(c, r.ID)
 			}
 		}
-		// The rules that the id keeps also cover the thing that it is taken from.
+	}
+	l.shareRules(w)
+}
+
+// shareRules notes that in a rollback the rules which an id keeps cover each thing that has it,
+// has had it, or may be taken back under it.
+func (l *ledger) shareRules(w *wish) {
+	for _, r := range w.input {
 		heirs := slices.DeleteFunc(slices.Clone(l.claims), func(c *claim) bool { return !c.has(r.ID) })
 		for _, c := range heirs {
 			for _, other := range heirs {
@@ -240,7 +250,9 @@ func (l *ledger) widenIDs(w *wish, r Resource, journalID string) {
 		}
 	}
 	for _, t := range l.world.things {
-		if !r.mayStandAt(t) {
+		// A name that is made up is the same throughout a rollout, even after a forget.
+		mayGetItsName := r.Kind == Generated && t.kind == Generated && t.key == r.ID && t.stampedBy(journalID)
+		if !r.mayStandAt(t) && !mayGetItsName {
 			continue
 		}
 		bearsOurStamp := t.kind.inCluster() && t.stampedBy(journalID)
