@@ -137,7 +137,7 @@ func releaseStrayObjects(items []*Item) {
 		if it.Trigger == "" || it.Object.OID == 0 || hasWork[it.Key] {
 			continue
 		}
-		ofAnotherMoment := it.Object.Status == resource.Unready && !moments[Done(it.Key, it.Object.Trigger)]
+		ofAnotherMoment := it.Object.Status != resource.Ready && !moments[Done(it.Key, it.Object.Trigger)]
 		if it.Object.Rules.Hook == nil || ofAnotherMoment {
 			it.Object = resource.Object{}
 			it.Existing = nil
