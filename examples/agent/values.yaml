@@ -18,7 +18,8 @@ deploy:
   clusterRole: admin
   namespaces: []
 
-# More for the container, such as a cloud's credentials or RECKON_NATS.
+# More for the container, such as a cloud's credentials or RECKON_NATS. If the stacks' key is not
+# kept with the state, give it here as RECKON_KEY.
 env: []
 resources:
   requests: {cpu: 50m, memory: 128Mi}

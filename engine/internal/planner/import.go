@@ -54,7 +54,7 @@ func (im *Importer) Step(o resource.Object, namesakes Namesakes) (plan.Step, err
 	case nameTaken:
 		return step, fmt.Errorf("is already in the stack as %s", holder.Key)
 	case namesakes.Same != "":
-		return step, fmt.Errorf("is already in the stack as %s", namesakes.Same)
+		step.Note = fmt.Sprintf("it is the same thing as %s; keep only one of the two in the input", namesakes.Same)
 	}
 	return step, nil
 }

@@ -22,6 +22,7 @@ func TestTheAgentsChartGivesAnAgentAllThatItNeeds(t *testing.T) {
 	c.withCluster()
 	home := c.cluster.Namespace(t)
 	c.setenv("RECKON_STATE", "kube://"+home)
+	c.setenv("RECKON_KEY", "") // The key is kept with the state, where the agent can read it.
 	c.tool("kubectl", "-n", home, "create", "secret", "generic", "reckon-agent-key", "--from-file=key="+c.keys.agent)
 	c.ok("apply", "-y", "-s", "agent", "-n", home, "--chart", filepath.Join(repoRoot, "examples", "agent"),
 		"--set", "image=reckon:1", "--set", "stacks={shop*}", "--set-file", "signers="+c.keys.signers, "--set", "deploy.namespaces={"+c.namespace+"}")

@@ -58,8 +58,8 @@ func TestTheCommandsOfTheReadmeWork(t *testing.T) {
 	}
 	u.write("examples/hello/hello.yaml", string(example))
 	commands := readmeCommand.FindAllStringSubmatch(string(page), -1)
-	if len(commands) < 3 {
-		t.Fatalf("found only the commands %q", commands)
+	if len(commands) != 2 {
+		t.Fatalf("want two commands, and found %q", commands)
 	}
 	u.write("manifests/settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
 	u.ok(strings.Fields(commands[0][1])...)
@@ -70,7 +70,4 @@ func TestTheCommandsOfTheReadmeWork(t *testing.T) {
 		t.Errorf("the greeting is %q", greeting)
 	}
 	u.ok("plan", "-s", "hello", "-f", "examples/hello", "--exit-code")
-	for _, command := range commands[2:] {
-		u.ok(strings.Fields(command[1])...)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -121,6 +122,8 @@ type process struct {
 	cmd            *exec.Cmd
 	stdout, stderr lockedBuffer
 	done           chan struct{}
+	// awaited says that the test has taken the result, or ended the process itself.
+	awaited atomic.Bool
 }
 
 // launch starts a command made by u.command, and collects its output.
@@ -135,7 +138,12 @@ func (u *user) launch(cmd *exec.Cmd) *process {
 		defer close(p.done)
 		_ = cmd.Wait() // the exit code tells
 	}()
-	u.t.Cleanup(func() { <-p.done })
+	u.t.Cleanup(func() {
+		<-p.done
+		if u.t.Failed() && !p.awaited.Load() {
+			u.t.Logf("in the background: %s", p.sofar())
+		}
+	})
 	return p
 }
 
@@ -177,12 +185,14 @@ func (p *process) signal(s os.Signal) {
 
 // kill sends SIGKILL and waits until the process is gone. Any goroutine may call it.
 func (p *process) kill() {
+	p.awaited.Store(true)
 	_ = p.cmd.Process.Kill() // fails only if it has ended already
 	<-p.done
 }
 
 func (p *process) wait() result {
 	p.u.t.Helper()
+	p.awaited.Store(true)
 	select {
 	case <-p.done:
 	case <-time.After(patience):

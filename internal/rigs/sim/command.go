@@ -2,8 +2,10 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reckon/reckon/engine"
 	"github.com/reckon/reckon/engine/plan"
@@ -182,8 +184,16 @@ func (pl *player) importing(s *stack, w *wish, r Resource) runFunc {
 	loaded := Resource{ID: r.ID, Kind: r.Kind, Server: r.Server}.spec(resource.NewSecret(pl.world.password()))
 	loaded.Inputs = nil
 	return approving(func(stack *engine.Stack, ctx context.Context, o engine.Options) (*engine.Plan, error) {
-		return stack.PlanImport(ctx, []engine.Import{{Resource: loaded, ID: providerID(t)}}, o)
+		planned, err := stack.PlanImport(ctx, []engine.Import{{Resource: loaded, ID: providerID(t)}}, o)
+		if err == nil && slices.ContainsFunc(planned.Steps, importsTwice) {
+			return nil, errors.New("the person declines, since the stack has the thing already")
+		}
+		return planned, err
 	})
+}
+
+func importsTwice(step plan.Step) bool {
+	return step.Action == plan.Import && strings.Contains(step.Note, "the same thing as")
 }
 
 func (pl *player) rotatingKeys(ctx context.Context, _ *process, stack *engine.Stack, _ engine.Options) error {

@@ -1,4 +1,4 @@
-# A thing that the stack has under another id cannot be imported again.
+# The plan of an import says when the stack has the thing under another id.
 steps:
   - run: apply
     input:
