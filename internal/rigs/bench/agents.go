@@ -150,9 +150,10 @@ func (b *bench) idleSuite() (suite, error) {
 			return errors.Join(runs.Wait(), startAgent())
 		}
 		last.check = func(context.Context) error {
-			requests, err := countRequests(url, window)
-			*notes = append(*notes, fmt.Sprintf("In the next %s it made %d requests.", window, requests))
-			return err
+			starting, errStarting := countRequests(url, window)
+			idle, errIdle := countRequests(url, window)
+			*notes = append(*notes, fmt.Sprintf("It made %d requests in the next %s, as it looked at each stack, and %d in as long after that.", starting, window, idle))
+			return errors.Join(errStarting, errIdle)
 		}
 		return []step{last}, at.write("value.yaml", valueSpec(1, 1))
 	}
