@@ -20,6 +20,9 @@ type savedStep struct {
 	// seen of its object and planned for it.
 	Target string `msgpack:"target"`
 	Seen   []byte `msgpack:"seen"`
+	// File is a MAC of the file that the step removes, since a file has no version. An
+	// older plan has none.
+	File []byte `msgpack:"file,omitempty"`
 }
 
 func (p *Plan) savedSteps() map[string]savedStep {
@@ -47,7 +50,13 @@ func (p *Plan) savedSteps() map[string]savedStep {
 			facts = append(facts, it.Observed.OutputsDigest.String())
 		}
 		diff, _ := json.Marshal(it.Diff)
-		steps[name] = savedStep{Action: it.Action, Target: target, Seen: p.session.stack.ring.MAC(fmt.Appendf(diff, "%q", facts))}
+		ring := p.session.stack.ring
+		step := savedStep{Action: it.Action, Target: target, Seen: ring.MAC(fmt.Appendf(diff, "%q", facts))}
+		if r != nil && r.File.Path != "" {
+			content, _ := p.session.codec.Digest(r.Instance.Outputs) // What cannot be encoded has been refused.
+			step.File = ring.MAC(content[:])
+		}
+		steps[name] = step
 	}
 	return steps
 }
@@ -78,7 +87,7 @@ func compareSteps(saved, now map[string]savedStep, resuming bool) error {
 		case resuming && (is.Action == was.Action || slices.Contains(remains[was.Action], is.Action)):
 		case is.Action != was.Action:
 			return stale(name, "was to have the step %q, and now needs %q", was.Action, is.Action)
-		case !bytes.Equal(is.Seen, was.Seen):
+		case !bytes.Equal(is.Seen, was.Seen), was.File != nil && !bytes.Equal(is.File, was.File):
 			return stale(name, "has changed since the plan was made")
 		}
 	}

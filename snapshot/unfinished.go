@@ -28,10 +28,19 @@ type Unfinished struct {
 	// begun holds the objects that its own runs began. Others, such as an import, may have
 	// come between those runs.
 	begun map[resource.OID]bool
+	// imported and forgotten hold what those other runs took in and let go of.
+	imported  map[resource.OID]bool
+	forgotten map[resource.Key]bool
 }
 
 // Began reports whether Origin, or a run that resumed it, began an object.
 func (u *Unfinished) Began(oid resource.OID) bool { return u.begun[oid] }
+
+// Imported reports whether someone has imported an object since Origin was approved.
+func (u *Unfinished) Imported(oid resource.OID) bool { return u.imported[oid] }
+
+// Forgotten reports whether someone has had the stack forget a resource since Origin was approved.
+func (u *Unfinished) Forgotten(key resource.Key) bool { return u.forgotten[key] }
 
 // Unfinished returns the work that is left of the latest run, or nil if there is none. Only
 // where to start is taken from the index; what it returns is read from the entries.
@@ -46,7 +55,7 @@ func (h *History) Unfinished(ctx context.Context) (*Unfinished, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := Unfinished{begun: map[resource.OID]bool{}}
+	u := Unfinished{begun: map[resource.OID]bool{}, imported: map[resource.OID]bool{}, forgotten: map[resource.Key]bool{}}
 	var run Run
 	for e, err := range journal.Entries(ctx, h.log, journal.Position{Seq: origin.First - 1}) {
 		if err != nil {
@@ -114,6 +123,7 @@ func (u *Unfinished) add(run Run) bool {
 // note takes in an entry of a run.
 func (u *Unfinished) note(run Run, e journal.Entry) {
 	if u.Origin.Number != 0 && run.Resumes != u.Origin.Number {
+		u.noteOther(run, e)
 		return
 	}
 	switch p := e.Payload.(type) {
@@ -131,5 +141,17 @@ func (u *Unfinished) note(run Run, e journal.Entry) {
 		if u.HandedOver && run.Actor.Agent {
 			u.Attempts--
 		}
+	}
+}
+
+// noteOther takes in an entry of a run that does not work on the origin.
+func (u *Unfinished) noteOther(run Run, e journal.Entry) {
+	begin, begins := e.Payload.(journal.Begin)
+	switch {
+	case !begins:
+	case run.Command == journal.ImportRun:
+		u.imported[resource.OID(e.Seq)] = true
+	case run.Command == journal.ForgetRun:
+		u.forgotten[begin.Object.Key] = true
 	}
 }

@@ -49,8 +49,8 @@ type Limits struct {
 	// OnlyStamped counts an object as the rollout's own only if its target can confirm that.
 	OnlyStamped bool
 
-	// began tells the rollout's own objects.
-	began            func(resource.OID) bool
+	// unfinished tells the rollout's own objects, and what others have done since the approval.
+	unfinished       *snapshot.Unfinished
 	actions          map[resource.Key]plan.Action
 	removals, losses map[resource.OID]bool
 	locations        []string
@@ -60,7 +60,7 @@ type Limits struct {
 func LimitsOf(unfinished *snapshot.Unfinished) *Limits {
 	approval := unfinished.Started.Approval
 	l := &Limits{
-		Run: unfinished.Origin.Number, since: unfinished.Origin.First, began: unfinished.Began, locations: approval.Locations,
+		Run: unfinished.Origin.Number, since: unfinished.Origin.First, unfinished: unfinished, locations: approval.Locations,
 		actions: map[resource.Key]plan.Action{}, removals: map[resource.OID]bool{}, losses: map[resource.OID]bool{},
 	}
 	for _, action := range plan.Actions() {
@@ -136,7 +136,14 @@ func (l *Limits) Confine(items []*Item) (left []plan.Step) {
 		}
 	}
 	for _, it := range items {
-		if it.Want == nil || l.allows(it, follows[it.Key]) {
+		if it.Want == nil {
+			continue
+		}
+		if event := l.overtakenBy(it, follows[it.Key]); event != "" {
+			it.Hold(fmt.Sprintf("it has been %s since the plan of run %d", event, l.Run))
+			continue
+		}
+		if l.allows(it, follows[it.Key]) {
 			continue
 		}
 		why := fmt.Sprintf("it now needs the step %q, which the plan of run %d did not have", it.Action, l.Run)
@@ -155,6 +162,20 @@ func (l *Limits) Confine(items []*Item) (left []plan.Step) {
 		it.Hidden = true
 	}
 	return left
+}
+
+// overtakenBy returns what a person has done to an item since the approval that its step
+// would undo, or "". The approved step was for another object, or for none.
+func (l *Limits) overtakenBy(it *Item, follows bool) string {
+	mayWrite := it.Action == plan.Update || it.Action == plan.Unchanged && follows
+	makesAnew := it.Action == plan.Create || it.Action == plan.Adopt
+	switch {
+	case mayWrite && l.unfinished.Imported(it.Object.OID):
+		return "imported"
+	case makesAnew && l.unfinished.Forgotten(it.Key):
+		return "forgotten"
+	}
+	return ""
 }
 
 func (l *Limits) allows(it *Item, follows bool) bool {
@@ -182,7 +203,7 @@ func (l *Limits) NoteRemovals(items []*Item) {
 		o := it.Removal.Object
 		confirmable := o.Identity != "" || !l.OnlyStamped
 		facts := &it.Removal.Facts
-		facts.Made = l.began(o.OID) && confirmable
+		facts.Made = l.unfinished.Began(o.OID) && confirmable
 		facts.Approved = facts.Approved || l.removals[o.OID]
 		facts.LossApproved = facts.LossApproved || l.losses[o.OID]
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/reckon/reckon/engine/plan"
@@ -229,6 +230,16 @@ func Diff(existing, wanted runtimes.Instance, verdict runtimes.Verdict) []resour
 		changes[i].Manager = verdict.Managers[changes[i].Path]
 	}
 	return changes
+}
+
+// NoteMove explains a replacement whose inputs are as they were, as when a Spec with a
+// relative path has moved to another folder.
+func (it *Item) NoteMove() {
+	from := it.Removal.Object.Identity
+	to := it.New.Identity
+	if len(it.Diff) == 0 && from != "" && to != "" && from != to {
+		it.AddNote(fmt.Sprintf("it moves from %s to %s", from, to))
+	}
 }
 
 // DecideOrder settles the order of a replacement once the new object's name is

@@ -69,6 +69,7 @@ func (s *Surveyor) decodeRemoval(ctx context.Context, it *planner.Item, called b
 	it.Old = removal.Instance.Inputs
 	if it.Want != nil {
 		it.Diff = it.Object.Shape.Diff(resource.Conceal(it.Old, it.Inputs), resource.Conceal(it.Inputs, it.Old))
+		it.NoteMove()
 	}
 	return nil
 }
