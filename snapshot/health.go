@@ -220,7 +220,11 @@ func conditionOfDrift(drifts []Drift) Condition {
 func keysByStatus(s *State) map[resource.Status][]resource.Key {
 	keys := map[resource.Status][]resource.Key{}
 	for _, r := range s.Resources() {
-		keys[r.Status] = append(keys[r.Status], r.Key)
+		// Nothing looks again at a hook whose rollout was given up. Until then its run tells.
+		current, _ := s.Current(r.Key)
+		if r.Status != resource.Unready || current.Rules.Hook == nil {
+			keys[r.Status] = append(keys[r.Status], r.Key)
+		}
 	}
 	return keys
 }

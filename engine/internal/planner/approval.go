@@ -116,6 +116,7 @@ func (it *Item) Hold(why string) {
 	it.Note = why
 	it.StartsHook = false
 	it.Adds = nil
+	it.Conflict = nil
 }
 
 // IsHeld reports whether the item is held, and not in doubt.
@@ -158,6 +159,7 @@ func (l *Limits) Confine(items []*Item) (left []plan.Step) {
 		left = append(left, step)
 		it.Action = plan.Unchanged
 		it.Diff = nil
+		it.Conflict = nil
 		it.Excluded = true
 		it.Hidden = true
 	}
@@ -168,7 +170,7 @@ func (l *Limits) Confine(items []*Item) (left []plan.Step) {
 // would undo, or "". The approved step was for another object, or for none.
 func (l *Limits) overtakenBy(it *Item, follows bool) string {
 	mayWrite := it.Action == plan.Update || it.Action == plan.Unchanged && follows
-	makesAnew := it.Action == plan.Create || it.Action == plan.Adopt
+	makesAnew := it.Action == plan.Create || it.Action == plan.Adopt || it.StartsHook
 	switch {
 	case mayWrite && l.unfinished.Imported(it.Object.OID):
 		return "imported"

@@ -106,6 +106,88 @@ func (o *orderer) pruneLast() {
 	}
 }
 
+// pruneAfterHooks keeps a source's objects until the hooks that come before its
+// changes have succeeded.
+func (o *orderer) pruneAfterHooks() {
+	if o.options.Destroying {
+		return // The stages already hold the deletes.
+	}
+	passed := map[string]int{}
+	for _, n := range o.all {
+		if !n.item.IsHook() || n.apply == none || stageOfHook(n.item) == resource.Post {
+			continue
+		}
+		source := n.item.Want.Rules.Source
+		if _, known := passed[source]; !known {
+			passed[source] = o.barrier("the end of the early hooks")
+		}
+		o.before(n.done, passed[source], graph.Hard)
+	}
+	for _, n := range o.all {
+		if !n.pruned() {
+			continue
+		}
+		if barrier, known := passed[n.item.Removal.Object.Rules.Source]; known {
+			o.before(barrier, n.remove, graph.Preferred)
+		}
+	}
+}
+
+// keepWhileInDoubt keeps an object if a doubt holds back a create of its kind
+// and source. A run goes on past a doubt, and that create may be meant to take the object's place.
+func (o *orderer) keepWhileInDoubt() {
+	type family struct {
+		kind   Kind
+		source string
+	}
+	heldBack := o.behindDoubts()
+	untried := map[family]int{}
+	for _, n := range o.all {
+		if heldBack[n.apply] && n.item.mayCreate() && n.item.Action != plan.Replace {
+			untried[family{n.item.Kind(), n.item.Want.Rules.Source}] = n.apply
+		}
+	}
+	for _, n := range o.all {
+		if !n.pruned() || !n.item.Removal.Deletes() {
+			continue
+		}
+		old := n.item.Removal.Object
+		if create, known := untried[family{KindOf(old), old.Rules.Source}]; known {
+			o.before(create, n.remove, graph.Preferred)
+		}
+	}
+}
+
+// behindDoubts returns the nodes that are in doubt, and those that the edges so far have
+// skipped for that.
+func (o *orderer) behindDoubts() map[int]bool {
+	var queue []int
+	for index, node := range o.nodes {
+		if node.Phase == Blocked {
+			queue = append(queue, index)
+		}
+	}
+	if len(queue) == 0 {
+		return nil
+	}
+	successors := map[int][]int{}
+	for _, edge := range o.edges {
+		if !edge.OrderOnly {
+			successors[edge.From] = append(successors[edge.From], edge.To)
+		}
+	}
+	reached := map[int]bool{}
+	for len(queue) > 0 {
+		index := queue[0]
+		queue = queue[1:]
+		if !reached[index] {
+			reached[index] = true
+			queue = append(queue, successors[index]...)
+		}
+	}
+	return reached
+}
+
 // pruneAfterCreates keeps an object for as long as a create of its kind has not
 // succeeded, if it holds data or has no unique name. That create may be meant as its
 // successor, and may have failed for the very reason that the object is there.

@@ -81,6 +81,8 @@ func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, e
 	o.byDoubtsAndSuccessors()
 	o.byStages()
 	o.byGroups()
+	o.pruneAfterHooks()
+	o.keepWhileInDoubt()
 	o.pruneLast()
 	o.pruneAfterCreates()
 	o.removeTwinsFirst()

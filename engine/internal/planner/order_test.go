@@ -80,6 +80,9 @@ func TestWhatWaitsForWhat(t *testing.T) {
 		// An object with no name may be the very reason why the create of another fails.
 		{"a", "b create", "remove a", needs, "apply b"},
 		{"a name=x", "b name=y create", "remove a", follows, "apply b"},
+		// Nor does an object go when a doubt keeps what may be its successor from being tried.
+		{"a name=x", "c name=z in-doubt, b name=y needs=c create", "remove a", needs, "apply b"},
+		{"a name=x", "c name=z in-doubt source=s, b name=y needs=c create source=s", "remove a", follows, "apply b"},
 	} {
 		schedule, err := planned(t, c.objects, c.input)
 		if err != nil {

@@ -53,10 +53,7 @@ func (o *orderer) byStages() {
 		r := p.item.Want.Rules
 		switch {
 		case p.item.IsHook():
-			stage := p.item.Moment.Stage
-			if p.item.Trigger == "" { // in doubt, so no moment was looked at
-				stage = doubtedStage(p.item)
-			}
+			stage := stageOfHook(p.item)
 			add(forward, level{r.Source, stage, r.Weight}, span{p.apply, p.done})
 			if p.cleanUp != none {
 				add(forward, level{r.Source, stage, afterAll}, span{p.cleanUp, p.cleanUp})
@@ -83,8 +80,12 @@ func (o *orderer) byStages() {
 	}
 }
 
-// doubtedStage is the earliest stage of a hook, which holds back the most.
-func doubtedStage(it *Item) resource.Stage {
+// stageOfHook returns the stage in which a hook runs. For one in doubt no moment was
+// looked at, so that is its earliest, which holds back the most.
+func stageOfHook(it *Item) resource.Stage {
+	if it.Trigger != "" {
+		return it.Moment.Stage
+	}
 	stage := resource.Post
 	for _, m := range it.Want.Rules.Hook.Moments {
 		stage = min(stage, m.Stage)
