@@ -6,6 +6,7 @@ import (
 
 	"github.com/reckon/reckon/engine/internal/graph"
 	"github.com/reckon/reckon/engine/plan"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 )
 
@@ -129,6 +130,27 @@ func (o *orderer) pruneAfterHooks() {
 		}
 		if barrier, known := passed[n.item.Removal.Object.Rules.Source]; known {
 			o.before(barrier, n.remove, graph.Preferred)
+		}
+	}
+}
+
+// spareDoubtedCreates deletes no object that lacks a unique name while a create of its kind is
+// in doubt. The object may have gone unseen, and what has its id now may be of that create's making.
+func (o *orderer) spareDoubtedCreates() {
+	doubted := map[Kind]int{}
+	for _, n := range o.all {
+		for _, op := range n.item.Doubts {
+			if op.Step.Verb == journal.Create {
+				doubted[KindOf(op.Object)] = n.apply
+			}
+		}
+	}
+	for _, n := range o.all {
+		if !n.item.Removal.Deletes() || !MayShare(n.item.Removal.Object) {
+			continue
+		}
+		if create, known := doubted[KindOf(n.item.Removal.Object)]; known {
+			o.before(create, n.remove, graph.Hard)
 		}
 	}
 }

@@ -82,6 +82,7 @@ func Order(state *snapshot.State, items []*Item, options Ordering) (*Schedule, e
 	o.byStages()
 	o.byGroups()
 	o.pruneAfterHooks()
+	o.spareDoubtedCreates()
 	o.keepWhileInDoubt()
 	o.pruneLast()
 	o.pruneAfterCreates()

@@ -38,11 +38,6 @@ func (j *judge) sending(r request, t *thing) {
 	if r.verb != journal.Delete || j.fault != nil {
 		return
 	}
-	// The delete of one database cannot be told from that of a later one with its id, whose
-	// create is in doubt. That one then has to be made again.
-	if t.kind == Database && t.key != string(r.Key) && len(claims) > 1 {
-		p.wish.disturbed[t.key] = true
-	}
 	j.checkNotWanted(p, t)
 	for _, c := range claims {
 		j.checkNotProtected(p, c)
