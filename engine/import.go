@@ -108,6 +108,10 @@ func (s *session) addImportSteps(ctx context.Context, p *Plan, surveyor *survey.
 	var objects []resource.Object
 	set := bodies.Set{}
 	importer := planner.NewImporter(surveyor.State())
+	byID := map[string][]resource.Object{}
+	for _, o := range surveyor.State().Objects() {
+		byID[o.ID] = append(byID[o.ID], o)
+	}
 	for i, draft := range drafts {
 		r := p.Imported[i]
 		o, err := s.importedObject(r.Runtime, draft, found[i], set)
@@ -120,7 +124,7 @@ func (s *session) addImportSteps(ctx context.Context, p *Plan, surveyor *survey.
 		}
 		live := planner.Observation{Live: found[i].Live}
 		instance := live.OntoInstance(runtimes.Instance{Key: o.Key, Type: o.Type, Config: draft.Config, Inputs: set[o.Inputs], Rules: o.Rules})
-		namesakes, err := surveyor.Namesakes(ctx, o, instance)
+		namesakes, err := surveyor.Namesakes(ctx, o, instance, byID[o.ID])
 		if err != nil {
 			return err
 		}

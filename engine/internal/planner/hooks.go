@@ -105,13 +105,11 @@ func Hooks(state *snapshot.State, items []*Item, events HookEvents) (out []*Item
 
 // SpareAdopted leaves out of an undo each hook that would begin by deleting an object of its
 // name which the failed apply only adopted. It returns those hooks.
-func SpareAdopted(items []*Item, adopted func(runtime, identity string) bool) (left []*Item) {
+func SpareAdopted(items []*Item, adopted func(Name) bool) (left []*Item) {
 	for _, it := range items {
-		if it.IsHook() && it.Object.Rules.Hook == nil && it.Exists() && adopted(it.Runtime, it.New.Identity) {
+		if it.IsHook() && it.Object.Rules.Hook == nil && it.Exists() && adopted(Name{it.Runtime, it.New.Identity}) {
 			it.Excluded = true
-			it.Object = resource.Object{}
-			it.Existing = nil
-			it.Observed = Observation{}
+			it.releaseObject()
 			left = append(left, it)
 		}
 	}
@@ -139,9 +137,7 @@ func releaseStrayObjects(items []*Item) {
 		}
 		ofAnotherMoment := it.Object.Status != resource.Ready && !moments[Done(it.Key, it.Object.Trigger)]
 		if it.Object.Rules.Hook == nil || ofAnotherMoment {
-			it.Object = resource.Object{}
-			it.Existing = nil
-			it.Observed = Observation{}
+			it.releaseObject()
 		}
 	}
 }

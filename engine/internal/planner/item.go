@@ -88,6 +88,13 @@ type Name struct{ Runtime, Identity string }
 // NameOf returns the unique name of an object. Its Identity is empty if it has none.
 func NameOf(o resource.Object) Name { return Name{o.Runtime, o.Identity} }
 
+// releaseObject parts an item from the object that it was matched to.
+func (it *Item) releaseObject() {
+	it.Object = resource.Object{}
+	it.Existing = nil
+	it.Observed = Observation{}
+}
+
 // NewItem returns the item of a wanted resource.
 func NewItem(r *link.Resource) *Item {
 	it := &Item{Want: r, Step: plan.Step{Key: r.Key, Runtime: r.Runtime, Type: r.Type, Parent: r.Rules.Parent}}

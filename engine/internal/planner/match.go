@@ -221,9 +221,7 @@ func (it *Item) mayKeep(o resource.Object) bool { return !it.NotDue || o.Rules.H
 
 // startOver takes back an object that turned out to be another resource's.
 func (it *Item) startOver() {
-	it.Object = resource.Object{}
-	it.Existing = nil
-	it.Observed = Observation{}
+	it.releaseObject()
 	it.Diff = nil
 	it.Settings = nil
 	if it.Action != plan.Doubt && !it.Excluded {

@@ -9,16 +9,16 @@ import (
 	"github.com/reckon/reckon/runtimes"
 )
 
-// Namesakes compares an object that is to be imported with those of the stack that have its id.
+// Namesakes compares an object that is to be imported with withID, those of the stack that have its id.
 // An id alone tells little: it may repeat on another server, or even on the same one.
-func (s *Surveyor) Namesakes(ctx context.Context, o resource.Object, found runtimes.Instance) (planner.Namesakes, error) {
+func (s *Surveyor) Namesakes(ctx context.Context, o resource.Object, found runtimes.Instance, withID []resource.Object) (planner.Namesakes, error) {
 	var namesakes planner.Namesakes
 	if o.Identity != "" || o.ID == "" {
 		return namesakes, nil
 	}
 	layout := s.gateway.Layout(o.Runtime)
-	for _, other := range s.state.Objects() {
-		if other.ID != o.ID || planner.KindOf(other) != planner.KindOf(o) || other.Rules.ReadOnly {
+	for _, other := range withID {
+		if planner.KindOf(other) != planner.KindOf(o) || other.Rules.ReadOnly {
 			continue
 		}
 		recorded, err := s.Recorded(ctx, other)

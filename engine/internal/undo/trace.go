@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/reckon/reckon/engine/internal/planner"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/journal/resource"
 	"github.com/reckon/reckon/snapshot"
@@ -33,7 +34,7 @@ type Trace struct {
 	// the first, which tells how the stack came by a new one.
 	begun, firstBegun map[resource.OID]journal.Verb
 	// adoptedNames holds the unique names of the objects that an undone run took over.
-	adoptedNames map[name]bool
+	adoptedNames map[planner.Name]bool
 	// touched holds the objects whose records an undone run changed.
 	touched map[resource.OID]bool
 	// disowned holds the objects that some other command removed from the stack.
@@ -43,8 +44,6 @@ type Trace struct {
 	// letGoAgain holds those that an undo has recorded anew, and has had to let go of too.
 	letGoAgain map[resource.OID]bool
 }
-
-type name struct{ runtime, identity string }
 
 // NewTrace starts a trace after a state. undone may be nil if only Pins is wanted.
 func NewTrace(before *snapshot.State, undone map[int]bool) *Trace {
@@ -57,7 +56,7 @@ func NewTrace(before *snapshot.State, undone map[int]bool) *Trace {
 		begun:        map[resource.OID]journal.Verb{},
 		firstBegun:   map[resource.OID]journal.Verb{},
 		letGoAgain:   map[resource.OID]bool{},
-		adoptedNames: map[name]bool{},
+		adoptedNames: map[planner.Name]bool{},
 		touched:      map[resource.OID]bool{},
 		disowned:     map[resource.OID]bool{},
 		letGo:        map[resource.OID]bool{},
@@ -88,7 +87,7 @@ func (t *Trace) Add(entry journal.Entry) {
 		t.begun[oid] = begin.Step.Verb
 		t.firstBegun[oid] = cmp.Or(t.firstBegun[oid], begin.Step.Verb)
 		if begin.Step.Verb == journal.Adopt && begin.Object.Identity != "" {
-			t.adoptedNames[name{begin.Object.Runtime, begin.Object.Identity}] = true
+			t.adoptedNames[planner.NameOf(begin.Object)] = true
 		}
 	}
 	success, _ := entry.Payload.(journal.Success)
@@ -182,6 +181,4 @@ func (t *Trace) Adopted(oid resource.OID) bool { return t.firstBegun[oid] == jou
 
 // AdoptedName reports whether an undone run took over the object with a unique name, even if
 // the undo has since let go of it.
-func (t *Trace) AdoptedName(runtime, identity string) bool {
-	return t.adoptedNames[name{runtime, identity}]
-}
+func (t *Trace) AdoptedName(name planner.Name) bool { return t.adoptedNames[name] }
