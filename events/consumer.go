@@ -61,6 +61,7 @@ func (r *reader) open(ctx context.Context, js jetstream.JetStream, from Start) (
 		return nil, fmt.Errorf("open the stream %s: %w", Stream, err)
 	}
 	r.created = stream.CachedInfo().Created
+	r.lastStored = stream.CachedInfo().State.LastSeq
 	config := jetstream.ConsumerConfig{FilterSubjects: r.subjects(StoredPrefix)}
 	if r.Durable != "" {
 		consumer, err := stream.Consumer(ctx, r.Durable)

@@ -46,6 +46,8 @@ type reader struct {
 	latest *jetstream.MsgMetadata
 	// caughtUp is set once no stored event has been left waiting.
 	caughtUp bool
+	// lastStored is where the stream ended when the subscription began.
+	lastStored uint64
 }
 
 // delivery is a stored message, or the reason why there will be no more.
@@ -78,14 +80,19 @@ func (r *reader) run(ctx context.Context) error {
 	}
 	info := consumer.CachedInfo()
 	r.caughtUp = info.NumPending == 0 && info.NumAckPending == 0
-	if r.isAtEnd() {
+	if r.isAtEnd(info.Delivered.Stream) {
 		return nil
 	}
 	return r.read(ctx, js, consumer, passing)
 }
 
-// isAtEnd reports whether the subscription has given all that it was to give.
-func (r *reader) isAtEnd() bool { return r.StopAtEnd && r.caughtUp }
+// isAtEnd reports whether the subscription has given all that it was to give, once it has
+// reached a message of the stream. The server's count of what waits for a durable one can
+// be too low, so short of the stream's end that is left to the check of an idle subscription.
+func (r *reader) isAtEnd(reached uint64) bool {
+	countIsSure := r.Durable == "" || reached >= r.lastStored
+	return r.StopAtEnd && r.caughtUp && countIsSure
+}
 
 // read yields stored and passing events until the subscription ends.
 func (r *reader) read(ctx context.Context, js jetstream.JetStream, consumer jetstream.Consumer, passing <-chan *nats.Msg) error {
@@ -121,7 +128,7 @@ func (r *reader) read(ctx context.Context, js jetstream.JetStream, consumer jets
 				return nil
 			}
 			r.acknowledge(d.msg.Ack)
-			if r.isAtEnd() || ctx.Err() != nil {
+			if r.isAtEnd(r.handled) || ctx.Err() != nil {
 				return nil
 			}
 		}
